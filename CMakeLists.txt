@@ -1,0 +1,83 @@
+cmake_minimum_required(VERSION 3.21)
+project(kernelpath LANGUAGES CXX)
+
+option(KERNELPATH_PYTHON "Build the extension modules" ${SKBUILD})
+option(KERNELPATH_HARNESS "Build the C++ benchmark harness" OFF)
+option(KERNELPATH_WERROR "Treat warnings as errors" OFF)
+option(KERNELPATH_SANITIZE "Build with the address and undefined-behaviour sanitizers" OFF)
+
+# The same sources become one module for each instruction set. In a single binary the linker could
+# hand an AVX-512 copy of an inline function to the baseline code.
+set(all_sets baseline)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  list(APPEND all_sets avx2 avx512)
+endif()
+set(KERNELPATH_SETS "${all_sets}" CACHE STRING "Instruction sets to build")
+set(flags_avx2 -mavx2 -mfma)
+set(flags_avx512 ${flags_avx2} -mavx512f -mavx512dq -mavx512vl -mavx512bw -mprefer-vector-width=512)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_INTERPROCEDURAL_OPTIMIZATION OFF)
+
+find_package(Eigen3 3.4.1 EXACT CONFIG REQUIRED PATH_SUFFIXES cmeel.prefix/share/eigen3/cmake)
+find_package(Threads REQUIRED)
+find_package(OpenMP COMPONENTS CXX)
+if(NOT OpenMP_CXX_FOUND)
+  message(WARNING "OpenMP was not found: kernelpath will run on one thread")
+endif()
+if(KERNELPATH_PYTHON)
+  find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+  find_package(pybind11 CONFIG REQUIRED)
+endif()
+
+file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS cpp/kernelpath/*.cpp)
+file(GLOB binding_sources CONFIGURE_DEPENDS cpp/bindings/*.cpp)
+
+# The solvers instantiate the same Eigen templates, so compiling them as one unit halves the time.
+file(GLOB solver_sources cpp/kernelpath/solvers/*.cpp)
+set_source_files_properties(${solver_sources} PROPERTIES UNITY_GROUP solvers)
+
+foreach(set IN LISTS KERNELPATH_SETS)
+  set(core core_${set})
+  add_library(${core} STATIC ${core_sources})
+  set_target_properties(${core} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  target_include_directories(${core} PUBLIC cpp)
+  target_link_libraries(${core} PUBLIC Eigen3::Eigen Threads::Threads)
+  if(OpenMP_CXX_FOUND)
+    target_link_libraries(${core} PUBLIC OpenMP::OpenMP_CXX)
+  endif()
+  # Eigen's fast square root is a few units off in the last place, and wrong at denormals.
+  target_compile_definitions(${core} PUBLIC EIGEN_DONT_PARALLELIZE EIGEN_MPL2_ONLY EIGEN_FAST_MATH=0)
+  target_compile_options(${core} PUBLIC
+    ${flags_${set}} -ffp-contract=fast -fno-math-errno -fopenmp-simd -Wall -Wextra
+    # GCC 12 warns falsely inside its own AVX-512 headers.
+    $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized -Wno-uninitialized>
+    $<$<BOOL:${KERNELPATH_WERROR}>:-Werror>)
+  if(KERNELPATH_SANITIZE)
+    set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
+    target_compile_options(${core} PUBLIC ${sanitizers} -O1 -g1 -UNDEBUG)
+    target_link_options(${core} PUBLIC ${sanitizers})
+  endif()
+
+  if(KERNELPATH_PYTHON)
+    pybind11_add_module(_core_${set} ${binding_sources})
+    target_link_libraries(_core_${set} PRIVATE ${core})
+    target_compile_definitions(_core_${set} PRIVATE KERNELPATH_MODULE=_core_${set})
+    # Parsing pybind11 and Eigen once is most of the bindings' build time.
+    set_target_properties(_core_${set} PROPERTIES UNITY_BUILD ON)
+    install(TARGETS _core_${set} DESTINATION kernelpath)
+  endif()
+  if(KERNELPATH_HARNESS)
+    add_executable(harness_${set} bench/harness.cpp)
+    target_link_libraries(harness_${set} PRIVATE ${core})
+  endif()
+endforeach()

@@ -1,0 +1,77 @@
+// Where a Gram matrix's entries come from: a formula, a stored matrix or a callback.
+//
+// The matrix is cut into strips of rows and panels of columns. A panel is one Pack wide. A tile is
+// where a strip meets a panel, stored row by row. Entries past the matrix's edge are finite.
+//
+//      panel 0   1   2   3           A symmetric matrix is read up to the end of each strip's
+//           [ D   D ]                diagonal square D. A tile L to its left serves both triangles.
+//           [ L   L   D   D ]
+#pragma once
+
+#include <memory>
+
+#include "kernelpath/runtime/tuning.hpp"
+
+namespace kernelpath {
+
+template <class T>
+inline constexpr Index kPanelWidth = Pack<T>::kSize;
+
+struct TileLayout {
+  Index rows = 0;
+  Index cols = 0;
+  bool symmetric = false;
+  Index strip_height = tuning::kStripHeight;  // a multiple of the panel width
+  double work_per_entry = 1;                  // scalar operations, to choose the threads
+  bool thread_safe = true;
+  bool stored = false;  // each tile follows the last in memory, and is worth prefetching
+};
+
+// One thread's cursor, with its scratch memory.
+template <class T>
+class TileReader {
+ public:
+  virtual ~TileReader() = default;
+
+  // Moves to at most a strip of rows, of which the given columns will be read.
+  virtual void seek(Range rows, Range cols) = 0;
+
+  // Valid until the next call.
+  virtual const T* tile(Index panel) = 0;
+};
+
+template <class T>
+class TileSource {
+ public:
+  explicit TileSource(const TileLayout& layout) : layout(layout) {}
+  virtual ~TileSource() = default;
+  virtual std::unique_ptr<TileReader<T>> reader() const = 0;
+
+  // K_ii. The default reads them from the tiles.
+  virtual Vector diagonal() const {
+    Vector values(layout.rows);
+    const auto cursor = reader();
+    for (Index panel = 0; panel < ceil_div(layout.rows, kPanelWidth<T>); ++panel) {
+      const Range square = piece({0, layout.rows}, kPanelWidth<T>, panel);
+      cursor->seek(square, square);
+      const T* tile = cursor->tile(panel);
+      for (Index i = 0; i < square.size(); ++i) {
+        values[square.begin + i] = tile[i * kPanelWidth<T> + i];
+      }
+    }
+    return values;
+  }
+
+  const TileLayout layout;
+};
+
+template <class T>
+using SharedTiles = std::shared_ptr<const TileSource<T>>;
+
+// The panels that cover a range of columns.
+template <class T>
+Range panels_of(Range cols) {
+  return {cols.begin / kPanelWidth<T>, ceil_div(cols.end, kPanelWidth<T>)};
+}
+
+}  // namespace kernelpath

@@ -1,0 +1,195 @@
+// Work is dealt out by a fixed rule and summed in a fixed order, so a product repeats bit for bit
+// on the same number of threads.
+#include "kernelpath/gram/tiled_gram.hpp"
+
+#include <optional>
+#include <vector>
+
+#include "kernelpath/gram/strip_product.hpp"
+
+namespace kernelpath {
+namespace {
+
+// The strips that cover some rows. They end where the matrix's own strips do.
+struct Strips {
+  Range rows;
+  Index height;
+
+  Index count() const { return ceil_div(rows.end, height) - rows.begin / height; }
+  Range operator[](Index s) const {
+    const Range whole = piece({0, rows.end}, height, rows.begin / height + s);
+    return {std::max(whole.begin, rows.begin), whole.end};
+  }
+};
+
+}  // namespace
+
+template <class T>
+int TiledGram<T>::threads(double entries, Index columns) const {
+  const TileLayout& layout = source_->layout;
+  return layout.thread_safe ? threads_for(entries * (layout.work_per_entry + 2.0 * columns)) : 1;
+}
+
+template <class T>
+void TiledGram<T>::require_symmetric() const {
+  if (!source_->layout.symmetric) fail("K must be the Gram matrix of one set of points");
+}
+
+template <class T>
+Matrix TiledGram<T>::multiply(const MatrixView& V) const {
+  if (V.cols() == 0) return Matrix(rows(), 0);
+  if (V.cols() <= tuning::kColumnBatch) {
+    return source_->layout.symmetric ? symmetric_product(V) : rectangular_product({0, rows()}, V);
+  }
+  Matrix product(rows(), V.cols());
+  const Index batches = ceil_div(V.cols(), tuning::kColumnBatch);
+  for (Index b = 0; b < batches; ++b) {
+    const Range batch = piece({0, V.cols()}, ceil_div(V.cols(), batches), b);
+    product.middleCols(batch.begin, batch.size()) =
+        multiply(V.middleCols(batch.begin, batch.size()));
+  }
+  return product;
+}
+
+template <class T>
+Matrix TiledGram<T>::symmetric_product(const MatrixView& V) const {
+  constexpr Index kWidth = kPanelWidth<T>;
+  const Index n = rows(), k = V.cols();
+  const PackedColumns<T> packed(V);
+  const Strips strips{{0, n}, source_->layout.strip_height};
+  const Index shares = std::min<Index>(threads(0.5 * n * n, 2 * k), strips.count());
+  Matrix product = Matrix::Zero(n, k);
+
+  // A strip's rows are its own, but its mirror image lands anywhere: one sum for each share.
+  std::vector<Buffer<double>> mirrors(shares);
+  parallel_for(shares, int(shares), [&](Index share, int) {
+    mirrors[share] = Buffer<double>(round_up(n, kWidth) * k);
+    mirrors[share].zero();
+    StripProduct<T> strip(*source_, packed);
+    for (Index dealt = 0; dealt < strips.count(); ++dealt) {
+      // Dealing back and forth from the longest strip gives equal shares of the triangle.
+      const Index seat = dealt % (2 * shares);
+      if (std::min(seat, 2 * shares - 1 - seat) != share) continue;
+      const Range rows = strips[strips.count() - 1 - dealt];
+      strip.run(rows, {0, rows.end}, product.middleRows(rows.begin, rows.size()),
+                mirrors[share].data());
+    }
+  });
+
+  parallel_for(k, threads_for(20.0 * n * k * shares), [&](Index c, int) {
+    for (const auto& mirror : mirrors) {
+      for (Index p = 0; p < ceil_div(n, kWidth); ++p) {
+        const Range rows = piece({0, n}, kWidth, p);
+        product.col(c).segment(rows.begin, rows.size()) +=
+            Vector::Map(&mirror[(p * k + c) * kWidth], rows.size());
+      }
+    }
+  });
+  for (Index c = 0; c < k; ++c) product.col(c) *= packed.unscale(c);
+  return product;
+}
+
+template <class T>
+Matrix TiledGram<T>::rectangular_product(Range rows, const MatrixView& V) const {
+  const PackedColumns<T> packed(V);
+  const Strips strips{rows, source_->layout.strip_height};
+  // Rows are computed in groups, so even a single row costs a group.
+  const int team =
+      threads(double(round_up(rows.size(), tuning::kRegisterRows)) * V.rows(), V.cols());
+
+  // With few strips the columns are split as well, so that one row still uses every thread.
+  const Index splits = strips.count() < 4 * team ? team : 1;
+  const Index split_width = round_up(ceil_div(V.rows(), splits), kPanelWidth<T>);
+  std::vector<Matrix> sums(splits);
+  for (Matrix& sum : sums) sum.setZero(rows.size(), V.cols());
+
+  std::vector<std::optional<StripProduct<T>>> workers(team);
+  parallel_for(strips.count() * splits, team, [&](Index task, int thread) {
+    const Range strip = strips[task / splits];
+    const Range cols = piece({0, V.rows()}, split_width, task % splits);
+    if (cols.size() == 0) return;
+    if (!workers[thread]) workers[thread].emplace(*source_, packed);
+    workers[thread]->run(
+        strip, cols, sums[task % splits].middleRows(strip.begin - rows.begin, strip.size()), {});
+  });
+
+  for (Index s = 1; s < splits; ++s) sums[0] += sums[s];
+  for (Index c = 0; c < V.cols(); ++c) sums[0].col(c) *= packed.unscale(c);
+  return std::move(sums[0]);
+}
+
+template <class T>
+void TiledGram<T>::read_block(Range rows, Range cols, Eigen::Ref<RowMatrix<T>> block) const {
+  constexpr Index kWidth = kPanelWidth<T>;
+  const Strips strips{rows, source_->layout.strip_height};
+  parallel_for(strips.count(), threads(double(block.size()), 0), [&](Index s, int) {
+    const Range strip = strips[s];
+    const Range needed{cols.begin, source_->layout.symmetric ? strip.end : cols.end};
+    const auto cursor = source_->reader();
+    cursor->seek(strip, needed);
+    for (Index p = panels_of<T>(needed).begin; p < panels_of<T>(needed).end; ++p) {
+      const Range some = piece({0, needed.end}, kWidth, p);
+      const Points<T> tile(cursor->tile(p), strip.size(), kWidth);
+      auto to =
+          block.block(strip.begin - rows.begin, some.begin - cols.begin, strip.size(), some.size());
+      to = tile.leftCols(some.size());
+      require_finite(to);
+    }
+  });
+}
+
+template <class T>
+void TiledGram<T>::write_entries(void* to) const {
+  Eigen::Map<RowMatrix<T>> entries(static_cast<T*>(to), rows(), cols());
+  read_block({0, rows()}, {0, cols()}, entries);
+  if (!source_->layout.symmetric) return;
+  const Strips strips{{0, rows()}, tuning::kStripHeight};
+  parallel_for(strips.count(), threads_for(10.0 * entries.size()), [&](Index s, int) {
+    for (Index j = strips[s].begin; j < cols(); ++j) {
+      for (Index i = strips[s].begin; i < std::min(strips[s].end, j); ++i) {
+        entries(i, j) = entries(j, i);
+      }
+    }
+  });
+}
+
+template <class T>
+Vector TiledGram<T>::diagonal() const {
+  require_symmetric();
+  Vector values = source_->diagonal();
+  require_finite(values);
+  return values;
+}
+
+// Block by block: a parallel product with all earlier blocks, then a small serial triangle.
+template <class T>
+void TiledGram<T>::sweep_forward(Index first, Eigen::Ref<Matrix> W, const RowUpdate& update) const {
+  require_symmetric();
+  const Strips blocks{{first, rows()}, tuning::kSweepBlock};
+  Vector sums(W.cols()), row(W.cols());
+  RowMatrix<T> square;
+  for (Index b = 0; b < blocks.count(); ++b) {
+    const Range block = blocks[b];
+    const Index start = block.begin / tuning::kSweepBlock * tuning::kSweepBlock;
+    const Matrix earlier = rectangular_product(block, W.topRows(start));
+    require_finite(earlier);
+    square.resize(block.size(), block.end - start);
+    read_block(block, {start, block.end}, square);
+    Vector entries(square.cols());
+    for (Index i = block.begin; i < block.end; ++i) {
+      const Index before = i - start;
+      entries.head(before) = square.row(i - block.begin).head(before).template cast<double>();
+      for (Index c = 0; c < W.cols(); ++c) {
+        sums[c] =
+            earlier(i - block.begin, c) + entries.head(before).dot(W.col(c).segment(start, before));
+      }
+      update(i, sums, row);
+      W.row(i) = row;
+    }
+  }
+}
+
+template class TiledGram<float>;
+template class TiledGram<double>;
+
+}  // namespace kernelpath

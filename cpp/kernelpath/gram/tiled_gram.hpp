@@ -1,0 +1,40 @@
+// Products, entries and forward substitution over any source of tiles.
+#pragma once
+
+#include "kernelpath/gram/operator.hpp"
+#include "kernelpath/gram/tile_source.hpp"
+
+namespace kernelpath {
+
+template <class T>
+class TiledGram : public Gram {
+ public:
+  explicit TiledGram(SharedTiles<T> source) : source_(std::move(source)) {}
+
+  Index rows() const override { return source_->layout.rows; }
+  Index cols() const override { return source_->layout.cols; }
+  bool single_precision() const override { return sizeof(T) == 4; }
+  const TileSource<T>& source() const { return *source_; }
+
+  Vector diagonal() const override;
+  void write_entries(void* to) const override;
+  void sweep_forward(Index first, Eigen::Ref<Matrix> W, const RowUpdate& update) const override;
+
+ protected:
+  Matrix multiply(const MatrixView& V) const override;
+  void require_symmetric() const;
+
+ private:
+  int threads(double entries, Index columns) const;
+  Matrix symmetric_product(const MatrixView& V) const;
+
+  // K[rows, :len(V)] V
+  Matrix rectangular_product(Range rows, const MatrixView& V) const;
+
+  // Writes K[rows, cols]; of a symmetric matrix, at least the lower triangle.
+  void read_block(Range rows, Range cols, Eigen::Ref<RowMatrix<T>> block) const;
+
+  SharedTiles<T> source_;
+};
+
+}  // namespace kernelpath

@@ -1,0 +1,26 @@
+// k(x, z) = exp(-gamma |x - z|_1)
+#pragma once
+
+#include "kernelpath/kernels/kernel.hpp"
+
+namespace kernelpath {
+
+struct Laplacian {
+  static constexpr const char* kName = "laplacian";
+  static constexpr Form kForm = Form::differences;
+
+  explicit Laplacian(const KernelParameters&) {}
+  static double scale(double gamma) { return gamma * std::numbers::log2e; }
+
+  template <class T>
+  KP_INLINE Pack<T> term(Pack<T> difference, T scale) const {
+    return abs(difference) * -scale;
+  }
+
+  template <class T>
+  KP_INLINE Pack<T> profile(Pack<T> u) const {
+    return exp2(u);
+  }
+};
+
+}  // namespace kernelpath

@@ -1,0 +1,32 @@
+// Matern kernels of smoothness Halves / 2. With q = sqrt(2 Halves gamma) |x - z|, they are
+// exp(-q) times 1, 1 + q, and 1 + q + q^2 / 3.
+#pragma once
+
+#include "kernelpath/kernels/kernel.hpp"
+
+namespace kernelpath {
+
+template <int Halves>
+struct Matern : SquaredDifferences {
+  static constexpr const char* kName = Halves == 1   ? "matern12"
+                                       : Halves == 3 ? "matern32"
+                                                     : "matern52";
+  // exp(-q) has a cusp at 0, where an error e in q^2 would become sqrt(e).
+  static constexpr Form kForm = Halves == 1 ? Form::differences : Form::squared_distance;
+
+  explicit Matern(const KernelParameters&) {}
+  static double scale(double gamma) { return std::sqrt(2 * Halves * gamma); }
+
+  template <class T>
+  KP_INLINE Pack<T> profile(Pack<T> u) const {
+    constexpr T kBeyondUnderflow = 1e6;  // keeps infinity * 0 out
+    const Pack<T> q_squared = min(max(-u, T(0)), kBeyondUnderflow);
+    const Pack<T> q = sqrt(q_squared);
+    const Pack<T> decay = exp2(q * -std::numbers::log2e_v<T>);
+    if constexpr (Halves == 1) return decay;
+    if constexpr (Halves == 3) return decay * q + decay;
+    return decay * (q_squared * T(1.0 / 3) + q) + decay;
+  }
+};
+
+}  // namespace kernelpath

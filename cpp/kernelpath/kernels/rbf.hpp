@@ -1,0 +1,21 @@
+// k(x, z) = exp(-gamma |x - z|^2)
+#pragma once
+
+#include "kernelpath/kernels/kernel.hpp"
+
+namespace kernelpath {
+
+struct Rbf : SquaredDifferences {
+  static constexpr const char* kName = "rbf";
+  static constexpr Form kForm = Form::squared_distance;
+
+  explicit Rbf(const KernelParameters&) {}
+  static double scale(double gamma) { return std::sqrt(gamma * std::numbers::log2e); }
+
+  template <class T>
+  KP_INLINE Pack<T> profile(Pack<T> u) const {
+    return exp2(u);
+  }
+};
+
+}  // namespace kernelpath

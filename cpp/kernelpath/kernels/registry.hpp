@@ -1,0 +1,29 @@
+// The built-in kernels.
+#pragma once
+
+#include <vector>
+
+#include "kernelpath/kernels/laplacian.hpp"
+#include "kernelpath/kernels/matern.hpp"
+#include "kernelpath/kernels/polynomial.hpp"
+#include "kernelpath/kernels/rbf.hpp"
+#include "kernelpath/kernels/spline.hpp"
+
+namespace kernelpath {
+
+template <class... Kernel>
+struct KernelList {
+  static std::vector<std::string> names() { return {Kernel::kName...}; }
+
+  // Calls use(kernel) with the kernel that the parameters name.
+  template <class Use>
+  static void visit(const KernelParameters& given, Use use) {
+    const bool known = ((given.name == Kernel::kName && (use(Kernel(given)), true)) || ...);
+    if (!known) fail("kernel '", given.name, "' is unknown");
+  }
+};
+
+using Kernels =
+    KernelList<Rbf, Laplacian, Polynomial, Linear, Matern<1>, Matern<3>, Matern<5>, Spline>;
+
+}  // namespace kernelpath

@@ -1,0 +1,132 @@
+// Pack<T>: four hardware vectors that act as one. It is the only vector type in the core.
+// Four independent chains hide the latency of a polynomial.
+#pragma once
+
+#include <array>
+#include <cstring>
+#include <limits>
+#include <type_traits>
+
+#if defined(__SSE2__)
+#include <immintrin.h>
+#endif
+
+#include "kernelpath/runtime/types.hpp"
+
+#define KP_INLINE inline __attribute__((always_inline))
+#define KP_UNROLL _Pragma("GCC unroll 16")
+
+namespace kernelpath {
+
+#if defined(__AVX512F__)
+inline constexpr const char* kInstructionSet = "avx512";
+inline constexpr int kRegisterBytes = 64, kRegisterCount = 32;
+#elif defined(__AVX2__)
+inline constexpr const char* kInstructionSet = "avx2";
+inline constexpr int kRegisterBytes = 32, kRegisterCount = 16;
+#elif defined(__aarch64__)
+inline constexpr const char* kInstructionSet = "baseline";
+inline constexpr int kRegisterBytes = 16, kRegisterCount = 32;
+#else
+inline constexpr const char* kInstructionSet = "baseline";
+inline constexpr int kRegisterBytes = 16, kRegisterCount = 16;
+#endif
+
+template <class T>
+struct RegisterOf {
+  typedef T type __attribute__((vector_size(kRegisterBytes)));
+  typedef T unaligned __attribute__((vector_size(kRegisterBytes), aligned(alignof(T)), may_alias));
+};
+template <class T>
+using Register = typename RegisterOf<T>::type;
+
+template <class T>
+using BitsOf = Register<std::conditional_t<sizeof(T) == 4, std::uint32_t, std::uint64_t>>;
+
+template <class T>
+inline constexpr Index kLanes = kRegisterBytes / sizeof(T);
+
+template <class T>
+KP_INLINE Register<T> load_register(const T* from) {
+  return *reinterpret_cast<const typename RegisterOf<T>::unaligned*>(from);
+}
+
+template <class T>
+KP_INLINE void store_register(T* to, Register<T> value) {
+  *reinterpret_cast<typename RegisterOf<T>::unaligned*>(to) = value;
+}
+
+template <class R>
+KP_INLINE R larger(R a, R b) {
+#if defined(__AVX2__) && !defined(__AVX512F__)  // GCC would emit a compare and a blend
+  if constexpr (sizeof(a[0]) == 4) return _mm256_max_ps(a, b);
+  if constexpr (sizeof(a[0]) == 8) return _mm256_max_pd(a, b);
+#else
+  return a > b ? a : b;
+#endif
+}
+
+#define KP_EACH_PART(expression)                                                   \
+  Pack<T> result;                                                                  \
+  KP_UNROLL for (int p = 0; p < Pack<T>::kParts; ++p) result.part[p] = expression; \
+  return result
+
+template <class T>
+struct Pack {
+  static constexpr int kParts = 4;
+  static constexpr Index kSize = kParts * kLanes<T>;
+  Register<T> part[kParts];
+
+  Pack() = default;
+  KP_INLINE Pack(T scalar) {
+    KP_UNROLL for (int p = 0; p < kParts; ++p) part[p] = scalar - Register<T>{};
+  }
+  static KP_INLINE Pack load(const T* from) { KP_EACH_PART(load_register(from + p * kLanes<T>)); }
+  KP_INLINE void store(T* to) const {
+    KP_UNROLL for (int p = 0; p < kParts; ++p) store_register(to + p * kLanes<T>, part[p]);
+  }
+
+  friend KP_INLINE Pack operator+(Pack a, Pack b) { KP_EACH_PART(a.part[p] + b.part[p]); }
+  friend KP_INLINE Pack operator-(Pack a, Pack b) { KP_EACH_PART(a.part[p] - b.part[p]); }
+  friend KP_INLINE Pack operator*(Pack a, Pack b) { KP_EACH_PART(a.part[p] * b.part[p]); }
+  friend KP_INLINE Pack operator-(Pack a) { KP_EACH_PART(-a.part[p]); }
+  friend KP_INLINE Pack max(Pack a, Pack b) { KP_EACH_PART(larger(a.part[p], b.part[p])); }
+  friend KP_INLINE Pack min(Pack a, Pack b) {
+    KP_EACH_PART(a.part[p] < b.part[p] ? a.part[p] : b.part[p]);
+  }
+};
+
+template <class T>
+KP_INLINE Pack<T> abs(Pack<T> x) {
+  const auto magnitude = ~BitsOf<T>{} >> 1;
+  KP_EACH_PART(Register<T>(BitsOf<T>(x.part[p]) & magnitude));
+}
+
+template <class T>
+KP_INLINE Pack<T> sqrt(Pack<T> x) {
+  using Lanes = Eigen::Array<T, Pack<T>::kSize, 1>;
+  Lanes lanes;
+  x.store(lanes.data());
+  lanes = lanes.sqrt();
+  return Pack<T>::load(lanes.data());
+}
+
+// The nearest integer, for |x| < 2^(digits - 2): adding 1.5 * 2^(digits - 1) drops the fraction.
+template <class T>
+inline constexpr T kRoundingShift = T(3) * T(1LL << (std::numeric_limits<T>::digits - 2));
+
+template <class T>
+KP_INLINE Pack<T> nearest_integer(Pack<T> x) {
+  return (x + kRoundingShift<T>)-kRoundingShift<T>;
+}
+
+// Whether any lane of x is above the limit.
+template <class T>
+KP_INLINE bool any_above(Pack<T> x, T limit) {
+  using Lanes = Eigen::Array<T, Pack<T>::kSize, 1>;
+  Lanes lanes;
+  x.store(lanes.data());
+  return lanes.maxCoeff() > limit;
+}
+
+}  // namespace kernelpath

@@ -1,0 +1,36 @@
+// Every constant that was chosen for speed, with its reason. Times are from bench/harness.cpp on
+// two Ice Lake cores.
+#pragma once
+
+#include "kernelpath/runtime/simd.hpp"
+
+namespace kernelpath::tuning {
+
+// Rows whose entries are in registers together: 4 x 4 of 32 registers, or 2 x 4 of 16.
+inline constexpr int kRegisterRows = kRegisterCount / 8;
+
+// Right-hand sides in registers together. Each takes two packs.
+inline constexpr int kRegisterColumns = kRegisterCount == 32 ? 3 : 1;
+
+// Rows of a tile. 64 keep the tile (16 KB) and its row sums in L1. Wide data is bound by reading
+// the points, so it uses each panel for more rows.
+inline constexpr Index kStripHeight = 64;
+inline constexpr Index kWideStripHeight = 256;
+inline constexpr Index kWideFeatures = 96;
+
+// Features in one sweep over a tile: that slice of a panel (32 KB) stays in L1.
+inline constexpr Index kFeatureChunk = 128;
+
+// Right-hand sides that share one evaluation of the entries; more would push their sums out of L2.
+inline constexpr Index kColumnBatch = 192;
+
+// Panels summed in the operator's precision before the sums move to float64.
+inline constexpr Index kPanelsPerFlush = 64;
+
+// Rows of a one-pass block: the serial triangle is 256 / n of the work, with one barrier a block.
+inline constexpr Index kSweepBlock = 256;
+
+// Scalar operations that repay waking one more thread (about 10 microseconds of work).
+inline constexpr double kWorkPerThread = 4e5;
+
+}  // namespace kernelpath::tuning
