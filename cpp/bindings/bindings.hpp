@@ -1,0 +1,21 @@
+// Each binding file defines one of these. Types are module-local, because the modules of several
+// instruction sets can be loaded together.
+#pragma once
+
+#include <pybind11/eigen.h>
+#include <pybind11/pybind11.h>
+#include <pybind11/stl.h>
+
+#include "kernelpath/runtime/types.hpp"
+
+namespace kernelpath::bindings {
+
+namespace py = pybind11;
+using ReleaseGil = py::call_guard<py::gil_scoped_release>;
+
+void bind_runtime(py::module_& module);
+void bind_operators(py::module_& module);
+void bind_direct_solvers(py::module_& module);
+void bind_krylov(py::module_& module);
+
+}  // namespace kernelpath::bindings

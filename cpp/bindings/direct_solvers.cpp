@@ -1,0 +1,38 @@
+// Schedules, losses and the solvers that work on K itself.
+#include "bindings.hpp"
+#include "kernelpath/solvers/conjugate_gradient.hpp"
+#include "kernelpath/solvers/one_pass.hpp"
+#include "kernelpath/solvers/recursion.hpp"
+
+namespace kernelpath::bindings {
+
+void bind_direct_solvers(py::module_& module) {
+  py::class_<Schedule, std::shared_ptr<Schedule>>(module, "Schedule", py::module_local())
+      .def(py::init(&make_schedule))
+      .def_property_readonly("is_constant", &Schedule::is_constant)
+      .def_property_readonly("overshoot", &Schedule::overshoot)
+      .def("time", py::vectorize(&Schedule::time));
+
+  py::class_<Loss>(module, "Loss", py::module_local()).def("value", &Loss::value);
+  py::class_<SquaredLoss, Loss>(module, "SquaredLoss", py::module_local()).def(py::init());
+
+  py::class_<Recursion>(module, "Recursion", py::module_local())
+      .def(
+          py::init<const Operator&, const Schedule&, const Loss&, Matrix, Matrix, Vector, Vector>(),
+          py::keep_alive<1, 2>(), py::keep_alive<1, 3>(), py::keep_alive<1, 4>())
+      .def("advance", &Recursion::advance, ReleaseGil())
+      .def_property_readonly("iteration", &Recursion::iteration)
+      .def("coefficients", &Recursion::coefficients, py::return_value_policy::copy)
+      .def("predictions", &Recursion::predictions)
+      .def("training_loss", &Recursion::training_loss);
+
+  py::class_<RidgeSolution>(module, "RidgeSolution", py::module_local())
+      .def_readonly("coefficients", &RidgeSolution::coefficients)
+      .def_readonly("fitted", &RidgeSolution::fitted)
+      .def_readonly("residuals", &RidgeSolution::residuals)
+      .def_readonly("products", &RidgeSolution::products);
+  module.def("solve_ridge", solve_ridge, ReleaseGil());
+  module.def("one_pass", one_pass, ReleaseGil());
+}
+
+}  // namespace kernelpath::bindings

@@ -1,0 +1,140 @@
+// Operators: from points, from a stored matrix, and from Python functions.
+#include "bindings.hpp"
+#include "kernelpath/gram/kernel_tiles.hpp"
+#include "kernelpath/gram/linear_gram.hpp"
+#include "kernelpath/gram/matrix_check.hpp"
+#include "kernelpath/gram/stacked.hpp"
+#include "kernelpath/gram/stored_tiles.hpp"
+#include "kernelpath/kernels/registry.hpp"
+
+namespace kernelpath::bindings {
+namespace {
+
+template <class T>
+using CArray = py::array_t<T, py::array::c_style>;
+
+// Calls use(float{}) or use(double{}).
+template <class Use>
+auto in_precision(bool single, Use use) {
+  return single ? use(float{}) : use(double{});
+}
+
+bool is_single(const py::array& array) { return py::isinstance<CArray<float>>(array); }
+
+// The array is borrowed, so it must be usable as it is.
+template <class T>
+Points<T> as_points(const py::array& array) {
+  if (!py::isinstance<CArray<T>>(array) || array.ndim() != 2 || array.size() == 0) {
+    fail("expected a C-ordered 2-D array of floats that is not empty");
+  }
+  return {static_cast<const T*>(array.data()), array.shape(0), array.shape(1)};
+}
+
+class PythonOperator final : public Operator {
+ public:
+  PythonOperator(Index rows, Index cols, bool single_precision, py::function multiply)
+      : rows_(rows), cols_(cols), single_(single_precision), multiply_(std::move(multiply)) {}
+
+  Index rows() const override { return rows_; }
+  Index cols() const override { return cols_; }
+  bool single_precision() const override { return single_; }
+
+ protected:
+  Matrix multiply(const MatrixView& V) const override {
+    const py::gil_scoped_acquire gil;
+    auto product = multiply_(Matrix(V)).cast<Matrix>();
+    if (product.rows() != rows_ || product.cols() != V.cols()) {
+      fail("K returned a product of the wrong shape");
+    }
+    return product;
+  }
+
+ private:
+  Index rows_, cols_;
+  bool single_;
+  py::function multiply_;
+};
+
+template <class T>
+std::unique_ptr<Gram> tiled(SharedTiles<T> tiles) {
+  return std::make_unique<TiledGram<T>>(std::move(tiles));
+}
+
+std::unique_ptr<Gram> kernel_gram(const py::array& X, const py::array& Z, bool symmetric,
+                                  std::string name, Vector gamma, int degree, double coef0) {
+  return in_precision(is_single(X), [&]<class T>(T) -> std::unique_ptr<Gram> {
+    const Points<T> rows = as_points<T>(X), cols = as_points<T>(Z);
+    const py::gil_scoped_release released;
+    auto tiles = kernel_tiles(rows, cols, symmetric, {name, gamma, degree, coef0});
+    if (name == Linear::kName) return std::make_unique<LinearGram<T>>(tiles, rows, cols);
+    return tiled(tiles);
+  });
+}
+
+std::unique_ptr<Gram> dense_gram(const py::array& K, bool symmetric) {
+  return in_precision(is_single(K),
+                      [&]<class T>(T) { return tiled(dense_tiles(as_points<T>(K), symmetric)); });
+}
+
+std::unique_ptr<Gram> callback_gram(Index rows, Index cols, bool symmetric, bool single,
+                                    py::function block) {
+  return in_precision(single, [&]<class T>(T) {
+    return tiled(callback_tiles<T>(rows, cols, symmetric, [block](Range i, Range j) {
+      const py::gil_scoped_acquire gil;
+      return block(i.begin, i.end, j.begin, j.end).template cast<RowMatrix<T>>();
+    }));
+  });
+}
+
+std::unique_ptr<Gram> cached(const Gram& K) {
+  return in_precision(K.single_precision(), [&]<class T>(T) {
+    return tiled(cached_tiles(dynamic_cast<const TiledGram<T>&>(K).source()));
+  });
+}
+
+py::array entries(const Gram& K) {
+  return in_precision(K.single_precision(), [&]<class T>(T) {
+    py::array array = CArray<T>({K.rows(), K.cols()});
+    void* const data = array.mutable_data();
+    {
+      const py::gil_scoped_release released;
+      K.write_entries(data);
+    }
+    return array;
+  });
+}
+
+void check_matrix(const py::array& K, const std::string& name) {
+  in_precision(is_single(K), [&]<class T>(T) {
+    const Points<T> matrix = as_points<T>(K);
+    const py::gil_scoped_release released;
+    require_symmetric_and_bounded(matrix, name);
+  });
+}
+
+}  // namespace
+
+void bind_operators(py::module_& module) {
+  py::class_<Operator>(module, "Operator", py::module_local())
+      .def_property_readonly("rows", &Operator::rows)
+      .def_property_readonly("cols", &Operator::cols)
+      .def_property_readonly("single_precision", &Operator::single_precision)
+      .def("apply", &Operator::apply, ReleaseGil());
+  py::class_<Gram, Operator>(module, "Gram", py::module_local())
+      .def("diagonal", &Gram::diagonal, ReleaseGil())
+      .def("entries", entries)
+      .def("cached", cached, ReleaseGil());
+  py::class_<PythonOperator, Operator>(module, "PythonOperator", py::module_local())
+      .def(py::init<Index, Index, bool, py::function>());
+  py::class_<Stacked, Operator>(module, "Stacked", py::module_local())
+      .def(py::init<const Operator&, const Operator&>(), py::keep_alive<1, 2>(),
+           py::keep_alive<1, 3>());
+
+  module.def("kernel_gram", kernel_gram, py::keep_alive<0, 1>(), py::keep_alive<0, 2>());
+  module.def("dense_gram", dense_gram, py::keep_alive<0, 1>());
+  module.def("callback_gram", callback_gram);
+  module.def("require_symmetric_and_bounded", check_matrix);
+  module.attr("kernel_names") = Kernels::names();
+}
+
+}  // namespace kernelpath::bindings

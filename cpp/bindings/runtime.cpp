@@ -1,0 +1,47 @@
+// Threads, Ctrl-C and what this build is.
+#include "bindings.hpp"
+#include "kernelpath/runtime/parallel.hpp"
+#include "kernelpath/runtime/simd.hpp"
+
+namespace kernelpath::bindings {
+namespace {
+
+void raise_pending_signals() {
+  const py::gil_scoped_acquire gil;
+  if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+}
+
+// The compiler's test covers the operating system too: it reads which registers are saved.
+std::vector<std::string> supported_instruction_sets() {
+  std::vector<std::string> sets{"baseline"};
+#if defined(__x86_64__)
+  if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma")) return sets;
+  sets.push_back("avx2");
+  if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
+      __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw")) {
+    sets.push_back("avx512");
+  }
+#endif
+  return sets;
+}
+
+}  // namespace
+
+void bind_runtime(py::module_& module) {
+  set_interrupt_check(raise_pending_signals);
+  module.def("supported_instruction_sets", supported_instruction_sets);
+  module.def("max_threads", max_threads);
+  module.def("set_thread_cap", set_thread_cap);
+  module.attr("instruction_set") = kInstructionSet;
+  module.attr("register_bytes") = kRegisterBytes;
+  module.attr("has_openmp") = has_openmp();
+#if defined(__clang__)
+  module.attr("compiler") = "Clang " __clang_version__;
+#else
+  module.attr("compiler") = "GCC " __VERSION__;
+#endif
+  module.attr("eigen_version") =
+      py::str("{}.{}.{}").format(EIGEN_WORLD_VERSION, EIGEN_MAJOR_VERSION, EIGEN_MINOR_VERSION);
+}
+
+}  // namespace kernelpath::bindings

@@ -1,0 +1,41 @@
+#include "kernelpath/solvers/conjugate_gradient.hpp"
+
+#include "kernelpath/runtime/parallel.hpp"
+#include "kernelpath/solvers/divergence.hpp"
+
+namespace kernelpath {
+
+RidgeSolution solve_ridge(const Operator& K, const Matrix& Y, const Matrix& P,
+                          const Vector& lambdas, const Vector& tolerances, Index max_products) {
+  const Index n = Y.rows(), k = Y.cols();
+  if (K.cols() != n || K.rows() < n || P.rows() != n || P.cols() != k || lambdas.size() != k ||
+      tolerances.size() != k) {
+    fail("K, y, the weights and alpha differ in size");
+  }
+  const Matrix S = P.cwiseSqrt();
+  Matrix residual = S.cwiseProduct(Y), direction = residual;
+  RidgeSolution solution{Matrix::Zero(n, k), Matrix::Zero(K.rows(), k), residual.colwise().norm()};
+
+  while (solution.products < max_products && (solution.residuals - tolerances).maxCoeff() > 0) {
+    checkpoint();
+    const Matrix move = S.cwiseProduct(direction), K_move = K.apply(move);
+    ++solution.products;
+    for (Index j = 0; j < k; ++j) {
+      const double before = solution.residuals[j];
+      if (before <= tolerances[j]) continue;
+      const Vector image =
+          S.col(j).cwiseProduct(K_move.col(j).head(n)) + lambdas[j] * direction.col(j);
+      const double curvature = direction.col(j).dot(image);
+      if (!(curvature > 0)) fail_indefinite();
+      const double length = before * before / curvature;
+      solution.coefficients.col(j) += length * move.col(j);
+      solution.fitted.col(j) += length * K_move.col(j);
+      residual.col(j) -= length * image;
+      const double after = solution.residuals[j] = residual.col(j).norm();
+      direction.col(j) = residual.col(j) + (after / before) * (after / before) * direction.col(j);
+    }
+  }
+  return solution;
+}
+
+}  // namespace kernelpath

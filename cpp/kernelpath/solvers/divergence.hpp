@@ -1,0 +1,25 @@
+// One test of divergence for the recursion and its replay.
+#pragma once
+
+#include "kernelpath/solvers/schedules.hpp"
+
+namespace kernelpath {
+
+// With a stable step the training loss stays within overshoot^2 of the zero model's.
+inline bool has_diverged(const Schedule& schedule, double loss, double initial_loss) {
+  constexpr double kSlack = 4;
+  return !(loss <= kSlack * schedule.overshoot() * schedule.overshoot() * initial_loss);
+}
+
+[[noreturn]] inline void fail_diverged(double step, double iteration) {
+  fail("the iteration diverged by iteration ", iteration, ": step=", step,
+       " is too large for this kernel matrix. Use step=\"auto\", or a smaller step");
+}
+
+[[noreturn]] inline void fail_indefinite() {
+  fail(
+      "the kernel matrix is not positive semi-definite (it is indefinite), so the iteration would "
+      "diverge: check the kernel and its parameters");
+}
+
+}  // namespace kernelpath
