@@ -1,0 +1,190 @@
+"""What the regressor and the classifier share: fitting a real-valued function, and evaluating it."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils.validation import check_is_fitted, validate_data
+from tqdm.auto import tqdm
+
+from .._kernels import Kernel
+from .._losses import Loss
+from .._paths.problem import Budget, Fit
+from .._paths.scores import Score
+from .._typing import AnyArray, Floats, Points
+from .._validation import check_points
+from .bandwidth import scale_gamma
+from .folds import cross_validation_fits
+from .report import fitted_choices, path_record
+from .settings import Settings
+from .stages import Recipe, stage_coefficients
+from .training import Solved, Training
+
+_WITHOUT_BANDWIDTH = ("linear", "spline", "precomputed")
+
+
+class KernelModel(BaseEstimator):
+    """f(x) = intercept + sum_i c_i k(x_i, x), with a column of c for each target."""
+
+    kernel: Any
+    dual_coef_: Floats
+    intercept_: Any
+    gamma_: Any
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = self.kernel == "precomputed"
+        return tags
+
+    @contextmanager
+    def _all_or_nothing(self) -> Iterator[None]:
+        """A fit that fails or is interrupted leaves the estimator as it was."""
+        before = dict(vars(self))
+        try:
+            yield
+        except BaseException:
+            vars(self).clear()
+            vars(self).update(before)
+            raise
+
+    def _check_training_points(self, X: Any) -> Points:
+        points = check_points(X, copy=self.kernel != "precomputed")
+        validate_data(self, X if hasattr(X, "columns") else points, skip_check_array=True)
+        return points
+
+    def _check_new_points(self, X: Any, name: str = "X") -> Points:
+        if hasattr(X, "columns"):  # names are compared first: theirs is the more useful error
+            self._compare_features(X, name)
+            return check_points(X, name)
+        points = check_points(X, name)
+        self._compare_features(points, name)
+        return points
+
+    def _compare_features(self, X: Any, name: str) -> None:
+        try:
+            validate_data(self, X, skip_check_array=True, reset=False)
+        except ValueError as error:
+            raise ValueError(str(error) if name == "X" else f"{name}: {error}") from None
+
+    def _check_validation_points(self, X_val: Any, y_val: Any) -> Points | None:
+        if (X_val is None) != (y_val is None):
+            raise ValueError("X_val and y_val must be given together")
+        return None if X_val is None else self._check_new_points(X_val, "X_val")
+
+    def _fit_function(
+        self,
+        X: Points,
+        X_val: Points | None,
+        targets: Floats,
+        weights: Floats,
+        *,
+        split_on: AnyArray,
+        groups: Any,
+        loss: Loss,
+        score: Score,
+        validation_weights: Floats | None = None,
+    ) -> Solved:
+        """Fit `targets`, 1-D or 2-D, whose training rows are followed by the validation rows."""
+        given, n = self.get_params(deep=False), len(weights)
+        columns = targets.reshape(len(targets), -1)
+        settings = Settings.checked(given, loss, columns.shape[1])
+        kernel = self._starting_kernel(given, X, weights)
+        if settings.searches_gamma and (callable(self.kernel) or self.kernel in _WITHOUT_BANDWIDTH):
+            raise ValueError(
+                f'gamma="cv" has nothing to search: kernel={self.kernel!r} has no gamma'
+            )
+
+        fits = [Fit(weights)]
+        if X_val is not None:
+            rows = np.arange(n, len(targets))
+            shares = np.ones(len(rows)) if validation_weights is None else validation_weights
+            fits = [Fit(weights, rows, shares)]
+        elif settings.validates:
+            options = {"stratify": score.joint, "seed": settings.seed}
+            fits = (
+                cross_validation_fits(given["cv"], X, split_on, weights, groups, **options) + fits
+            )
+
+        with _budget(settings.max_products, given["verbose"]) as budget:
+            training = Training(
+                settings, X, X_val, columns, fits, loss, score, given["storage"], budget
+            )
+            solve = training.solve_over_gamma if settings.searches_gamma else training.solve
+            solved = solve(kernel)
+        self._keep(training, solved, flat=targets.ndim == 1)
+        if solved.outcome.warning:
+            warnings.warn(solved.outcome.warning, ConvergenceWarning, stacklevel=3)
+        return solved
+
+    def _starting_kernel(self, given: dict[str, Any], X: Points, weights: Floats) -> Kernel:
+        gamma = given["gamma"]
+        if isinstance(gamma, str):
+            unused = callable(self.kernel) or self.kernel in _WITHOUT_BANDWIDTH
+            gamma = 1.0 if unused else scale_gamma(X, weights)
+        return Kernel.checked(self.kernel, gamma, given["degree"], given["coef0"], X.shape[1])
+
+    def _keep(self, training: Training, solved: Solved, *, flat: bool) -> None:
+        kernel, problem, outcome = solved
+        single = flat or training.score.joint
+        coefficients = problem.unscaled(outcome.coefficients[0])
+        intercept = problem.intercepts[-1] * problem.scale
+        self.dual_coef_ = coefficients[:, 0] if flat else coefficients
+        self.intercept_ = float(intercept[0]) if flat else intercept
+        self.X_fit_ = None if kernel.is_precomputed else training.X
+        one_gamma = np.ndim(vars(self)["gamma"]) == 0
+        self.gamma_ = float(kernel.gamma[0]) if one_gamma else kernel.gamma
+        self.step_ = outcome.step
+        self.n_products_ = training.budget.used
+        self.path_ = path_record(outcome, problem, training.score, training.settings.rule, single)
+        vars(self).update(fitted_choices(outcome, single))
+
+        # Predictions must not depend on arguments that are changed after the fit.
+        self._formula = {"kernel": kernel.function, "degree": kernel.degree, "coef0": kernel.coef0}
+        self._recipe = Recipe.of(training, outcome).plain()
+        self._stages = None
+        if kernel.is_precomputed:  # the matrix is not kept, so the stages cannot wait
+            self._stages = self._stage_coefficients(kernel, training.X)
+
+    def _fitted_kernel(self) -> Kernel:
+        return Kernel.checked(**self._formula, gamma=self.gamma_, features=self.n_features_in_)
+
+    def _stage_coefficients(self, kernel: Kernel, X: Points) -> Floats:
+        stages = stage_coefficients(Recipe(**self._recipe), self.path_, kernel, X)
+        stages[self.path_.best_index, :, np.arange(stages.shape[2])] = self.dual_coef_.T
+        return stages
+
+    def _evaluator(self, X: Any) -> Any:
+        check_is_fitted(self)
+        columns = () if self.X_fit_ is None else self.X_fit_
+        return self._fitted_kernel().operator(self._check_new_points(X), columns)
+
+    def _function_values(self, X: Any) -> Floats:
+        K = self._evaluator(X)
+        values = K.apply(self.dual_coef_.reshape(K.cols, -1)) + self.intercept_
+        return np.asarray(values[:, 0] if self.dual_coef_.ndim == 1 else values)
+
+    def _staged_function_values(self, X: Any) -> Iterator[Floats]:
+        K, stages = self._evaluator(X), self._stages
+        if stages is None:
+            stages = self._stage_coefficients(self._fitted_kernel(), self.X_fit_)
+        # Several stages share a product, within about 100 MB of predictions.
+        k = stages.shape[2]
+        together = int(np.clip(1e7 / (K.rows * k), 1, 64))
+        for first in range(0, len(stages), together):
+            block = K.apply(np.hstack(list(stages[first : first + together])))
+            for values in np.hsplit(block, block.shape[1] // k):
+                values = values + self.intercept_
+                yield values[:, 0] if self.dual_coef_.ndim == 1 else values
+
+
+@contextmanager
+def _budget(limit: float, verbose: Any) -> Iterator[Budget]:
+    if not verbose:
+        yield Budget(limit)
+        return
+    with tqdm(desc="kernelpath", unit=" products") as bar:
+        yield Budget(limit, bar.update)

@@ -1,0 +1,162 @@
+"""Kernel regression that is regularised by stopping early."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from sklearn.base import MultiOutputMixin, RegressorMixin
+
+from .._losses import SquaredLoss
+from .._paths.scores import MeanSquaredError, Score
+from .._typing import Floats
+from .._validation import check_targets, check_weights
+from .base import KernelModel
+from .scoring import ScorerLoss
+
+
+class KernelRegressor(MultiOutputMixin, RegressorMixin, KernelModel):
+    """Kernel least squares, with the method and its stopping point chosen by cross-validation.
+
+    Parameters
+    ----------
+    method : "auto", "gd", "heavy_ball", "nu", "nesterov" or "ridge"
+        "auto" lets the rule choose among all but heavy-ball. With a numeric `n_iter` it is "gd".
+    n_iter : int, "cv", "gcv", "discrepancy" or "rademacher"
+        The number of iterations, or the rule that picks it.
+    alpha : float, optional
+        Fixes ridge's strength, as in `KernelRidge`, and nothing is searched.
+        `method`, `n_iter` and `alpha` also take a value for each target.
+    kernel, degree, coef0
+        See `Gram`.
+    gamma : float, (d,) array, "scale" or "cv"
+        "scale" is 1 / (d var(X)), and "cv" searches from there.
+    step : "auto", "bound" or float
+        See `gradient_descent`.
+    nu, beta, momentum : float
+        The parameters of the nu-method, Nesterov and heavy-ball.
+    fit_intercept : bool
+        Whether to fit the best constant first.
+    cv : int, splitter or (train, test) index pairs
+        A number gives shuffled folds, which respect `groups`.
+    scoring : str or callable, optional
+        A scikit-learn scorer that the folds are judged by, in place of the loss.
+    noise_std, rkhs_norm : float
+        The noise level (estimated if None) and the target's norm, for the last two rules.
+    solver : "auto", "direct" or "krylov"
+        Whether the recursion runs on K, or is replayed on a Lanczos basis. The iterates are equal.
+    tol : float, optional
+        The replay's allowed error in the predictions, as a share of the spread of y. None means
+        1e-8 (1e-5 in float32); in a search over more than 2,000 rows, 1% of the validation RMSE.
+    max_products : int, optional
+        A limit on the Gram products. None means 5,000 for a search, and no limit otherwise.
+    storage, backend
+        See `Gram`.
+    random_state : int, RandomState, Generator or None
+        Seeds the folds and the random Lanczos columns.
+    verbose : bool
+        Whether to show a progress bar.
+
+    Attributes
+    ----------
+    dual_coef_, intercept_, X_fit_
+        The model is intercept_ + k(x, X_fit_) @ dual_coef_.
+    method_, n_iter_, alpha_, effective_time_
+        What was chosen: scalars for a 1-D y, and otherwise one for each target. `n_iter_` is None
+        for ridge, and `alpha_` for the other methods.
+    gamma_, step_, n_products_
+        The bandwidth and step that were used, and the Gram products that the fit took.
+    path_ : Bunch
+        A row for each candidate, with its training and validation error.
+    """
+
+    def __init__(
+        self,
+        *,
+        method: Any = "auto",
+        n_iter: Any = "cv",
+        alpha: Any = None,
+        kernel: Any = "rbf",
+        gamma: Any = "scale",
+        degree: int = 3,
+        coef0: float = 1.0,
+        step: str | float = "auto",
+        nu: float = 1.0,
+        beta: float = 3.0,
+        momentum: float = 0.9,
+        fit_intercept: bool = True,
+        cv: Any = 5,
+        scoring: Any = None,
+        noise_std: float | None = None,
+        rkhs_norm: float = 1.0,
+        solver: str = "auto",
+        tol: float | None = None,
+        max_products: int | None = None,
+        storage: str = "auto",
+        backend: str = "cpu",
+        random_state: Any = 0,
+        verbose: bool = False,
+    ) -> None:
+        self.method = method
+        self.n_iter = n_iter
+        self.alpha = alpha
+        self.kernel = kernel
+        self.gamma = gamma
+        self.degree = degree
+        self.coef0 = coef0
+        self.step = step
+        self.nu = nu
+        self.beta = beta
+        self.momentum = momentum
+        self.fit_intercept = fit_intercept
+        self.cv = cv
+        self.scoring = scoring
+        self.noise_std = noise_std
+        self.rkhs_norm = rkhs_norm
+        self.solver = solver
+        self.tol = tol
+        self.max_products = max_products
+        self.storage = storage
+        self.backend = backend
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        X_val: Any = None,
+        y_val: Any = None,
+        groups: Any = None,
+    ) -> "KernelRegressor":
+        """Fit y, of shape (n,) or (n, k). `X_val` and `y_val` take the place of the folds."""
+        with self._all_or_nothing():
+            X = self._check_training_points(X)
+            targets = y = check_targets(y, X.shape[0])
+            weights = check_weights(sample_weight, len(y))
+            X_val = self._check_validation_points(X_val, y_val)
+            if X_val is not None:
+                y_val = check_targets(y_val, X_val.shape[0], "y_val")
+                if y_val.shape[1:] != y.shape[1:]:
+                    raise ValueError(f"y_val has shape {y_val.shape}, but y has shape {y.shape}")
+                targets = np.concatenate([y, y_val])
+            score: Score = MeanSquaredError() if self.scoring is None else ScorerLoss(self.scoring)
+            self._fit_function(
+                X,
+                X_val,
+                targets,
+                weights,
+                split_on=y,
+                groups=groups,
+                loss=SquaredLoss(),
+                score=score,
+            )
+        return self
+
+    def predict(self, X: Any) -> Floats:
+        """Return float64 predictions, with the shape that y had."""
+        return self._function_values(X)
+
+    def staged_predict(self, X: Any) -> Iterator[Floats]:
+        """Yield the predictions at each row of `path_`. This costs about as much as a fit."""
+        return self._staged_function_values(X)

@@ -1,0 +1,51 @@
+"""Any scikit-learn scorer, applied to held-out predictions that are already computed."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.metrics import check_scoring, get_scorer_names
+
+from .._paths.problem import Fit, Problem
+from .._paths.scores import Score
+from .._typing import AnyArray, Floats
+
+
+class _Echo(RegressorMixin, BaseEstimator):
+    """Stands in for the model: the X that it is given is its predictions."""
+
+    def fit(self) -> None:
+        """Scorers insist that this exists."""
+
+    def predict(self, X: Floats) -> Floats:
+        return X
+
+
+class ScorerLoss(Score):
+    """How far a scorer's value is below its value for perfect predictions."""
+
+    def __init__(self, scoring: Any, stand_in: BaseEstimator | None = None) -> None:
+        if not callable(scoring) and scoring not in get_scorer_names():
+            raise ValueError(
+                f"scoring={scoring!r} is unknown; use a callable or a name from "
+                "sklearn.metrics.get_scorer_names()"
+            )
+        self._stand_in = stand_in or _Echo()
+        self._scorer: Callable[..., float] = check_scoring(self._stand_in, scoring)
+
+    def losses(self, fit: Fit, truth: AnyArray, perfect: Floats, candidates: Floats) -> Floats:
+        weights = fit.held_out_weights
+        options = {} if (weights == weights[0]).all() else {"sample_weight": weights}
+        values = np.array(
+            [self._scorer(self._stand_in, one, truth, **options) for one in (perfect, *candidates)]
+        )
+        if not np.isfinite(values).all():
+            raise ValueError("scoring returned NaN or infinity on a fold; use fewer, larger folds")
+        return np.asarray(values[0] - values[1:])
+
+    def __call__(self, problem: Problem, fit: Fit, predictions: Floats) -> Floats:
+        truths, predictions = problem.targets[fit.held_out].T, predictions * problem.scale
+        return np.column_stack(
+            [self.losses(fit, y, y, predictions[:, :, j]) for j, y in enumerate(truths)]
+        )

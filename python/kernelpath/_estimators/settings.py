@@ -1,0 +1,102 @@
+"""An estimator's arguments, checked before any work starts."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.utils import check_random_state
+
+from .._losses import Loss, SquaredLoss
+from .._methods import PARAMETERS, Method
+from .._paths.given import Request
+from .._rules import RULES
+from .._rules.rule import Rule
+from .._validation import check_choice, check_flag, check_integer, check_number, check_step
+from .choices import given_request, is_searched, searched_methods
+
+# A search has no natural end on noise-free data, so it has a limit unless the user sets one.
+_SEARCH_PRODUCTS = 5000
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Either a rule searches `methods`, or `request` names the model."""
+
+    rule: Rule | None
+    methods: list[Method]
+    request: Request | None
+    parameters: dict[str, float]  # nu, beta and momentum
+    solver: str
+    step: str | float
+    fit_intercept: bool
+    tol: float | None
+    max_products: float
+    searches_gamma: bool
+    seed: int
+
+    @classmethod
+    def checked(cls, given: dict[str, Any], loss: Loss, k: int) -> "Settings":
+        parameters = {
+            own[0]: check_number(given[own[0]], own[0], **own[1])
+            for own in PARAMETERS.values()
+            if own
+        }
+        squared = isinstance(loss, SquaredLoss)
+        check_choice(given["backend"], "backend", ("cpu",))
+        solver = check_choice(given["solver"], "solver", ("auto", "direct", "krylov"))
+        noise, tol, limit = given["noise_std"], given["tol"], given["max_products"]
+        noise = None if noise is None else check_number(noise, "noise_std", above=0)
+        norm = check_number(given["rkhs_norm"], "rkhs_norm", above=0)
+
+        rule, request = None, None
+        if is_searched(given["n_iter"], given["alpha"]):
+            rule = RULES[given["n_iter"]](noise, norm)
+            automatic = ["ridge", "gd", "nu", "nesterov"] if rule.compares else ["gd"]
+            methods = searched_methods(given["method"], automatic, parameters)
+        else:
+            request = given_request(given["method"], given["n_iter"], given["alpha"], k, parameters)
+            methods = request.distinct_methods
+        assert squared
+
+        searches_gamma = isinstance(given["gamma"], str) and (
+            check_choice(given["gamma"], "gamma", ("scale", "cv")) == "cv"
+        )
+        if searches_gamma and rule is not None and not rule.compares:
+            raise ValueError(
+                f'gamma="cv" compares errors, which n_iter="{given["n_iter"]}" does not estimate'
+            )
+        if limit is not None:
+            limit = check_integer(limit, "max_products", at_least=2)
+        elif rule is not None and not searches_gamma:
+            limit = _SEARCH_PRODUCTS
+        elif rule is not None:
+            limit = 10 * _SEARCH_PRODUCTS
+        return cls(
+            rule,
+            methods,
+            request,
+            parameters,
+            solver,
+            check_step(given["step"]),
+            check_flag(given["fit_intercept"], "fit_intercept"),
+            None if tol is None else check_number(tol, "tol", above=0, below=1),
+            np.inf if limit is None else limit,
+            searches_gamma,
+            _seed(given["random_state"]),
+        )
+
+    @property
+    def validates(self) -> bool:
+        """Whether any choice is made on held-out rows."""
+        return self.searches_gamma if self.rule is None else self.rule.validates
+
+
+def _seed(random_state: Any) -> int:
+    if isinstance(random_state, int | np.integer):
+        return check_integer(random_state, "random_state", at_least=0, at_most=2**32 - 1)
+    if isinstance(random_state, np.random.Generator):
+        return int(random_state.integers(2**31))
+    try:
+        return int(check_random_state(random_state).randint(2**31))
+    except ValueError as error:
+        raise ValueError(f"random_state is not valid: {error}") from None

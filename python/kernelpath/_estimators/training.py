@@ -1,0 +1,110 @@
+"""One fit from checked data: builds the operator, and solves at one bandwidth or several."""
+
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .. import _core
+from .._kernels import Kernel
+from .._losses import Loss
+from .._paths.accuracy import Accuracy, tight_tolerance
+from .._paths.choose import choose
+from .._paths.given import follow
+from .._paths.outcome import Outcome
+from .._paths.problem import Budget, Fit, Problem
+from .._paths.scores import Score
+from .._paths.search import Search
+from .._storage_policy import choose_storage, entry_cost
+from .._typing import Floats, Points
+from .bandwidth import search_gamma
+from .settings import Settings
+
+
+def build_problem(
+    kernel: Kernel, X: Points, X_val: Points | None, storage: str, **fields: Any
+) -> Problem:
+    storage = choose_storage(storage, kernel, X)
+    gram = kernel.operator(X)
+    K: _core.Operator = gram.cached() if storage == "cached" else gram
+    if X_val is not None:
+        K = _core.Stacked(K, kernel.operator(X_val, X))
+    return Problem(K, diagonal=gram.diagonal, entry_cost=entry_cost(kernel, X, storage), **fields)
+
+
+class Solved(NamedTuple):
+    kernel: Kernel
+    problem: Problem
+    outcome: Outcome
+
+
+@dataclass(frozen=True)
+class Training:
+    settings: Settings
+    X: Points
+    X_val: Points | None
+    targets: Floats  # the training rows, then the validation rows
+    fits: list[Fit]
+    loss: Loss
+    score: Score
+    storage: str
+    budget: Budget
+
+    def solve(self, kernel: Kernel) -> Solved:
+        settings = self.settings
+        problem = build_problem(
+            kernel,
+            self.X,
+            self.X_val,
+            self.storage,
+            targets=self.targets,
+            fits=self.fits,
+            step=settings.step,
+            fit_intercept=settings.fit_intercept,
+            loss=self.loss,
+            budget=self.budget,
+            seed=settings.seed,
+        )
+        if settings.rule is not None:
+            accuracy = Accuracy.of(problem, settings.tol)
+            search = Search(problem, settings.methods, settings.rule, self.score, accuracy)
+            outcome = choose(search, settings.solver)
+        else:
+            assert settings.request is not None
+            tol = settings.tol or tight_tolerance(problem)
+            outcome = follow(problem, settings.request, settings.solver, tol, self.score)
+        del problem.K  # frees the cache before the next bandwidth builds its own
+        return Solved(kernel, problem, outcome)
+
+    def solve_over_gamma(self, kernel: Kernel) -> Solved:
+        """Multiply the kernel's gamma by whatever gives the lowest error."""
+        best: list[tuple[float, Solved]] = []
+        first_errors: list[Floats] = []
+        cut_short = False
+
+        def error_at(factor: float) -> float | None:
+            nonlocal cut_short
+            if self.budget.left < 2:
+                cut_short = True
+                return None
+            solved = self.solve(replace(kernel, gamma=factor * kernel.gamma))
+            first_errors.append(_best_errors(solved.outcome))
+            # Each target counts by its error relative to the first bandwidth's.
+            error = float(np.mean(first_errors[-1] / np.maximum(first_errors[0], 1e-300)))
+            if not best or error < best[0][0]:
+                best[:] = [(error, solved)]
+            return error
+
+        search_gamma(1.0, error_at)
+        solved = best[0][1]
+        if cut_short:
+            solved.outcome.warning = "The search for gamma ended at max_products. Raise it."
+        return solved
+
+
+def _best_errors(outcome: Outcome) -> Floats:
+    errors = outcome.criterion
+    if errors is None:
+        errors = outcome.table.fold_errors.mean(axis=1)
+    scores = np.arange(errors.shape[1])
+    return np.asarray(errors[outcome.best[scores], scores])

@@ -1,0 +1,71 @@
+"""A picture of a fitted path."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from ._validation import check_integer
+
+_LABELS = {
+    "gd": "gradient descent",
+    "heavy_ball": "heavy-ball",
+    "nu": "nu-method",
+    "nesterov": "Nesterov",
+}
+
+
+def plot_path(model: Any, *, target: int = 0, ax: Any = None) -> Any:
+    """Draw each method's error against effective time, and mark the chosen model.
+
+    The band is one standard deviation over the folds. `target` picks a column of y. Returns the
+    Matplotlib axes.
+    """
+    try:
+        from matplotlib import pyplot, ticker
+    except ImportError as error:
+        raise ImportError('plot_path needs Matplotlib: install the "plot" extra') from error
+    check_is_fitted(model, "path_")
+    path = model.path_
+    target = check_integer(target, "target", at_least=0, at_most=np.size(path.best_index) - 1)
+
+    def column(values: Any) -> Any:
+        return values if values is None or values.ndim == 1 else values[:, target]
+
+    best = np.ravel(path.best_index)[target]
+    time, training = path.effective_time, column(path.training_error)
+    judged, spread, name = column(path.validation_error), column(path.validation_std), "validation"
+    if judged is None and np.ravel(path.stop_reason)[target] != "threshold":
+        judged, name = column(path.criterion), "GCV"
+    ax = ax or pyplot.subplots(figsize=(7, 4), layout="constrained")[1]
+
+    for index, method in enumerate(dict.fromkeys(path.method)):
+        rows, colour, label = path.method == method, f"C{index}", _LABELS.get(method, method)
+        if judged is not None:
+            ax.plot(time[rows], judged[rows], color=colour, label=label)
+        if spread is not None and method == path.method[best]:
+            low, high = (judged - spread)[rows], (judged + spread)[rows]
+            ax.fill_between(time[rows], low, high, color=colour, alpha=0.2, linewidth=0)
+        own_label = label if judged is None else None
+        ax.plot(time[rows], training[rows], color=colour, linestyle=":", label=own_label)
+
+    ridge = path.method[best] == "ridge"
+    setting = f"alpha = {path.alpha[best]:.3g}" if ridge else f"{path.iteration[best]:,.0f} steps"
+    chosen = f"chosen: {_LABELS.get(path.method[best], path.method[best])}, {setting}"
+    height = (training if judged is None else judged)[best]
+    ax.plot(time[best], height, "k*", markersize=12, label=chosen)
+
+    kinds = "training error" if judged is None else f"{name} (solid), training (dotted) error"
+    ax.set(xlabel="effective time (1 / regularisation)", ylabel=kinds)
+    if time.max() > 0:
+        ax.set_xscale("log")
+    if height > 0:
+        # Training error falls without end, and would flatten the part that matters.
+        ax.set_yscale("log")
+        first = (training if judged is None else judged)[0]
+        ax.set_ylim(max(training.min(), height / 8) / 1.1, 1.2 * max(first, training[0], height))
+        ax.yaxis.set_major_locator(ticker.LogLocator(subs=(1, 2, 3, 5)))
+        ax.yaxis.set_major_formatter("{x:g}")
+        ax.yaxis.set_minor_formatter(ticker.NullFormatter())
+    ax.legend(frameon=False)
+    return ax

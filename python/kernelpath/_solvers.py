@@ -1,0 +1,190 @@
+"""The methods as functions from a kernel matrix and targets to dual coefficients."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.linalg import LinearOperator, aslinearoperator
+from sklearn.exceptions import ConvergenceWarning
+
+from . import _core
+from ._gram import Gram
+from ._kernels import matrix_operator
+from ._methods import Method
+from ._paths.given import Request, follow
+from ._paths.problem import Fit, Problem
+from ._typing import Floats
+from ._validation import (
+    check_choice,
+    check_flag,
+    check_integer,
+    check_number,
+    check_step,
+    check_targets,
+    check_weights,
+)
+
+# A replay ends when its estimated error is this small, by whether K is float32.
+_REPLAY_TOLERANCE = {False: 1e-13, True: 1e-6}
+
+
+def gradient_descent(
+    K: Any,
+    y: Any,
+    n_iter: Any,
+    *,
+    step: str | float = "auto",
+    sample_weight: Any = None,
+    solver: str = "auto",
+) -> Floats:
+    """Run gradient descent on the weighted squared error, from zero.
+
+    With p the weights scaled to sum to 1, an iteration is c += step * p * (y - K c).
+
+    Parameters
+    ----------
+    K : Gram, (n, n) array or LinearOperator
+        Symmetric and positive semi-definite.
+    y : (n,) or (n, k) array
+    n_iter : int or sequence of int
+        A sequence gives the iterates stacked on a new first axis, from one run.
+    step : "auto", "bound" or float
+        "auto" is 1 / (1.005 times the top eigenvalue of K diag(p)), "bound" is 1 / max k(x, x).
+    sample_weight : (n,) array, optional
+    solver : "auto", "direct" or "krylov"
+        "direct" takes a product for each iteration. "krylov" replays the same iterates on a Lanczos
+        basis, in far fewer products when n_iter is large. "auto" replays past 32 iterations.
+
+    Returns
+    -------
+    c : float64 array shaped like y
+        The model is f(x) = sum_i c_i k(x_i, x).
+    """
+    return _batch(Method.checked("gd"), K, y, n_iter, step, sample_weight, solver)
+
+
+def heavy_ball(
+    K: Any,
+    y: Any,
+    n_iter: Any,
+    *,
+    momentum: float,
+    step: str | float = "auto",
+    sample_weight: Any = None,
+    solver: str = "auto",
+) -> Floats:
+    """Run gradient descent with a constant momentum in [0, 1). See `gradient_descent`."""
+    method = Method.checked("heavy_ball", momentum=momentum)
+    return _batch(method, K, y, n_iter, step, sample_weight, solver)
+
+
+def nu_method(
+    K: Any,
+    y: Any,
+    n_iter: Any,
+    *,
+    nu: float = 1.0,
+    step: str | float = "auto",
+    sample_weight: Any = None,
+    solver: str = "auto",
+) -> Floats:
+    """Run the nu-method, whose qualification is nu > 0. See `gradient_descent`."""
+    return _batch(Method.checked("nu", nu=nu), K, y, n_iter, step, sample_weight, solver)
+
+
+def nesterov(
+    K: Any,
+    y: Any,
+    n_iter: Any,
+    *,
+    beta: float = 3.0,
+    step: str | float = "auto",
+    sample_weight: Any = None,
+    solver: str = "auto",
+) -> Floats:
+    """Run Nesterov's method with momentum (t - 1) / (t + beta). See `gradient_descent`."""
+    return _batch(Method.checked("nesterov", beta=beta), K, y, n_iter, step, sample_weight, solver)
+
+
+def stochastic_approximation(
+    K: Any, y: Any, *, step: str | float = "auto", decay: float = 0.0, average: bool = True
+) -> Floats:
+    """Make one pass over the rows in order: a_i = step i^-decay (y_i - sum_{j<i} a_j K_ij).
+
+    Parameters
+    ----------
+    K : Gram or (n, n) array
+    y : (n,) or (n, k) array
+    step : "auto", "bound" or float
+        Both names mean 1 / max k(x, x).
+    decay : float in [0, 1]
+    average : bool
+        Whether to return the mean of the n + 1 iterates, or the last one.
+
+    Returns
+    -------
+    c : float64 array shaped like y
+    """
+    step = check_step(step)
+    decay = check_number(decay, "decay", at_least=0, at_most=1)
+    average = check_flag(average, "average")
+    if isinstance(K, LinearOperator) and not isinstance(K, Gram):
+        raise TypeError("K must be a Gram or an array: one pass reads its entries")
+    gram = _symmetric(K)._entries if isinstance(K, Gram) else matrix_operator(K, "K", True)
+    y = check_targets(y, gram.rows)
+    if isinstance(step, str):
+        step = 1 / (float(gram.diagonal().max()) or 1.0)
+    return _core.one_pass(gram, y.reshape(len(y), -1), step, decay, average).reshape(y.shape)
+
+
+def _symmetric(K: Gram) -> Gram:
+    if K._Z is not None:
+        raise ValueError(f"K must be square and symmetric: Gram(X), not Gram(X, Z) {K.shape}")
+    return K
+
+
+def _python_operator(K: Any) -> _core.Operator:
+    if K.shape[0] != K.shape[1] or K.shape[0] == 0:
+        raise ValueError(f"K must be square and not empty, but has shape {K.shape}")
+
+    def multiply(V: Floats) -> Floats:
+        return check_targets(K.matmat(V), len(V), "the product of K")
+
+    # u'Kv = v'Ku for all u and v only if K is symmetric.
+    probes = np.random.default_rng(0).standard_normal((K.shape[0], 2))
+    images = multiply(probes)
+    pairs = probes.T @ images
+    if abs(pairs[0, 1] - pairs[1, 0]) > 1e-3 * np.abs(images).max() * np.sqrt(len(probes)):
+        raise ValueError("K is not symmetric")
+    return _core.PythonOperator(*K.shape, K.dtype == np.float32, multiply)
+
+
+def _batch(
+    method: Method, K: Any, y: Any, n_iter: Any, step: Any, sample_weight: Any, solver: str
+) -> Floats:
+    check_choice(solver, "solver", ("auto", "direct", "krylov"))
+    step = check_step(step)
+    if np.ndim(n_iter) > 1 or np.size(n_iter) == 0:
+        raise ValueError("n_iter must be a number or a flat sequence that is not empty")
+    iterations = [check_integer(t, "n_iter", at_least=0) for t in np.ravel(n_iter).tolist()]
+
+    operator: _core.Operator
+    options: dict[str, Any] = {}
+    if isinstance(K, Gram):
+        check_targets(y, _symmetric(K).shape[0])  # before a cache is filled
+        operator, options = K._products, {"diagonal": K.diagonal, "entry_cost": K._entry_cost}
+    elif isinstance(K, LinearOperator) or sparse.issparse(K):
+        operator = _python_operator(aslinearoperator(K))
+    else:
+        operator = matrix_operator(K, "K", True)
+        options = {"diagonal": operator.diagonal}
+    y = check_targets(y, operator.rows)
+    fit = Fit(check_weights(sample_weight, len(y)))
+    problem = Problem(operator, y.reshape(len(y), -1), [fit], step, **options)
+
+    request = Request(np.array([[method]]), np.array(iterations, float)[:, None])
+    outcome = follow(problem, request, solver, _REPLAY_TOLERANCE[operator.single_precision])
+    if outcome.warning:
+        warnings.warn(outcome.warning, ConvergenceWarning, stacklevel=3)
+    return problem.unscaled(outcome.coefficients).reshape(np.shape(n_iter) + y.shape)

@@ -1,0 +1,54 @@
+"""Whether to cache a Gram matrix: from its shape and the free memory, never from a timing."""
+
+import math
+
+from scipy import sparse
+
+from . import _core, _system
+from ._kernels import Kernel
+from ._typing import Points
+from ._validation import check_choice
+
+# Costs are in vector operations for each 64 bytes of entries. One right-hand side costs two.
+_READING_COST = 21
+_PROFILE_COST = {4: 9, 8: 14}  # by the size of a number
+_IN_PROCESSOR_CACHE = 32e6  # bytes that are read faster than any formula
+
+
+def entry_cost(kernel: Kernel, X: Points, storage: str) -> float:
+    """What the entries cost in one product, counted in right-hand sides."""
+    per_line = 64 / _core.register_bytes
+    if kernel.function == "linear":
+        return 1.0
+    if storage == "cached" or kernel.is_precomputed:
+        return _READING_COST / per_line / 2
+    if callable(kernel.function) or sparse.issparse(X):
+        return math.inf
+    by_differences = kernel.function in ("laplacian", "matern12", "spline")
+    profile = _PROFILE_COST[X.dtype.itemsize] * (3 if "matern" in kernel.function else 1)
+    return float(X.shape[1] * (3 if by_differences else 1) + profile) / 2
+
+
+def choose_storage(storage: str, kernel: Kernel, X: Points, Z: Points | None = None) -> str:
+    """Resolve `storage` to "free" or "cached". A forced cache that cannot fit raises."""
+    check_choice(storage, "storage", ("auto", "free", "cached"))
+    if storage == "free" or kernel.is_precomputed:
+        return "free"
+    # Rows are padded to whole panels, and diagonal squares are stored whole.
+    rows = X.shape[0]
+    columns = rows / 2 + min(rows, 128) if Z is None else Z.shape[0]
+    size = rows * (columns + 64) * X.dtype.itemsize
+    if storage == "cached":
+        if size > (free := _system.available_memory()):
+            raise MemoryError(
+                f'storage="cached" needs {size / 1e9:.3g} GB, but only {free / 1e9:.3g} GB of '
+                f'memory is available; use storage="auto" or "free"'
+            )
+        return "cached"
+    # A rectangular matrix is usually multiplied once.
+    if Z is not None or kernel.function == "linear":
+        return "free"
+    faster = entry_cost(kernel, X, "free") > entry_cost(kernel, X, "cached")
+    if (faster or size < _IN_PROCESSOR_CACHE) and size < _system.available_memory() / 2:
+        return "cached"
+    return "free"

@@ -1,0 +1,76 @@
+"""The memory and processors that this process may use, control groups included."""
+
+import math
+import os
+import resource
+from collections.abc import Iterator
+from pathlib import Path
+
+_PROC = Path("/proc")
+_CGROUP = Path("/sys/fs/cgroup")
+
+
+def _read(path: Path) -> list[str]:
+    try:
+        return path.read_text().split()
+    except OSError:
+        return []
+
+
+def _field(path: Path, key: str) -> int | None:
+    words = _read(path)
+    return int(words[words.index(key) + 1]) if key in words else None
+
+
+def _control_groups(controller: str) -> Iterator[Path]:
+    """Yield this process's group and its ancestors, in cgroup v1 and v2: each can set a limit."""
+    for line in _read(_PROC / "self/cgroup"):
+        _, _, rest = line.partition(":")
+        controllers, _, path = rest.partition(":")
+        if controllers and controller not in controllers.split(","):
+            continue
+        root = _CGROUP / controller if controllers else _CGROUP
+        parts = Path(path).parts[1:]
+        for depth in range(len(parts) + 1):
+            yield root.joinpath(*parts[:depth])
+
+
+def _memory_headrooms() -> Iterator[int]:
+    free_kilobytes = _field(_PROC / "meminfo", "MemAvailable:")
+    if free_kilobytes is None:
+        yield os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 2
+    else:
+        yield 1024 * free_kilobytes
+
+    for group in _control_groups("memory"):
+        for limit_file, usage_file, cache_key in (
+            ("memory.max", "memory.current", "inactive_file"),
+            ("memory.limit_in_bytes", "memory.usage_in_bytes", "total_inactive_file"),
+        ):
+            limit = _read(group / limit_file)
+            if limit and limit[0].isdigit():
+                usage = int((_read(group / usage_file) or ["0"])[0])
+                reclaimable = _field(group / "memory.stat", cache_key) or 0
+                yield int(limit[0]) - usage + reclaimable
+
+    for kind, key in ((resource.RLIMIT_AS, "VmSize:"), (resource.RLIMIT_DATA, "VmData:")):
+        soft_limit = resource.getrlimit(kind)[0]
+        if soft_limit != resource.RLIM_INFINITY:
+            yield soft_limit - 1024 * (_field(_PROC / "self/status", key) or 0)
+
+
+def available_memory() -> int:
+    """Bytes that can still be allocated, under the tightest limit."""
+    return max(min(_memory_headrooms()), 0)
+
+
+def cpu_quota() -> int | None:
+    """The control groups' CPU quota, rounded up to whole processors."""
+    quotas = []
+    for group in _control_groups("cpu"):
+        words = _read(group / "cpu.max") or (
+            _read(group / "cpu.cfs_quota_us") + _read(group / "cpu.cfs_period_us")
+        )
+        if len(words) == 2 and words[0].isdigit():
+            quotas.append(math.ceil(int(words[0]) / int(words[1])))
+    return min(quotas, default=None)

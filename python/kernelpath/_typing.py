@@ -1,0 +1,14 @@
+"""Type aliases."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Indices = NDArray[np.intp]
+Mask = NDArray[np.bool_]
+AnyArray = NDArray[Any]
+
+# A C-ordered float32 or float64 array, or a CSR matrix, with one point a row.
+Points = Any

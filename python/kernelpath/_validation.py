@@ -1,0 +1,131 @@
+"""Checks of users' arguments. Every error names the argument and the cause."""
+
+import math
+from collections.abc import Collection
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.utils import check_array
+
+from ._typing import AnyArray, Floats, Points
+
+
+def _checked(value: Any, name: str, **options: Any) -> Any:
+    if np.ma.is_masked(value):
+        raise ValueError(f"{name} has masked entries; fill or drop them")
+    try:
+        # The test for NaN sums the array first, and that sum may overflow.
+        with np.errstate(over="ignore", invalid="ignore"):
+            return check_array(value, input_name=name, **options)
+    except (ValueError, TypeError) as error:
+        kind = ValueError if isinstance(error, ValueError) else TypeError
+        raise kind(f"{name} is not valid: {error}") from None
+
+
+def check_points(X: Any, name: str = "X", *, copy: bool = False) -> Points:
+    """Return a finite C-ordered array or a canonical CSR matrix: float32 as is, else float64."""
+    if isinstance(X, np.ndarray) and not X.dtype.isnative:
+        X = X.astype(X.dtype.newbyteorder("="))
+    X = _checked(X, name, dtype=[np.float64, np.float32], order="C", accept_sparse="csr", copy=copy)
+    if not sparse.issparse(X):
+        return np.require(X, requirements="CAE")
+    X = sparse.csr_array(X, copy=True)
+    try:
+        X.check_format()
+    except ValueError as error:
+        raise ValueError(f"{name} is not a valid sparse matrix: {error}") from None
+    X.sum_duplicates()
+    return X
+
+
+def check_dense(K: Any, name: str) -> AnyArray:
+    """Return a matrix of kernel values."""
+    if sparse.issparse(K):
+        raise TypeError(f"{name} holds kernel values, so it must be dense, not sparse")
+    return np.asarray(check_points(K, name))
+
+
+def check_targets(y: Any, rows: int, name: str = "y") -> Floats:
+    """Return a finite float64 array of shape (rows,) or (rows, k)."""
+    if y is None:
+        raise ValueError(f"fit requires {name} to be passed, but the target {name} is None")
+    y = _checked(y, name, dtype=np.float64, ensure_2d=False)
+    if len(y) != rows:
+        raise ValueError(
+            f"{name} has {len(y)} rows, but {rows} were expected: inconsistent numbers of samples"
+        )
+    return np.asarray(y)
+
+
+def check_weights(weights: Any, rows: int) -> Floats:
+    """Return non-negative weights with a positive, finite sum. None means ones."""
+    if weights is None:
+        return np.ones(rows)
+    if isinstance(weights, Real):
+        weights = np.full(rows, weights)
+    checked = check_targets(weights, rows, "sample_weight")
+    if checked.ndim != 1:
+        raise ValueError(f"sample_weight must be 1-D, but has shape {checked.shape}")
+    if checked.min() < 0:
+        raise ValueError("sample_weight has negative values")
+    if not checked.any():
+        raise ValueError("sample_weight is all zero: at least one weight must be positive")
+    if checked.max() > np.finfo(float).max / rows:
+        raise ValueError("sample_weight is too large: its sum overflows")
+    return checked
+
+
+def check_number(
+    value: Any,
+    name: str,
+    *,
+    above: float | None = None,
+    at_least: float | None = None,
+    below: float | None = None,
+    at_most: float | None = None,
+) -> float:
+    """Return a finite number within the given limits."""
+    if isinstance(value, bool) or not isinstance(value, Real) or not math.isfinite(value):
+        raise ValueError(f"{name} must be a finite number, not {value!r}")
+    number = float(value)
+    for words, limit, holds in (
+        ("above", above, number.__gt__),
+        ("at least", at_least, number.__ge__),
+        ("below", below, number.__lt__),
+        ("at most", at_most, number.__le__),
+    ):
+        if limit is not None and not holds(float(limit)):
+            raise ValueError(f"{name} must be {words} {limit:g}, not {value!r}")
+    return number
+
+
+def check_integer(value: Any, name: str, *, at_least: int, at_most: int = 2**53) -> int:
+    """Return a whole number. A float such as 1e6 counts as one."""
+    number = check_number(value, name, at_least=at_least, at_most=at_most)
+    if not isinstance(value, Integral) and not number.is_integer():
+        raise ValueError(f"{name} must be a whole number, not {value!r}")
+    return int(number)
+
+
+def check_choice(value: Any, name: str, choices: Collection[str]) -> str:
+    """Return one of the known names."""
+    if not isinstance(value, str) or value not in choices:
+        known = ", ".join(repr(choice) for choice in choices)
+        raise ValueError(f"{name}={value!r} is unknown; use one of {known}")
+    return str(value)
+
+
+def check_flag(value: Any, name: str) -> bool:
+    """Return a boolean, and refuse what is merely truthy."""
+    if not isinstance(value, bool | np.bool_):
+        raise ValueError(f"{name} must be True or False, not {value!r}")
+    return bool(value)
+
+
+def check_step(step: Any) -> str | float:
+    """Return "auto", "bound" or a positive number."""
+    if isinstance(step, str):
+        return check_choice(step, "step", ("auto", "bound"))
+    return check_number(step, "step", above=0)

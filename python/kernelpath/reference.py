@@ -1,0 +1,199 @@
+"""The methods in plain NumPy and float64, as the papers write them: slow, and easy to check.
+
+The signatures are those of the package's own functions. Nothing here uses the compiled core, and
+nothing is validated.
+"""
+
+from collections.abc import Callable, Iterator
+from itertools import count, islice
+from math import comb, factorial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+__all__ = [
+    "gradient_descent",
+    "gram",
+    "heavy_ball",
+    "nesterov",
+    "nu_method",
+    "stochastic_approximation",
+]
+
+_Array = NDArray[np.float64]
+_Gradient = Callable[[_Array], _Array]
+
+
+def gram(
+    X: Any,
+    Z: Any = None,
+    *,
+    kernel: Any = "rbf",
+    gamma: Any = None,
+    degree: int = 3,
+    coef0: float = 1.0,
+) -> _Array:
+    """Return the matrix k(X[i], Z[j]), with distances taken from direct differences."""
+    X = np.asarray(X, dtype=float)
+    Z = X if Z is None else np.asarray(Z, dtype=float)
+    gamma = np.broadcast_to(1 / X.shape[1] if gamma is None else gamma, X.shape[1])
+
+    def summed(term: Callable[[_Array], _Array], weights: Any = gamma) -> Any:
+        return sum(w * term(x[:, None] - z) for w, x, z in zip(weights, X.T, Z.T, strict=True))
+
+    def matern(smoothness: float, polynomial: Callable[[_Array], Any]) -> Any:
+        q = np.sqrt(2 * smoothness) * np.sqrt(2 * summed(np.square))
+        return polynomial(q) * np.exp(-q)
+
+    def spline(difference: _Array) -> Any:
+        return (-1) ** (degree - 1) * _bernoulli(2 * degree, difference % 1) / factorial(2 * degree)
+
+    formulas: dict[str, Callable[[], Any]] = {
+        "rbf": lambda: np.exp(-summed(np.square)),
+        "laplacian": lambda: np.exp(-summed(np.abs)),
+        "poly": lambda: ((X * gamma) @ Z.T + coef0) ** degree,
+        "linear": lambda: X @ Z.T,
+        "matern12": lambda: matern(1 / 2, lambda q: 1),
+        "matern32": lambda: matern(3 / 2, lambda q: 1 + q),
+        "matern52": lambda: matern(5 / 2, lambda q: 1 + q + q**2 / 3),
+        "spline": lambda: summed(spline, np.ones(X.shape[1])),
+        "precomputed": lambda: X,
+    }
+    return np.asarray(kernel(X, Z) if callable(kernel) else formulas[kernel](), dtype=float)
+
+
+def _bernoulli(order: int, x: _Array) -> _Array:
+    """B_n(x) = sum_k C(n, k) B_k x^(n-k), where sum_{j<=k} C(k+1, j) B_j = 0."""
+    numbers = [1.0]
+    for k in range(1, order + 1):
+        numbers.append(-sum(comb(k + 1, j) * b for j, b in enumerate(numbers)) / (k + 1))
+    return np.asarray(np.polyval([comb(order, k) * b for k, b in enumerate(numbers)], x))
+
+
+def gradient_descent(
+    K: Any,
+    y: Any,
+    n_iter: Any,
+    *,
+    step: Any = "auto",
+    sample_weight: Any = None,
+    solver: Any = None,
+) -> _Array:
+    """Equation 5 of Pagliana and Rosasco."""
+
+    def iterates(c: _Array, a: float, G: _Gradient) -> Iterator[_Array]:
+        while True:
+            c = c + a * G(c)
+            yield c
+
+    return _run(iterates, K, y, n_iter, step, sample_weight)
+
+
+def heavy_ball(
+    K: Any,
+    y: Any,
+    n_iter: Any,
+    *,
+    momentum: float,
+    step: Any = "auto",
+    sample_weight: Any = None,
+    solver: Any = None,
+) -> _Array:
+    """Equation 6."""
+
+    def iterates(c: _Array, a: float, G: _Gradient) -> Iterator[_Array]:
+        previous = c
+        while True:
+            c, previous = c + a * G(c) + momentum * (c - previous), c
+            yield c
+
+    return _run(iterates, K, y, n_iter, step, sample_weight)
+
+
+def nu_method(
+    K: Any,
+    y: Any,
+    n_iter: Any,
+    *,
+    nu: float = 1.0,
+    step: Any = "auto",
+    sample_weight: Any = None,
+    solver: Any = None,
+) -> _Array:
+    """Equation 6 with the varying step w_t and momentum mu_t."""
+
+    def iterates(c: _Array, a: float, G: _Gradient) -> Iterator[_Array]:
+        previous = c
+        for t in count(1):
+            w = 4 * (2 * t + 2 * nu - 1) * (t + nu - 1) / ((t + 2 * nu - 1) * (2 * t + 4 * nu - 1))
+            mu = (t - 1) * (2 * t - 3) * (2 * t + 2 * nu - 1)
+            if t > 1:
+                mu /= (t + 2 * nu - 1) * (2 * t + 4 * nu - 1) * (2 * t + 2 * nu - 3)
+            c, previous = c + a * w * G(c) + mu * (c - previous), c
+            yield c
+
+    return _run(iterates, K, y, n_iter, step, sample_weight)
+
+
+def nesterov(
+    K: Any,
+    y: Any,
+    n_iter: Any,
+    *,
+    beta: float = 3.0,
+    step: Any = "auto",
+    sample_weight: Any = None,
+    solver: Any = None,
+) -> _Array:
+    """Equations 7 and 8."""
+
+    def iterates(c: _Array, a: float, G: _Gradient) -> Iterator[_Array]:
+        previous = c
+        for t in count(1):
+            v = c + (t - 2) / (t - 1 + beta) * (c - previous)
+            c, previous = v + a * G(v), c
+            yield c
+
+    return _run(iterates, K, y, n_iter, step, sample_weight)
+
+
+def stochastic_approximation(
+    K: Any, y: Any, *, step: Any = "auto", decay: float = 0.0, average: bool = True
+) -> _Array:
+    """One pass of Dieuleveut and Bach's recursion."""
+    K, y = _dense(K), np.asarray(y, dtype=float)
+    if isinstance(step, str):
+        step = 1 / K.diagonal().max()
+    a, total = np.zeros_like(y), np.zeros_like(y)
+    for i in range(len(y)):
+        a[i] = step * (i + 1) ** -decay * (y[i] - K[i, :i] @ a[:i])
+        total += a
+    return total / (len(y) + 1) if average else a
+
+
+def _dense(K: Any) -> _Array:
+    return np.asarray(K @ np.eye(K.shape[1]) if hasattr(K, "matvec") else K, dtype=float)
+
+
+def _run(
+    iterates: Callable[[_Array, float, _Gradient], Iterator[_Array]],
+    K: Any,
+    y: Any,
+    n_iter: Any,
+    step: Any,
+    sample_weight: Any,
+) -> _Array:
+    K, y = _dense(K), np.asarray(y, dtype=float)
+    weights = np.ones(len(y)) if sample_weight is None else np.asarray(sample_weight, dtype=float)
+    p = weights / weights.sum()
+    if step == "auto":
+        step = 1 / (1.005 * np.linalg.eigvalsh(np.sqrt(np.outer(p, p)) * K)[-1])
+    elif step == "bound":
+        step = 1 / K.diagonal()[p > 0].max()
+
+    zero = np.zeros_like(y)
+    path = iterates(zero, step, lambda c: (p * (y - K @ c).T).T)
+    wanted = set(np.ravel(n_iter))
+    kept = {t: c for t, c in enumerate(islice(path, int(max(wanted))), 1) if t in wanted}
+    return np.reshape([kept.get(t, zero) for t in np.ravel(n_iter)], np.shape(n_iter) + y.shape)
