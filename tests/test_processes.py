@@ -1,0 +1,180 @@
+"""Threads, forks, worker processes and Ctrl-C."""
+
+import os
+import signal
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+import kernelpath as kp
+from helpers import (
+    DTYPES,
+    TOLERANCE,
+    assert_close,
+    cauchy_kernel,
+    limit_threads,
+    regression_problem,
+    run_script,
+)
+from kernelpath import _core
+
+
+def regressor(**options):
+    def fit(X, y):
+        model = kp.KernelRegressor(method="nu", n_iter=12, **options).fit(X, y)
+        return model.predict(X)
+
+    return fit
+
+
+COMPUTATIONS = {
+    "direct": regressor(solver="direct", storage="free"),
+    "cached": regressor(solver="direct", storage="cached"),
+    "krylov": regressor(solver="krylov"),
+    "wide product": lambda X, y: kp.Gram(np.tile(X, (40, 1)), X[:5]).T @ np.tile(y, 40),
+    "one pass": lambda X, y: kp.stochastic_approximation(kp.Gram(X), y),
+}
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("name", COMPUTATIONS)
+def test_results_repeat_bitwise_and_differ_by_rounding_between_thread_counts(name, dtype):
+    X, y = regression_problem(1500, dtype=dtype)
+    with limit_threads(2):
+        first, second = COMPUTATIONS[name](X, y), COMPUTATIONS[name](X, y)
+    with limit_threads(1):
+        serial = COMPUTATIONS[name](X, y)
+    np.testing.assert_array_equal(first, second)
+    assert_close(serial, first, 10 * TOLERANCE[dtype])
+
+
+def test_threadpoolctl_limits_the_threads_that_do_the_work(threads):
+    workers, X = set(), np.arange(1500.0)[:, None]
+
+    def kernel(A, B):
+        workers.add(threading.get_ident())
+        return cauchy_kernel(A, B)
+
+    kp.Gram(X, kernel=kernel, storage="free") @ X
+    assert len(workers) <= _core.max_threads() <= threads
+
+
+def test_fits_in_python_threads_share_no_state():
+    problems = [regression_problem(700 + 50 * seed, seed=seed) for seed in range(4)]
+    fit = COMPUTATIONS["krylov"]
+    with ThreadPoolExecutor(2) as pool:
+        together = list(pool.map(lambda problem: fit(*problem), problems))
+    for found, problem in zip(together, problems, strict=True):
+        assert_close(found, fit(*problem), 1e-11)
+
+
+@pytest.mark.parametrize("storage", ["free", "cached"])
+def test_python_threads_can_share_one_gram(storage, rng):
+    X, vectors = rng.standard_normal((800, 3)), rng.standard_normal((8, 800))
+    K = kp.Gram(X, storage=storage)
+    with ThreadPoolExecutor(2) as pool:
+        products = list(pool.map(K.matvec, vectors))
+    assert_close(products, vectors @ kp.reference.gram(X), 1e-12)
+
+
+def seconds_to_interrupt(work, threads=2):
+    """Send Ctrl-C from a Python thread, which can only run if `work` releases the GIL."""
+    delay = 0.25
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    timer = threading.Timer(delay, os.kill, (os.getpid(), signal.SIGINT))
+    start = time.monotonic()
+    try:
+        timer.start()
+        with limit_threads(threads), pytest.raises(KeyboardInterrupt):
+            work()
+        return time.monotonic() - start - delay
+    finally:
+        timer.cancel()
+        timer.join()
+        signal.signal(signal.SIGINT, handler)
+
+
+@pytest.fixture(scope="module")
+def long_problem():
+    """One product takes many seconds on two threads."""
+    return regression_problem(300_000, 2)
+
+
+@pytest.mark.parametrize("count", [1, 2])
+def test_ctrl_c_ends_one_long_product(long_problem, count):
+    X, y = long_problem
+    K = kp.Gram(X, storage="free")
+    assert seconds_to_interrupt(lambda: K @ y, count) < 1
+
+
+def test_ctrl_c_ends_one_long_pass(long_problem):
+    X, y = long_problem
+    K = kp.Gram(X, storage="free")
+    assert seconds_to_interrupt(lambda: kp.stochastic_approximation(K, y)) < 1
+
+
+def test_ctrl_c_ends_many_short_iterations():
+    X, y = regression_problem(30)
+    assert seconds_to_interrupt(lambda: kp.nu_method(kp.Gram(X), y, 10**8, solver="direct")) < 1
+
+
+def test_an_interrupted_estimator_keeps_its_model_and_can_fit_again(long_problem):
+    X, y = regression_problem(600, 2)
+    model = kp.KernelRegressor(method="nu", n_iter=5, storage="free")
+    expected = model.fit(X, y).predict(X)
+    assert seconds_to_interrupt(lambda: model.fit(*long_problem)) < 1
+    np.testing.assert_array_equal(model.predict(X), expected)
+    np.testing.assert_array_equal(model.fit(X, y).predict(X), expected)
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_forked_child_can_fit_after_its_parent_has():
+    script = """
+        import os, signal, warnings
+        import numpy as np
+        import kernelpath as kp
+
+        X = np.random.default_rng(0).standard_normal((2000, 3))
+        model = kp.KernelRegressor(method="nu", n_iter=40)
+        expected = model.fit(X, np.sin(X[:, 0])).predict(X)
+
+        def fits_the_same():
+            return abs(model.fit(X, np.sin(X[:, 0])).predict(X) - expected).max() < 1e-9
+
+        warnings.filterwarnings("ignore", ".*fork", DeprecationWarning)
+        if (child := os.fork()) == 0:
+            signal.alarm(30)  # ends a child that hangs
+            os._exit(0 if fits_the_same() else 1)
+        print(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), fits_the_same())
+    """
+    assert run_script(script, env={"OMP_NUM_THREADS": "2"}).split() == ["0", "True"]
+
+
+def test_a_parallel_grid_search_gives_the_serial_scores_without_oversubscribing():
+    script = """
+        import joblib
+        import numpy as np
+        from sklearn.model_selection import GridSearchCV
+        import kernelpath as kp
+
+        def threads(*_):
+            from kernelpath import _core
+            return _core.max_threads()
+
+        def search(n_jobs):
+            grid, scoring = {"gamma": [0.1, 1.0]}, {"r2": "r2", "threads": threads}
+            model = kp.KernelRegressor(method="nu", n_iter=10)
+            search = GridSearchCV(model, grid, scoring=scoring, refit=False, cv=2, n_jobs=n_jobs)
+            return search.fit(X, np.sin(X[:, 0])).cv_results_
+
+        X = np.random.default_rng(0).standard_normal((1200, 3))
+        serial, parallel = search(1), search(2)
+        print(abs(serial["mean_test_r2"] - parallel["mean_test_r2"]).max())
+        print(parallel["mean_test_threads"].max() / max(joblib.cpu_count() // 2, 1))
+    """
+    difference, load = map(float, run_script(script, env={"OMP_NUM_THREADS": None}).split())
+    assert difference < 1e-10
+    assert load <= 1
