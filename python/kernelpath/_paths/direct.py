@@ -37,7 +37,7 @@ class DirectRun:
     def _top_eigenvalues(self) -> list[float]:
         K, budget = self.problem.K, self.problem.budget
         processes = [_core.TopEigenvalue(K, fit.p) for fit in self.problem.fits]
-        reserved = min(budget.left // 2, 1e9)
+        reserved = min(budget.left, 2e9) // 2
         while budget.left > reserved and _core.advance(K, processes):
             budget.spend(1)
         return [process.upper_bound or 1.0 for process in processes]
