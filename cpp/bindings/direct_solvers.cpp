@@ -13,8 +13,14 @@ void bind_direct_solvers(py::module_& module) {
       .def_property_readonly("overshoot", &Schedule::overshoot)
       .def("time", py::vectorize(&Schedule::time));
 
-  py::class_<Loss>(module, "Loss", py::module_local()).def("value", &Loss::value);
+  py::class_<Loss>(module, "Loss", py::module_local())
+      .def("residual", &Loss::residual)
+      .def("value", &Loss::value);
   py::class_<SquaredLoss, Loss>(module, "SquaredLoss", py::module_local()).def(py::init());
+  py::class_<HuberLoss, Loss>(module, "HuberLoss", py::module_local()).def(py::init<Vector>());
+  py::class_<LogisticLoss, Loss>(module, "LogisticLoss", py::module_local()).def(py::init());
+  py::class_<MultinomialLoss, Loss>(module, "MultinomialLoss", py::module_local())
+      .def(py::init<Index>());
 
   py::class_<Recursion>(module, "Recursion", py::module_local())
       .def(

@@ -4,6 +4,7 @@ from importlib.metadata import version as _version
 
 from . import filters, reference
 from ._config import show_config
+from ._estimators.classifier import KernelClassifier
 from ._estimators.regressor import KernelRegressor
 from ._gram import Gram
 from ._plot import plot_path
@@ -13,6 +14,7 @@ __version__ = _version("kernelpath")
 
 __all__ = [
     "Gram",
+    "KernelClassifier",
     "KernelRegressor",
     "filters",
     "gradient_descent",

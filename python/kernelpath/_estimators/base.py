@@ -38,6 +38,7 @@ class KernelModel(BaseEstimator):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.pairwise = self.kernel == "precomputed"
+        tags.input_tags.sparse = not tags.input_tags.pairwise
         return tags
 
     @contextmanager
@@ -91,7 +92,7 @@ class KernelModel(BaseEstimator):
         """Fit `targets`, 1-D or 2-D, whose training rows are followed by the validation rows."""
         given, n = self.get_params(deep=False), len(weights)
         columns = targets.reshape(len(targets), -1)
-        settings = Settings.checked(given, loss, columns.shape[1])
+        settings = Settings.checked(given, loss, 1 if score.joint else columns.shape[1])
         kernel = self._starting_kernel(given, X, weights)
         if settings.searches_gamma and (callable(self.kernel) or self.kernel in _WITHOUT_BANDWIDTH):
             raise ValueError(

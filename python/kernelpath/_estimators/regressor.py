@@ -5,13 +5,15 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import MultiOutputMixin, RegressorMixin
+from sklearn.utils.validation import check_is_fitted
 
-from .._losses import SquaredLoss
+from .._losses import HuberLoss, Loss, SquaredLoss, automatic_delta
 from .._paths.scores import MeanSquaredError, Score
 from .._typing import Floats
-from .._validation import check_targets, check_weights
+from .._validation import check_choice, check_number, check_targets, check_weights
 from .base import KernelModel
-from .scoring import ScorerLoss
+from .intervals import half_widths, held_out_residuals
+from .scoring import HuberError, ScorerLoss
 
 
 class KernelRegressor(MultiOutputMixin, RegressorMixin, KernelModel):
@@ -36,6 +38,11 @@ class KernelRegressor(MultiOutputMixin, RegressorMixin, KernelModel):
         The parameters of the nu-method, Nesterov and heavy-ball.
     fit_intercept : bool
         Whether to fit the best constant first.
+    loss : "squared" or "huber"
+        "huber" resists outliers in y. It runs "gd" or "nesterov" on the direct solver.
+    huber_delta : "auto" or float
+        The residual, in the units of y, past which Huber's loss grows linearly. "auto" is 1.345
+        standard deviations of each target, estimated from its median absolute deviation.
     cv : int, splitter or (train, test) index pairs
         A number gives shuffled folds, which respect `groups`.
     scoring : str or callable, optional
@@ -65,6 +72,8 @@ class KernelRegressor(MultiOutputMixin, RegressorMixin, KernelModel):
         for ridge, and `alpha_` for the other methods.
     gamma_, step_, n_products_
         The bandwidth and step that were used, and the Gram products that the fit took.
+    huber_delta_
+        The delta that was used, shaped like `intercept_`. None for the squared loss.
     path_ : Bunch
         A row for each candidate, with its training and validation error.
     """
@@ -84,6 +93,8 @@ class KernelRegressor(MultiOutputMixin, RegressorMixin, KernelModel):
         beta: float = 3.0,
         momentum: float = 0.9,
         fit_intercept: bool = True,
+        loss: str = "squared",
+        huber_delta: str | float = "auto",
         cv: Any = 5,
         scoring: Any = None,
         noise_std: float | None = None,
@@ -108,6 +119,8 @@ class KernelRegressor(MultiOutputMixin, RegressorMixin, KernelModel):
         self.beta = beta
         self.momentum = momentum
         self.fit_intercept = fit_intercept
+        self.loss = loss
+        self.huber_delta = huber_delta
         self.cv = cv
         self.scoring = scoring
         self.noise_std = noise_std
@@ -140,18 +153,39 @@ class KernelRegressor(MultiOutputMixin, RegressorMixin, KernelModel):
                 if y_val.shape[1:] != y.shape[1:]:
                     raise ValueError(f"y_val has shape {y_val.shape}, but y has shape {y.shape}")
                 targets = np.concatenate([y, y_val])
-            score: Score = MeanSquaredError() if self.scoring is None else ScorerLoss(self.scoring)
-            self._fit_function(
+            loss = self._loss(y.reshape(len(y), -1), weights)
+            _, problem, outcome = self._fit_function(
                 X,
                 X_val,
                 targets,
                 weights,
                 split_on=y,
                 groups=groups,
-                loss=SquaredLoss(),
-                score=score,
+                loss=loss,
+                score=self._score(loss),
             )
+            self._residuals = held_out_residuals(problem, outcome)
+            self.huber_delta_: float | Floats | None = None
+            if isinstance(loss, HuberLoss):
+                self.huber_delta_ = float(loss.delta[0]) if y.ndim == 1 else loss.delta.copy()
         return self
+
+    def _loss(self, Y: Floats, weights: Floats) -> Loss:
+        delta = self.huber_delta
+        if isinstance(delta, str):
+            check_choice(delta, "huber_delta", ("auto",))
+        else:
+            delta = check_number(delta, "huber_delta", above=0)
+        if check_choice(self.loss, "loss", ("squared", "huber")) == "squared":
+            return SquaredLoss()
+        if isinstance(delta, str):
+            return HuberLoss(automatic_delta(Y, weights / weights.sum()))
+        return HuberLoss(np.full(Y.shape[1], delta))
+
+    def _score(self, loss: Loss) -> Score:
+        if self.scoring is not None:
+            return ScorerLoss(self.scoring)
+        return HuberError() if isinstance(loss, HuberLoss) else MeanSquaredError()
 
     def predict(self, X: Any) -> Floats:
         """Return float64 predictions, with the shape that y had."""
@@ -160,3 +194,25 @@ class KernelRegressor(MultiOutputMixin, RegressorMixin, KernelModel):
     def staged_predict(self, X: Any) -> Iterator[Floats]:
         """Yield the predictions at each row of `path_`. This costs about as much as a fit."""
         return self._staged_function_values(X)
+
+    def predict_interval(self, X: Any, coverage: float = 0.9) -> tuple[Floats, Floats]:
+        """Return (lower, upper): `predict` -+ a conformal quantile of the held-out residuals.
+
+        The interval holds about `coverage` of new targets, on average over rows that are drawn like
+        the (weighted) training rows. Each target has its own width, which is the same at every x.
+
+        That is not a finite-sample guarantee: the residuals come from the folds' models, and the
+        same rows chose the stopping point. Nor does it hold at a given x, for all targets at once,
+        or after the data shift: the width does not grow where data are scarce or noise is high.
+
+        The fit must have held rows out, with n_iter="cv", gamma="cv" or `X_val`.
+        """
+        check_is_fitted(self)
+        coverage = check_number(coverage, "coverage", above=0, below=1)
+        if self._residuals is None:
+            raise ValueError(
+                "predict_interval needs held-out rows, and this fit had none: "
+                'fit with n_iter="cv" and no alpha, or pass X_val and y_val'
+            )
+        widths, centre = half_widths(coverage, **self._residuals), self.predict(X)
+        return centre - widths, centre + widths

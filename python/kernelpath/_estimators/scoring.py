@@ -1,4 +1,4 @@
-"""Any scikit-learn scorer, applied to held-out predictions that are already computed."""
+"""The fit's own loss or any scikit-learn scorer, applied to held-out predictions."""
 
 from collections.abc import Callable
 from typing import Any
@@ -8,8 +8,24 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.metrics import check_scoring, get_scorer_names
 
 from .._paths.problem import Fit, Problem
-from .._paths.scores import Score
+from .._paths.scores import Score, held_out_mean
 from .._typing import AnyArray, Floats
+
+
+def row_losses(problem: Problem, fit: Fit, predictions: Floats) -> Floats:
+    """The problem's loss at each entry of (candidates, rows, k)."""
+    loss, Y = problem.loss.native(problem.scale), problem.Y[fit.held_out]
+    return np.array([loss.value(Y, candidate) for candidate in predictions])
+
+
+class HuberError(Score):
+    """The mean of a loss that is the squared error for small residuals."""
+
+    def __call__(self, problem: Problem, fit: Fit, predictions: Floats) -> Floats:
+        return held_out_mean(fit, row_losses(problem, fit, predictions))
+
+    def units(self, problem: Problem) -> Floats:
+        return problem.scale**2
 
 
 class _Echo(RegressorMixin, BaseEstimator):
@@ -31,7 +47,7 @@ class ScorerLoss(Score):
                 f"scoring={scoring!r} is unknown; use a callable or a name from "
                 "sklearn.metrics.get_scorer_names()"
             )
-        self._stand_in = stand_in or _Echo()
+        self._stand_in = _Echo() if stand_in is None else stand_in
         self._scorer: Callable[..., float] = check_scoring(self._stand_in, scoring)
 
     def losses(self, fit: Fit, truth: AnyArray, perfect: Floats, candidates: Floats) -> Floats:

@@ -48,15 +48,19 @@ class Settings:
         noise = None if noise is None else check_number(noise, "noise_std", above=0)
         norm = check_number(given["rkhs_norm"], "rkhs_norm", above=0)
 
+        if not squared:
+            _refuse_least_squares_options(given, loss)
+            solver = "direct"
+
         rule, request = None, None
         if is_searched(given["n_iter"], given["alpha"]):
             rule = RULES[given["n_iter"]](noise, norm)
             automatic = ["ridge", "gd", "nu", "nesterov"] if rule.compares else ["gd"]
+            automatic = automatic if squared else ["nesterov"]
             methods = searched_methods(given["method"], automatic, parameters)
         else:
             request = given_request(given["method"], given["n_iter"], given["alpha"], k, parameters)
             methods = request.distinct_methods
-        assert squared
 
         searches_gamma = isinstance(given["gamma"], str) and (
             check_choice(given["gamma"], "gamma", ("scale", "cv")) == "cv"
@@ -89,6 +93,24 @@ class Settings:
     def validates(self) -> bool:
         """Whether any choice is made on held-out rows."""
         return self.searches_gamma if self.rule is None else self.rule.validates
+
+
+def _refuse_least_squares_options(given: dict[str, Any], loss: Loss) -> None:
+    """Ridge, replay, the spectral rules and the other momenta all rest on a linear gradient."""
+
+    def refuse(option: str, instead: str) -> None:
+        raise ValueError(f'{option} needs loss="squared". With loss="{loss.name}", {instead}')
+
+    if given["alpha"] is not None:
+        refuse("alpha", "leave it out: n_iter regularises")
+    if given["solver"] == "krylov":
+        refuse('solver="krylov"', 'use solver="direct"')
+    n_iter = given["n_iter"]
+    if isinstance(n_iter, str) and not RULES[check_choice(n_iter, "n_iter", RULES)].validates:
+        refuse(f'n_iter="{n_iter}"', 'use n_iter="cv" or a number')
+    for name in np.ravel(given["method"]).tolist():
+        if check_choice(name, "method", ["auto", *PARAMETERS]) not in ("auto", "gd", "nesterov"):
+            refuse(f'method="{name}"', 'use method="gd" or "nesterov"')
 
 
 def _seed(random_state: Any) -> int:

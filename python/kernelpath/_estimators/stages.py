@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.utils import Bunch
 
 from .._kernels import Kernel
-from .._losses import SquaredLoss
+from .._losses import named_loss
 from .._methods import Method
 from .._paths.accuracy import tight_tolerance
 from .._paths.given import Request, follow
@@ -31,6 +31,7 @@ class Recipe:
     solver: str
     tol: float | None
     storage: str
+    loss: dict[str, Any]
 
     @classmethod
     def of(cls, training: Training, outcome: Outcome) -> "Recipe":
@@ -44,6 +45,7 @@ class Recipe:
             settings.solver,
             settings.tol,
             "free" if training.storage == "free" else "auto",
+            training.loss.plain(),
         )
 
     def plain(self) -> dict[str, Any]:
@@ -61,7 +63,7 @@ def stage_coefficients(recipe: Recipe, path: Bunch, kernel: Kernel, X: Points) -
         fits=[Fit(recipe.weights)],
         step=recipe.step,
         fit_intercept=recipe.fit_intercept,
-        loss=SquaredLoss(),
+        loss=named_loss(**recipe.loss),
     )
     methods = [Method.checked(name, **recipe.parameters) for name in path.method]
     values = np.where(path.method == "ridge", path.alpha, path.iteration)

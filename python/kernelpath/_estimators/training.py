@@ -24,7 +24,9 @@ from .settings import Settings
 def build_problem(
     kernel: Kernel, X: Points, X_val: Points | None, storage: str, **fields: Any
 ) -> Problem:
-    storage = choose_storage(storage, kernel, X)
+    storage = choose_storage(
+        storage, kernel, X, columns=len(fields["fits"]) * fields["targets"].shape[1]
+    )
     gram = kernel.operator(X)
     K: _core.Operator = gram.cached() if storage == "cached" else gram
     if X_val is not None:

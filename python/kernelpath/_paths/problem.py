@@ -73,7 +73,8 @@ class Problem:
         self.k: int = self.Y.shape[1]
         self.intercepts: Floats = np.zeros((len(self.fits), self.k))
         if self.fit_intercept:
-            self.intercepts[:] = [self.loss.constant(self.Y[: self.n], fit.p) for fit in self.fits]
+            Y = self.Y[: self.n]
+            self.intercepts[:] = [self.loss.constant(Y, fit.p, self.scale) for fit in self.fits]
 
     @property
     def full(self) -> int:

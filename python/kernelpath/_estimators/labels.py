@@ -1,0 +1,80 @@
+"""Class labels as targets of +-1, and decision values as labels and probabilities."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from scipy.special import log_softmax
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import assert_all_finite, column_or_1d
+
+from .._typing import AnyArray, Floats, Indices
+from .._validation import check_number
+
+
+def check_labels(y: Any, rows: int, name: str = "y") -> AnyArray:
+    """Return a 1-D array of discrete labels."""
+    if y is None:
+        raise ValueError(f"fit requires {name} to be passed, but the target {name} is None")
+    if np.ma.is_masked(y):
+        raise ValueError(f"{name} has masked entries; fill or drop them")
+    try:
+        labels = np.asarray(column_or_1d(np.asarray(y), warn=True))
+        if labels.dtype == object and not all(isinstance(label, str) for label in labels):
+            if not all(isinstance(label, int | float | np.number | np.bool_) for label in labels):
+                raise ValueError("Unknown label type: labels are missing, or of mixed types")
+            labels = np.array(labels.tolist())
+        assert_all_finite(labels, input_name=name)
+        check_classification_targets(labels)
+    except (ValueError, TypeError) as error:
+        raise ValueError(f"{name} is not valid: {error}") from None
+    if len(labels) != rows:
+        raise ValueError(
+            f"{name} has {len(labels)} rows, but {rows} were expected: "
+            "inconsistent numbers of samples"
+        )
+    return labels
+
+
+def class_indices(labels: AnyArray, classes: AnyArray) -> Indices:
+    """Each label's place in `classes`, or -1."""
+    places = {label: index for index, label in enumerate(classes.tolist())}
+    return np.array([places.get(label, -1) for label in labels.tolist()], np.intp)
+
+
+def class_factors(class_weight: Any, classes: AnyArray, totals: Floats, seen: AnyArray) -> Floats:
+    """What multiplies each class's sample weights, which sum to `totals`."""
+    if class_weight is None:
+        return np.ones(len(classes))
+    if isinstance(class_weight, str) and class_weight == "balanced":
+        return np.asarray(totals.mean() / totals)
+    if not isinstance(class_weight, Mapping):
+        raise ValueError(f'class_weight must be a dict, "balanced" or None, not {class_weight!r}')
+    # A fold of an outer search may lack a class, so a spare key is only an error beside a gap.
+    spare = set(class_weight) - set(seen.tolist())
+    if spare and not set(classes.tolist()) <= set(class_weight):
+        raise ValueError(f"class_weight has labels that are not in y: {sorted(spare, key=repr)}")
+    factors = [
+        check_number(class_weight.get(label, 1), f"class_weight[{label!r}]", at_least=0)
+        for label in classes.tolist()
+    ]
+    if np.count_nonzero(factors) < 2:
+        raise ValueError("class_weight must be positive for at least 2 classes")
+    return np.array(factors)
+
+
+def signed_targets(indices: Indices, count: int) -> Floats:
+    """+1 for a row's class and -1 for the others. Two classes need only the second's column."""
+    targets = np.where(indices[:, None] == np.arange(count), 1.0, -1.0)
+    return targets[:, 1] if count == 2 else targets
+
+
+def predicted_labels(values: Floats, classes: AnyArray) -> AnyArray:
+    indices = (values > 0).astype(np.intp) if values.ndim == 1 else values.argmax(axis=1)
+    return np.asarray(classes[indices])
+
+
+def log_probabilities(values: Floats) -> Floats:
+    """Of shape (rows, classes), from the decision values of the logistic loss."""
+    logits = np.column_stack([np.zeros_like(values), values]) if values.ndim == 1 else values
+    return np.asarray(log_softmax(logits, axis=1))
