@@ -3,6 +3,8 @@
 #include "kernelpath/gram/kernel_tiles.hpp"
 #include "kernelpath/gram/linear_gram.hpp"
 #include "kernelpath/gram/matrix_check.hpp"
+#include "kernelpath/gram/sparse_linear_gram.hpp"
+#include "kernelpath/gram/sparse_tiles.hpp"
 #include "kernelpath/gram/stacked.hpp"
 #include "kernelpath/gram/stored_tiles.hpp"
 #include "kernelpath/kernels/registry.hpp"
@@ -28,6 +30,25 @@ Points<T> as_points(const py::array& array) {
     fail("expected a C-ordered 2-D array of floats that is not empty");
   }
   return {static_cast<const T*>(array.data()), array.shape(0), array.shape(1)};
+}
+
+template <class T>
+std::span<const T> as_span(const py::array& array) {
+  if (!py::isinstance<CArray<T>>(array) || array.ndim() != 1) {
+    fail("expected a contiguous 1-D array of floats, or of int64 indices");
+  }
+  return {static_cast<const T*>(array.data()), std::size_t(array.size())};
+}
+
+// SciPy's (data, indices, indptr), which are borrowed.
+template <class T>
+SparsePoints<T> as_sparse_points(const py::tuple& csr, Index width) {
+  const auto part = [&](int i) {
+    if (!py::isinstance<py::array>(csr[i])) fail("expected three arrays");
+    return py::array(csr[i]);
+  };
+  return {as_span<T>(part(0)), as_span<std::int64_t>(part(1)), as_span<std::int64_t>(part(2)),
+          width};
 }
 
 class PythonOperator final : public Operator {
@@ -67,6 +88,18 @@ std::unique_ptr<Gram> kernel_gram(const py::array& X, const py::array& Z, bool s
     const py::gil_scoped_release released;
     auto tiles = kernel_tiles(rows, cols, symmetric, {name, gamma, degree, coef0});
     if (name == Linear::kName) return std::make_unique<LinearGram<T>>(tiles, rows, cols);
+    return tiled(tiles);
+  });
+}
+
+std::unique_ptr<Gram> sparse_gram(const py::tuple& X, const py::tuple& Z, Index width,
+                                  bool symmetric, std::string name, Vector gamma, int degree,
+                                  double coef0) {
+  return in_precision(is_single(py::array(X[0])), [&]<class T>(T) -> std::unique_ptr<Gram> {
+    const auto rows = as_sparse_points<T>(X, width), cols = as_sparse_points<T>(Z, width);
+    const py::gil_scoped_release released;
+    auto tiles = sparse_tiles(rows, cols, symmetric, {name, gamma, degree, coef0});
+    if (name == Linear::kName) return std::make_unique<SparseLinearGram<T>>(tiles, rows, cols);
     return tiled(tiles);
   });
 }
@@ -131,6 +164,7 @@ void bind_operators(py::module_& module) {
            py::keep_alive<1, 3>());
 
   module.def("kernel_gram", kernel_gram, py::keep_alive<0, 1>(), py::keep_alive<0, 2>());
+  module.def("sparse_gram", sparse_gram, py::keep_alive<0, 1>(), py::keep_alive<0, 2>());
   module.def("dense_gram", dense_gram, py::keep_alive<0, 1>());
   module.def("callback_gram", callback_gram);
   module.def("require_symmetric_and_bounded", check_matrix);

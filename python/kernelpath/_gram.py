@@ -20,7 +20,8 @@ class Gram(LinearOperator):
     Parameters
     ----------
     X : (n, d) array or sparse matrix
-        float32 computes in float32, and anything else in float64. It is copied.
+        float32 computes in float32, and anything else in float64. It is copied, and a sparse
+        matrix stays sparse.
     Z : (m, d) array or sparse matrix, optional
         The columns' points. Without it the matrix is symmetric, and a product costs half.
     kernel : str or callable
@@ -128,5 +129,6 @@ class Gram(LinearOperator):
 
 
 def _rebuild(X: Any, Z: Any, kernel: Kernel, storage: str) -> Gram:
-    options = {"gamma": kernel.gamma, "degree": kernel.degree, "coef0": kernel.coef0}
+    gamma = kernel.gamma[0] if len(kernel.gamma) == 1 else kernel.gamma
+    options = {"gamma": gamma, "degree": kernel.degree, "coef0": kernel.coef0}
     return Gram(X, Z, kernel=kernel.function, storage=storage, **options)

@@ -23,7 +23,7 @@ _ALIASES = {"polynomial": "poly"}
 
 @dataclass(frozen=True)
 class Kernel:
-    """Checked parameters. `gamma` has one entry for each feature."""
+    """Checked parameters. `gamma` has an entry for each feature, or one for all of them."""
 
     function: str | Callable[[Points, Points], Any]
     gamma: Floats
@@ -59,10 +59,12 @@ class Kernel:
         if callable(self.function):
             return _callable_operator(self.function, X, Z, symmetric)
         if sparse.issparse(X) or sparse.issparse(Z):
-            raise TypeError("X is sparse, and the built-in kernels need a dense array")
-        return _core.kernel_gram(
-            X, Z, symmetric, self.function, self.gamma, self.degree, self.coef0
-        )
+            rows = _csr_parts(X)
+            columns = rows if symmetric else _csr_parts(Z)
+            formula = self.function, self.gamma, self.degree, self.coef0
+            return _core.sparse_gram(rows, columns, X.shape[1], symmetric, *formula)
+        gamma = np.broadcast_to(self.gamma, X.shape[1])
+        return _core.kernel_gram(X, Z, symmetric, self.function, gamma, self.degree, self.coef0)
 
 
 def matrix_operator(K: Any, name: str, symmetric: bool) -> _core.Gram:
@@ -75,11 +77,17 @@ def matrix_operator(K: Any, name: str, symmetric: bool) -> _core.Gram:
     return _core.dense_gram(K, symmetric)
 
 
+def _csr_parts(X: Points) -> tuple[AnyArray, AnyArray, AnyArray]:
+    X = X if sparse.issparse(X) else sparse.csr_array(X)
+    indices, starts = (np.require(part, np.int64, "CA") for part in (X.indices, X.indptr))
+    return np.require(X.data, requirements="CA"), indices, starts
+
+
 def _checked_gamma(gamma: Any, features: int) -> Floats:
     if gamma is None:
-        return np.full(features, 1 / features)
+        return np.array([1 / features])
     if np.ndim(gamma) == 0:
-        return np.full(features, check_number(gamma, "gamma", at_least=0))
+        return np.array([check_number(gamma, "gamma", at_least=0)])
     if np.shape(gamma) != (features,):
         raise ValueError(f"gamma has shape {np.shape(gamma)}, but X has {features} features")
     values = check_targets(gamma, features, "gamma")
