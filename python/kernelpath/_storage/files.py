@@ -1,0 +1,79 @@
+"""`save` and `load`."""
+
+import os
+from importlib.metadata import version
+from typing import Any, BinaryIO
+
+from .archive import ArchiveReader, write_archive
+from .atomic import replacing
+from .consistency import check_consistent
+from .state import PUBLIC_CLASSES, check_version, restore, state_of
+from .values import Decoder, Encoder
+
+
+def save(model: Any, path: str | os.PathLike[str]) -> None:
+    """Write an estimator, fitted or not, as plain arrays and JSON.
+
+    The file at `path` is replaced in one step, so an interrupted call leaves the old one whole.
+
+    Raises
+    ------
+    TypeError
+        If the model holds something that is not data, such as a callable kernel. Pickle takes it.
+    """
+    name = type(model).__name__
+    if PUBLIC_CLASSES.get(name) is not type(model):
+        raise TypeError(
+            f"model must be a {' or a '.join(PUBLIC_CLASSES)}, not a {name}: "
+            f"use pickle or joblib for pipelines, searches and subclasses"
+        )
+    _check_path(path)
+    encoder = Encoder(keep_objects=False)
+    header = {"format": "kernelpath", "written_by": version("kernelpath"), "class": name}
+    document = {**header, **state_of(model, encoder)}
+    check_consistent(model)
+    with replacing(path) as file:
+        write_archive(file, document, encoder.arrays)
+
+
+def load(path: str | os.PathLike[str]) -> Any:
+    """Read an estimator that `save` wrote. No code from the file is run.
+
+    Raises
+    ------
+    ValueError
+        If the file is cut off, corrupt, inconsistent or in a newer format.
+    """
+    _check_path(path)
+    with open(path, "rb") as file:
+        try:
+            return _read(file)
+        except MemoryError:
+            raise
+        except Exception as error:  # the zip, JSON and .npy parsers raise a dozen types
+            cause = str(error)
+            if type(error) is not ValueError:
+                cause = f"it is cut off, corrupt or not from kernelpath.save ({error!r})"
+            raise ValueError(f"cannot load {os.fspath(path)!r}: {cause}") from error
+
+
+def _check_path(path: Any) -> None:
+    if not isinstance(path, str | os.PathLike):
+        raise TypeError(f"path must be a string or a path, not a {type(path).__name__}")
+
+
+def _read(file: BinaryIO) -> Any:
+    archive = ArchiveReader(file)
+    document = archive.document()
+    if document["format"] != "kernelpath":
+        raise ValueError("it is not from kernelpath.save")
+    check_version(document)
+    kind = PUBLIC_CLASSES.get(document["class"])
+    if kind is None:
+        raise ValueError(f"its class {document['class']!r} is not one of {list(PUBLIC_CLASSES)}")
+    if hidden := [name for name in document["attributes"] if hasattr(kind, name)]:
+        raise ValueError(f"its attributes {hidden} would hide those of the class")
+    model = kind.__new__(kind)
+    restore(model, document, Decoder(archive.arrays()))
+    check_consistent(model)
+    return model
