@@ -1,0 +1,1 @@
+"""What the benchmarks share: the data protocol, isolated measurements, options and tables."""

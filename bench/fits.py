@@ -1,0 +1,167 @@
+"""A whole cross-validated `KernelRegressor` fit against scikit-learn and himalaya, on real data.
+
+Every model has the RBF kernel with gamma = 1 / d. Needs the "bench" extra. Prints Markdown.
+"""
+
+from argparse import Namespace
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from common import data
+from common.command import make_parser, run_sections
+from common.meters import seconds
+from common.runner import Job, Result, Runner
+from common.table import Table, cell, ratio
+
+# Tuned beforehand at the usual sizes, so the single KernelRidge fit pays for no search.
+KNOWN_ALPHA = {
+    "pumadyn8nh": 0.56,
+    "kin8nm": 0.03,
+    "california": 0.01,
+    "protein": 0.01,
+    "kin40k": 0.0005,
+}
+ALPHAS = np.logspace(-4, 1, 11)
+GRID_ROWS = 2_000
+COLUMNS = ("data", "n", "model", "input", "time (s)", "peak (MB)", "products", "test RMSE")
+
+
+# Each model imports its own library, so that no other counts towards its peak.
+def _ours(gamma: float, dataset: str) -> Any:
+    import kernelpath as kp
+
+    return kp.KernelRegressor(gamma=gamma)
+
+
+def _ridge(gamma: float, dataset: str) -> Any:
+    from sklearn.kernel_ridge import KernelRidge
+
+    return KernelRidge(kernel="rbf", gamma=gamma, alpha=KNOWN_ALPHA[dataset])
+
+
+def _svr(gamma: float, dataset: str) -> Any:
+    from sklearn.svm import SVR
+
+    return SVR(gamma=gamma, cache_size=1_000)
+
+
+def _grid_search(gamma: float, dataset: str) -> Any:
+    from sklearn.model_selection import GridSearchCV
+
+    grid = {"alpha": ALPHAS}
+    return GridSearchCV(_ridge(gamma, dataset), grid, cv=5, scoring="neg_mean_squared_error")
+
+
+def _himalaya(gamma: float, dataset: str) -> Any:
+    from himalaya.kernel_ridge import KernelRidgeCV
+
+    return KernelRidgeCV(
+        alphas=ALPHAS,
+        kernel="rbf",
+        kernel_params={"gamma": gamma},
+        solver="eigenvalues",
+        solver_params={"n_alphas_batch": 1},  # no slower than all at once, in less memory
+        cv=5,
+    )
+
+
+MODELS: dict[str, Callable[[float, str], Any]] = {
+    "kernelpath": _ours,
+    "KernelRidge": _ridge,
+    "SVR": _svr,
+    "GridSearchCV": _grid_search,
+    "KernelRidgeCV": _himalaya,
+}
+
+
+def fit(model: str, folder: str, dataset: str, n: int, dtype: str) -> Result:
+    X, y, X_test, y_test = data.load(folder, dataset, n, dtype)
+    estimator = MODELS[model](1 / X.shape[1], dataset)
+    time = seconds(partial(estimator.fit, X, y))
+    return {
+        "seconds": time,
+        "products": int(estimator.n_products_) if model == "kernelpath" else None,
+        "rmse": data.rmse(estimator.predict(X_test), y_test),
+    }
+
+
+def _compare(
+    runner: Runner,
+    options: Namespace,
+    title: str,
+    caption: str,
+    peer: str,
+    dtypes: tuple[str, ...] = ("float64",),
+    datasets: tuple[str, ...] = tuple(KNOWN_ALPHA),
+    rows: int | None = None,
+) -> None:
+    """A row for each model and type. Ratios are to the peer in the first type."""
+    caption += " kernelpath's time includes its five folds; peaks are the whole process's."
+    speedups = [f"times faster than {peer} in {dtype}" for dtype in dtypes]
+    with Table(title, caption, *COLUMNS, *speedups, "memory ratio", "RMSE ratio") as table:
+        for dataset in options.datasets or datasets:
+            n = options.n or rows or data.TRAINING_ROWS[dataset]
+            problem = {"folder": options.data, "dataset": dataset, "n": n}
+            results = runner.alternate(
+                {
+                    f"{model} {dtype}": Job(fit, model=model, dtype=dtype, **problem)
+                    for dtype in dtypes
+                    for model in (peer, "kernelpath")
+                }
+            )
+            peers = [results[f"{peer} {dtype}"] for dtype in dtypes]
+            for name, result in results.items():
+                table.row(
+                    *(dataset, f"{n:,}", *name.split(), cell(result, "seconds", ".2f")),
+                    *(cell(result, "peak", ",.0f"), cell(result, "products")),
+                    cell(result, "rmse", ".4f"),
+                    *(ratio(other, result) for other in peers),
+                    *(ratio(result, peers[0], "peak"), ratio(result, peers[0], "rmse", spec=".3f")),
+                    results={name: result},
+                )
+
+
+SECTIONS = {
+    "ridge": partial(
+        _compare,
+        title="Against one KernelRidge fit",
+        caption="KernelRidge is given a tuned alpha. Memory and RMSE ratios are to it in float64.",
+        peer="KernelRidge",
+        dtypes=("float64", "float32"),
+    ),
+    "svr": partial(
+        _compare,
+        title="Against one SVR fit",
+        caption="SVR has its default C and epsilon and a 1 GB cache. It can use only one thread.",
+        peer="SVR",
+    ),
+    "grid": partial(
+        _compare,
+        title="Against a grid search over KernelRidge",
+        caption="The search has 5 folds and 11 values of alpha from 1e-4 to 10.",
+        peer="GridSearchCV",
+        rows=GRID_ROWS,
+    ),
+    "himalaya": partial(
+        _compare,
+        title="Against himalaya's KernelRidgeCV",
+        caption="himalaya has 5 folds, 11 values of alpha from 1e-4 to 10, its NumPy back end and "
+        "its eigenvalue solver.",
+        peer="KernelRidgeCV",
+        dtypes=("float32",),
+        datasets=("kin8nm",),
+    ),
+}
+
+if __name__ == "__main__":
+    parser = make_parser(__doc__, needs_data=True)
+    parser.add_argument(
+        "--datasets",
+        nargs="+",
+        choices=list(KNOWN_ALPHA),
+        help="default: all, and kin8nm alone against himalaya",
+    )
+    run_sections(parser, SECTIONS, rounds=2)
