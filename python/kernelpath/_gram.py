@@ -130,5 +130,5 @@ class Gram(LinearOperator):
 
 def _rebuild(X: Any, Z: Any, kernel: Kernel, storage: str) -> Gram:
     gamma = kernel.gamma[0] if len(kernel.gamma) == 1 else kernel.gamma
-    options = {"gamma": gamma, "degree": kernel.degree, "coef0": kernel.coef0}
+    options: dict[str, Any] = {"gamma": gamma, "degree": kernel.degree, "coef0": kernel.coef0}
     return Gram(X, Z, kernel=kernel.function, storage=storage, **options)

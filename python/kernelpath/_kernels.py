@@ -79,8 +79,8 @@ def matrix_operator(K: Any, name: str, symmetric: bool) -> _core.Gram:
 
 def _csr_parts(X: Points) -> tuple[AnyArray, AnyArray, AnyArray]:
     X = X if sparse.issparse(X) else sparse.csr_array(X)
-    indices, starts = (np.require(part, np.int64, "CA") for part in (X.indices, X.indptr))
-    return np.require(X.data, requirements="CA"), indices, starts
+    indices, starts = (np.require(part, np.int64, ["C", "A"]) for part in (X.indices, X.indptr))
+    return np.require(X.data, requirements=["C", "A"]), indices, starts
 
 
 def _checked_gamma(gamma: Any, features: int) -> Floats:
