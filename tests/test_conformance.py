@@ -7,7 +7,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.utils.estimator_checks import parametrize_with_checks
+from sklearn.utils.estimator_checks import estimator_checks_generator
 
 import kernelpath as kp
 from estimator_helpers import decision_values, estimator_problem
@@ -16,7 +16,12 @@ from helpers import assert_close
 ESTIMATORS = [kp.KernelRegressor, kp.KernelClassifier]
 
 
-@parametrize_with_checks([kp.KernelRegressor(), kp.KernelClassifier()])
+# scikit-learn 1.6's parametrize_with_checks hands pytest a generator, which it warns of.
+@pytest.mark.parametrize(
+    ("estimator", "check"),
+    [pair for kind in ESTIMATORS for pair in estimator_checks_generator(kind())],
+    ids=lambda value: value.func.__name__ if hasattr(value, "func") else type(value).__name__,
+)
 def test_estimator_checks(estimator, check):
     check(estimator)
 

@@ -9,6 +9,7 @@ from ._estimators.regressor import KernelRegressor
 from ._gram import Gram
 from ._plot import plot_path
 from ._solvers import gradient_descent, heavy_ball, nesterov, nu_method, stochastic_approximation
+from ._storage import load, save
 
 __version__ = _version("kernelpath")
 
@@ -19,10 +20,12 @@ __all__ = [
     "filters",
     "gradient_descent",
     "heavy_ball",
+    "load",
     "nesterov",
     "nu_method",
     "plot_path",
     "reference",
+    "save",
     "show_config",
     "stochastic_approximation",
 ]

@@ -1,4 +1,4 @@
-"""What the regressor and the classifier share: fitting a real-valued function, and evaluating it."""
+"""What the regressor and the classifier share: fitting a real function, and evaluating it."""
 
 import warnings
 from collections.abc import Iterator
@@ -15,6 +15,7 @@ from .._kernels import Kernel
 from .._losses import Loss
 from .._paths.problem import Budget, Fit
 from .._paths.scores import Score
+from .._storage.state import VersionedState
 from .._typing import AnyArray, Floats, Points
 from .._validation import check_points
 from .bandwidth import scale_gamma
@@ -27,7 +28,7 @@ from .training import Solved, Training
 _WITHOUT_BANDWIDTH = ("linear", "spline", "precomputed")
 
 
-class KernelModel(BaseEstimator):
+class KernelModel(VersionedState, BaseEstimator):
     """f(x) = intercept + sum_i c_i k(x_i, x), with a column of c for each target."""
 
     kernel: Any
@@ -48,8 +49,8 @@ class KernelModel(BaseEstimator):
         try:
             yield
         except BaseException:
-            vars(self).clear()
-            vars(self).update(before)
+            self.__dict__.clear()
+            self.__dict__.update(before)
             raise
 
     def _check_training_points(self, X: Any) -> Points:
@@ -105,7 +106,7 @@ class KernelModel(BaseEstimator):
             shares = np.ones(len(rows)) if validation_weights is None else validation_weights
             fits = [Fit(weights, rows, shares)]
         elif settings.validates:
-            options = {"stratify": score.joint, "seed": settings.seed}
+            options: dict[str, Any] = {"stratify": score.joint, "seed": settings.seed}
             fits = (
                 cross_validation_fits(given["cv"], X, split_on, weights, groups, **options) + fits
             )
@@ -141,7 +142,7 @@ class KernelModel(BaseEstimator):
         self.step_ = outcome.step
         self.n_products_ = training.budget.used
         self.path_ = path_record(outcome, problem, training.score, training.settings.rule, single)
-        vars(self).update(fitted_choices(outcome, single))
+        self.__dict__.update(fitted_choices(outcome, single))
 
         # Predictions must not depend on arguments that are changed after the fit.
         self._formula = {"kernel": kernel.function, "degree": kernel.degree, "coef0": kernel.coef0}

@@ -63,7 +63,7 @@ class _Decisions(ClassifierMixin, BaseEstimator):
     def predict(self, X: Floats) -> AnyArray:
         return predicted_labels(X, self.classes_)
 
-    @available_if(lambda self: self.logistic)
+    @available_if(lambda self: self.logistic)  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Floats) -> Floats:
         return np.exp(log_probabilities(X))
 

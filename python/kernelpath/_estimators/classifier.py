@@ -132,7 +132,7 @@ class KernelClassifier(ClassifierMixin, KernelModel):
             if len(classes) < 2:
                 raise ValueError("y has only 1 class of positive weight, and 2 are needed")
             indices = class_indices(y, classes)
-            totals = np.bincount(indices[weights > 0], weights[weights > 0])
+            totals = np.bincount(indices[weights > 0], weights[weights > 0]).astype(float)
             factors = class_factors(self.class_weight, classes, totals, y)
             with np.errstate(over="ignore"):
                 weights = check_weights(weights * factors[indices], len(y))
@@ -179,12 +179,12 @@ class KernelClassifier(ClassifierMixin, KernelModel):
         """Return the label with the highest decision value."""
         return predicted_labels(self.decision_function(X), self.classes_)
 
-    @available_if(_has_probabilities)
+    @available_if(_has_probabilities)  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Any) -> Floats:
         """Return the probability of each of `classes_`. It needs loss="logistic"."""
         return np.exp(log_probabilities(self.decision_function(X)))
 
-    @available_if(_has_probabilities)
+    @available_if(_has_probabilities)  # type: ignore[untyped-decorator]
     def predict_log_proba(self, X: Any) -> Floats:
         """Return the logarithm of `predict_proba`, which stays finite where that underflows."""
         return log_probabilities(self.decision_function(X))

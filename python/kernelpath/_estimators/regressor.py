@@ -153,7 +153,7 @@ class KernelRegressor(MultiOutputMixin, RegressorMixin, KernelModel):
                 if y_val.shape[1:] != y.shape[1:]:
                     raise ValueError(f"y_val has shape {y_val.shape}, but y has shape {y.shape}")
                 targets = np.concatenate([y, y_val])
-            loss = self._loss(y.reshape(len(y), -1), weights)
+            loss, score = self._loss_and_score(y.reshape(len(y), -1), weights / weights.sum())
             _, problem, outcome = self._fit_function(
                 X,
                 X_val,
@@ -162,7 +162,7 @@ class KernelRegressor(MultiOutputMixin, RegressorMixin, KernelModel):
                 split_on=y,
                 groups=groups,
                 loss=loss,
-                score=self._score(loss),
+                score=score,
             )
             self._residuals = held_out_residuals(problem, outcome)
             self.huber_delta_: float | Floats | None = None
@@ -170,22 +170,17 @@ class KernelRegressor(MultiOutputMixin, RegressorMixin, KernelModel):
                 self.huber_delta_ = float(loss.delta[0]) if y.ndim == 1 else loss.delta.copy()
         return self
 
-    def _loss(self, Y: Floats, weights: Floats) -> Loss:
+    def _loss_and_score(self, Y: Floats, p: Floats) -> tuple[Loss, Score]:
         delta = self.huber_delta
         if isinstance(delta, str):
             check_choice(delta, "huber_delta", ("auto",))
         else:
             delta = check_number(delta, "huber_delta", above=0)
+        scorer = None if self.scoring is None else ScorerLoss(self.scoring)
         if check_choice(self.loss, "loss", ("squared", "huber")) == "squared":
-            return SquaredLoss()
-        if isinstance(delta, str):
-            return HuberLoss(automatic_delta(Y, weights / weights.sum()))
-        return HuberLoss(np.full(Y.shape[1], delta))
-
-    def _score(self, loss: Loss) -> Score:
-        if self.scoring is not None:
-            return ScorerLoss(self.scoring)
-        return HuberError() if isinstance(loss, HuberLoss) else MeanSquaredError()
+            return SquaredLoss(), scorer or MeanSquaredError()
+        deltas = automatic_delta(Y, p) if isinstance(delta, str) else np.full(Y.shape[1], delta)
+        return HuberLoss(deltas), scorer or HuberError(Y, p, deltas)
 
     def predict(self, X: Any) -> Floats:
         """Return float64 predictions, with the shape that y had."""

@@ -9,6 +9,7 @@ from .._paths.outcome import Outcome
 from .._paths.problem import Problem
 from .._paths.scores import Score
 from .._rules.rule import Rule
+from .scoring import HuberError
 
 
 def _per_target(values: list[Any], single: bool) -> Any:
@@ -54,10 +55,12 @@ def path_record(
         path.training_error = targets(table.training_error * problem.scale**2)
         path.solver_error = targets(table.solver_error * problem.scale)
         if problem.folds:
-            units = score.units(problem)
-            path.fold_errors = targets(table.fold_errors * units)
-            path.validation_error = targets(table.fold_errors.mean(axis=1) * units)
-            path.validation_std = targets(table.fold_errors.std(axis=1) * units)
+            units, errors = score.units(problem), table.fold_errors
+            if isinstance(score, HuberError):
+                errors = errors + [score.excess(problem, problem.fits[f]) for f in problem.folds]
+            path.fold_errors = targets(errors * units)
+            path.validation_error = targets(errors.mean(axis=1) * units)
+            path.validation_std = targets(errors.std(axis=1) * units)
         if rule is not None and outcome.criterion is not None and not rule.validates:
             squared = rule.compares and not score.joint
             path.criterion = targets(outcome.criterion * (problem.scale**2 if squared else 1))

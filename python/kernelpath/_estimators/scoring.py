@@ -7,9 +7,12 @@ import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.metrics import check_scoring, get_scorer_names
 
+from .._losses import automatic_delta, weighted_median
 from .._paths.problem import Fit, Problem
 from .._paths.scores import Score, held_out_mean
 from .._typing import AnyArray, Floats
+
+_FAR_OUT = 30
 
 
 def row_losses(problem: Problem, fit: Fit, predictions: Floats) -> Floats:
@@ -19,10 +22,25 @@ def row_losses(problem: Problem, fit: Fit, predictions: Floats) -> Floats:
 
 
 class HuberError(Score):
-    """The mean of a loss that is the squared error for small residuals."""
+    """The mean Huber loss, less the `excess` of targets that lie very far out.
+
+    The excess is the same for every candidate, so it moves no minimum. But a search ends when its
+    gains are a small share of the error, and one wild target would make every gain look small.
+    """
+
+    def __init__(self, Y: Floats, p: Floats, delta: Floats) -> None:
+        self._centre, self._delta = weighted_median(Y, p), delta
+        self._spread = np.maximum(delta, automatic_delta(Y, p))
 
     def __call__(self, problem: Problem, fit: Fit, predictions: Floats) -> Floats:
-        return held_out_mean(fit, row_losses(problem, fit, predictions))
+        return held_out_mean(fit, row_losses(problem, fit, predictions)) - self.excess(problem, fit)
+
+    def excess(self, problem: Problem, fit: Fit) -> Floats:
+        """What each target's loss gains, at a slope of 2 delta, past _FAR_OUT spreads."""
+        distances = np.abs(problem.Y[fit.held_out] - self._centre / problem.scale)
+        with np.errstate(over="ignore"):
+            beyond = np.maximum(distances - _FAR_OUT * self._spread / problem.scale, 0)
+        return np.asarray(2 * held_out_mean(fit, beyond[None])[0] * self._delta / problem.scale)
 
     def units(self, problem: Problem) -> Floats:
         return problem.scale**2

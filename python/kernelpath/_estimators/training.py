@@ -91,8 +91,9 @@ class Training:
                 return None
             solved = self.solve(replace(kernel, gamma=factor * kernel.gamma))
             first_errors.append(_best_errors(solved.outcome))
-            # Each target counts by its error relative to the first bandwidth's.
-            error = float(np.mean(first_errors[-1] / np.maximum(first_errors[0], 1e-300)))
+            # Each target counts by its change relative to the first bandwidth's error.
+            change = first_errors[-1] - first_errors[0]
+            error = 1 + float(np.mean(change / np.maximum(abs(first_errors[0]), 1e-300)))
             if not best or error < best[0][0]:
                 best[:] = [(error, solved)]
             return error

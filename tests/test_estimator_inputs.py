@@ -1,0 +1,143 @@
+"""Awkward and bad input, through both estimators."""
+
+import tracemalloc
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from scipy import sparse
+from sklearn.exceptions import NotFittedError
+
+import kernelpath as kp
+from estimator_helpers import decision_values, estimator_problem
+from helpers import assert_close
+
+pytestmark = pytest.mark.parametrize("kind", [kp.KernelRegressor, kp.KernelClassifier])
+
+
+def valid_arguments(kind):
+    X, y = estimator_problem(kind, 30)
+    y = y.astype(float)
+    return {"X": X, "y": y, "sample_weight": np.ones(30), "X_val": X.copy(), "y_val": y.copy()}
+
+
+@pytest.mark.parametrize("value", [np.nan, np.inf])
+@pytest.mark.parametrize("name", ["X", "y", "sample_weight", "X_val", "y_val"])
+def test_values_that_are_not_finite(kind, name, value):
+    arguments, model = valid_arguments(kind), kind()
+    arguments[name].flat[3] = value
+    with pytest.raises(ValueError, match=f"^{name} .*(NaN|infinity)"):
+        model.fit(**arguments)
+    with pytest.raises(NotFittedError):
+        model.predict(arguments["X"])
+
+
+@pytest.mark.parametrize(
+    ("name", "change"),
+    [
+        ("X", lambda X: X[:0]),
+        ("X", lambda X: X[:, :0]),
+        ("X", lambda X: X[:, 0]),
+        ("y", lambda y: y[1:]),
+        ("sample_weight", lambda w: w[1:]),
+        ("sample_weight", lambda w: -w),
+        ("sample_weight", lambda w: 0 * w),
+        ("X_val", lambda X: X[:, 1:]),
+        ("X_val", lambda X: None),
+        ("y_val", lambda y: y[1:]),
+        ("y_val", lambda y: np.column_stack([y, y])),
+    ],
+)
+def test_wrong_shapes_and_signs(kind, name, change):
+    arguments = valid_arguments(kind)
+    arguments[name] = change(arguments[name])
+    with pytest.raises(ValueError, match=rf"^{name}\b"):
+        kind().fit(**arguments)
+
+
+def test_bad_kernels_and_new_points(kind):
+    X, y = estimator_problem(kind, 30)
+    with pytest.raises(ValueError, match=r"kernel's output.*NaN"):
+        kind(kernel=lambda A, B: np.full((len(A), len(B)), np.nan)).fit(X, y)
+    with pytest.raises(ValueError, match=r"kernel='rfb' is unknown.*'rbf'"):
+        kind(kernel="rfb").fit(X, y)
+    model = kind(n_iter=3).fit(X, y)
+    for bad in X[:0], X[:, 1:], X * np.nan:
+        with pytest.raises(ValueError, match=r"^X "):
+            model.predict(bad)
+
+
+def memory_map(X, path):
+    np.save(path / "X.npy", X)
+    return np.load(path / "X.npy", mmap_mode="r")
+
+
+LAYOUTS = {
+    "fortran": lambda X, _: np.asfortranarray(X),
+    "reversed": lambda X, _: X[::-1].copy()[::-1],
+    "int": lambda X, _: X.astype(np.int8),
+    "bool": lambda X, _: X.astype(bool),
+    "big-endian": lambda X, _: X.astype(">f8"),
+    "memory map": memory_map,
+    "list": lambda X, _: X.tolist(),
+    "nullable": lambda X, _: pd.DataFrame(X).astype({0: "Int64", 1: "Float64", 2: "boolean"}),
+    "polars": lambda X, _: pl.DataFrame(X),
+    "csr": lambda X, _: sparse.csr_matrix(X),
+    "coo": lambda X, _: sparse.coo_array(X),
+}
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_any_layout_gives_the_result_of_a_clean_copy(kind, layout, tmp_path):
+    X, y = estimator_problem(kind, 40)
+    X = (X > 0).astype(float)
+    given = LAYOUTS[layout](X, tmp_path)
+    expected = decision_values(kind(n_iter=10).fit(X, y), X)
+    assert_close(decision_values(kind(n_iter=10).fit(given, y), given), expected, 1e-12)
+
+
+def test_inputs_are_neither_written_to_nor_kept(kind):
+    arguments = valid_arguments(kind)
+    model, X = kind(method="gd").fit(**arguments), arguments["X"].copy()
+    before = decision_values(model, X), next(model.staged_predict(X))
+    for name, clean in valid_arguments(kind).items():
+        np.testing.assert_array_equal(arguments[name], clean)
+        arguments[name][:] = 0
+    np.testing.assert_array_equal(decision_values(model, X), before[0])
+    np.testing.assert_array_equal(next(model.staged_predict(X)), before[1])
+
+
+@pytest.mark.parametrize("library", [pd, pl], ids=["pandas", "polars"])
+def test_feature_names(kind, library):
+    X, y = estimator_problem(kind, 40)
+    frame = library.DataFrame(dict(zip("abc", X.T, strict=True)))
+    model = kind().fit(frame, library.Series(y), X_val=frame, y_val=y)
+    assert model.feature_names_in_.tolist() == ["a", "b", "c"]
+    assert model.predict(frame).shape == (40,)
+    with pytest.raises(ValueError, match="same order"):
+        model.predict(frame[["b", "a", "c"]])
+    with pytest.raises(ValueError, match=r"(?s)^X_val.*same order"):
+        kind().fit(frame, y, X_val=frame[["b", "a", "c"]], y_val=y)
+
+
+def test_wide_sparse_input_stays_sparse(kind):
+    X, y = estimator_problem(kind, 1000)
+    wide = sparse.hstack([sparse.csr_array((1000, 10**6 - 3)), sparse.csr_array(X)], format="csr")
+    tracemalloc.start()
+    try:
+        values = decision_values(kind(gamma=0.3, n_iter=3).fit(wide, y), wide)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < 2e8
+    assert_close(values, decision_values(kind(gamma=0.3, n_iter=3).fit(X, y), X), 1e-10)
+
+
+def test_a_failed_refit_keeps_the_old_model(kind):
+    X, y = estimator_problem(kind, 40)
+    model = kind(n_iter=10).fit(X, y)
+    before = model.predict(X)
+    with pytest.raises(ValueError, match=r"diverged.*step"):
+        model.set_params(step=10 * model.step_).fit(X[:, :2], y + 1)
+    np.testing.assert_array_equal(model.predict(X), before)
