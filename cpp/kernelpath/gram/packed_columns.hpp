@@ -1,4 +1,4 @@
-// Right-hand sides in the operator's precision, by panel and then by column, padded with zeros.
+// Right-hand sides in the operator's precision, padded with zeros.
 // Each column is scaled by a power of two to a largest entry near 1, so float32 cannot overflow.
 #pragma once
 
@@ -9,35 +9,59 @@
 
 namespace kernelpath {
 
+// Panel follows panel. Within one, few columns are stored column by column. Enough of them to fill
+// vectors are stored row by row, with each row padded to whole vectors.
+template <class T>
+struct ColumnLayout {
+  static constexpr Index kWidth = kPanelWidth<T>;
+
+  explicit ColumnLayout(Index count)
+      : count(count),
+        by_row(ceil_div(count, kLanes<T>) >= tuning::kFewestVectorsByRow &&
+               round_up(count, kLanes<T>) <= tuning::kMostPaddingByRow * double(count)),
+        padded(by_row ? round_up(count, kLanes<T>) : count) {}
+
+  Index size(Index rows) const { return round_up(rows, kWidth) * padded; }
+  Index panel_start(Index panel) const { return panel * kWidth * padded; }
+
+  // The first `rows` rows of one panel of `values`, as a matrix.
+  template <class Scalar>
+  auto panel_view(Scalar* values, Index panel, Index rows) const {
+    using Stride = Eigen::Stride<Eigen::Dynamic, Eigen::Dynamic>;
+    return Eigen::Map<Eigen::MatrixX<Scalar>, 0, Stride>(
+        values + panel_start(panel), rows, count, by_row ? Stride(1, padded) : Stride(kWidth, 1));
+  }
+
+  const Index count;
+  const bool by_row;
+  const Index padded;
+};
+
 template <class T>
 class PackedColumns {
  public:
-  static constexpr Index kWidth = kPanelWidth<T>;
-
   explicit PackedColumns(const MatrixView& V)
-      : count_(V.cols()), unscale_(count_), values_(round_up(V.rows(), kWidth) * count_) {
-    for (Index c = 0; c < count_; ++c) {
+      : layout(V.cols()), unscale_(V.cols()), values_(layout.size(V.rows())) {
+    for (Index c = 0; c < V.cols(); ++c) {
       int exponent = 0;
       std::frexp(V.rows() > 0 ? V.col(c).cwiseAbs().maxCoeff() : 0.0, &exponent);
       unscale_[c] = std::ldexp(1.0, std::clamp(exponent, -1000, 1000));
-      const double scale = 1 / unscale_[c];
-      for (Index p = 0; p < ceil_div(V.rows(), kWidth); ++p) {
-        const Range rows = piece({0, V.rows()}, kWidth, p);
-        const double* from = V.col(c).data() + rows.begin;
-        T* to = &values_[(p * count_ + c) * kWidth];
-        for (Index i = 0; i < rows.size(); ++i) to[i] = T(from[i] * scale);
-        std::fill(to + rows.size(), to + kWidth, T(0));
-      }
+    }
+    const Vector scale = unscale_.cwiseInverse();
+    values_.zero();
+    for (Index p = 0; p < ceil_div(V.rows(), kPanelWidth<T>); ++p) {
+      const Range rows = piece({0, V.rows()}, kPanelWidth<T>, p);
+      layout.panel_view(values_.data(), p, rows.size()) =
+          (V.middleRows(rows.begin, rows.size()) * scale.asDiagonal()).template cast<T>();
     }
   }
 
-  Index count() const { return count_; }
-  const T* panel(Index p) const { return &values_[p * count_ * kWidth]; }
-  T at(Index i, Index c) const { return panel(i / kWidth)[c * kWidth + i % kWidth]; }
-  double unscale(Index c) const { return unscale_[c]; }
+  const T* panel(Index p) const { return &values_[layout.panel_start(p)]; }
+  const Vector& unscale() const { return unscale_; }
+
+  const ColumnLayout<T> layout;
 
  private:
-  Index count_;
   Vector unscale_;
   Buffer<T> values_;
 };

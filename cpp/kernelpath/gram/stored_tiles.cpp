@@ -15,11 +15,11 @@ class CachedTiles final : public TileSource<T> {
       : TileSource<T>({.rows = source.layout.rows,
                        .cols = source.layout.cols,
                        .symmetric = source.layout.symmetric,
-                       .strip_height = source.layout.strip_height,
+                       .strip_height = tuning::kWideStripHeight,
                        .work_per_entry = 4,
                        .stored = true}) {
     const TileLayout& from = source.layout;
-    const Index strips = ceil_div(from.rows, from.strip_height);
+    const Index strips = ceil_div(from.rows, this->layout.strip_height);
     starts_.push_back(0);
     for (Index s = 0; s < strips; ++s) {
       starts_.push_back(starts_.back() + strip(s).size() * round_up(cols(s).end, kPanelWidth<T>));
@@ -30,9 +30,13 @@ class CachedTiles final : public TileSource<T> {
     parallel_for(strips, threads, [&](Index task, int) {
       const Index s = strips - 1 - task, tile_size = strip(s).size() * kPanelWidth<T>;
       const auto cursor = source.reader();
-      cursor->seek(strip(s), cols(s));
-      for (Index panel = 0; panel < panels_of<T>(cols(s)).end; ++panel) {
-        std::copy_n(cursor->tile(panel), tile_size, &entries_[starts_[s] + panel * tile_size]);
+      for (Index part = 0; part < ceil_div(strip(s).size(), from.strip_height); ++part) {
+        const Range rows = piece(strip(s), from.strip_height, part);
+        T* const to = &entries_[starts_[s] + (rows.begin - strip(s).begin) * kPanelWidth<T>];
+        cursor->seek(rows, cols(s));
+        for (Index panel = 0; panel < panels_of<T>(cols(s)).end; ++panel) {
+          std::copy_n(cursor->tile(panel), rows.size() * kPanelWidth<T>, to + panel * tile_size);
+        }
       }
     });
   }

@@ -63,7 +63,7 @@ Matrix TiledGram<T>::symmetric_product(const MatrixView& V) const {
   // A strip's rows are its own, but its mirror image lands anywhere: one sum for each share.
   std::vector<Buffer<double>> mirrors(shares);
   parallel_for(shares, int(shares), [&](Index share, int) {
-    mirrors[share] = Buffer<double>(round_up(n, kWidth) * k);
+    mirrors[share] = Buffer<double>(packed.layout.size(n));
     mirrors[share].zero();
     StripProduct<T> strip(*source_, packed);
     for (Index dealt = 0; dealt < strips.count(); ++dealt) {
@@ -76,16 +76,17 @@ Matrix TiledGram<T>::symmetric_product(const MatrixView& V) const {
     }
   });
 
-  parallel_for(k, threads_for(20.0 * n * k * shares), [&](Index c, int) {
-    for (const auto& mirror : mirrors) {
-      for (Index p = 0; p < ceil_div(n, kWidth); ++p) {
-        const Range rows = piece({0, n}, kWidth, p);
-        product.col(c).segment(rows.begin, rows.size()) +=
-            Vector::Map(&mirror[(p * k + c) * kWidth], rows.size());
-      }
+  const Range panels = panels_of<T>({0, n});
+  const int team = threads_for(20.0 * n * k * shares);
+  parallel_for(team, team, [&](Index task, int) {
+    const Range some = piece(panels, ceil_div(panels.end, team), task);
+    for (Index p = some.begin; p < some.end; ++p) {
+      const Range rows = piece({0, n}, kWidth, p);
+      auto total = product.middleRows(rows.begin, rows.size());
+      for (auto& mirror : mirrors) total += packed.layout.panel_view(mirror.data(), p, rows.size());
+      total = total * packed.unscale().asDiagonal();
     }
   });
-  for (Index c = 0; c < k; ++c) product.col(c) *= packed.unscale(c);
   return product;
 }
 
@@ -114,7 +115,7 @@ Matrix TiledGram<T>::rectangular_product(Range rows, const MatrixView& V) const 
   });
 
   for (Index s = 1; s < splits; ++s) sums[0] += sums[s];
-  for (Index c = 0; c < V.cols(); ++c) sums[0].col(c) *= packed.unscale(c);
+  for (Index c = 0; c < V.cols(); ++c) sums[0].col(c) *= packed.unscale()[c];
   return std::move(sums[0]);
 }
 

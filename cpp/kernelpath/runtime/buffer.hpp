@@ -1,9 +1,12 @@
-// Uninitialised memory, aligned for vectors. Large buffers ask for huge pages, because a first
-// touch of 4 KB pages costs several times more than computing the entries that fill them.
+// Uninitialised memory, aligned for vectors.
+//
+// Large buffers are mapped, on huge pages: a first touch of 4 KB pages costs several times more
+// than computing the entries that fill them, and malloc would strand the gaps that alignment leaves.
 #pragma once
 
 #include <sys/mman.h>
 
+#include <cstdint>
 #include <cstdlib>
 #include <memory>
 #include <new>
@@ -12,6 +15,13 @@
 
 namespace kernelpath {
 
+struct ReleaseMemory {
+  std::size_t mapped_bytes = 0;
+  void operator()(void* memory) const {
+    mapped_bytes ? void(munmap(memory, mapped_bytes)) : std::free(memory);
+  }
+};
+
 template <class T>
 class Buffer {
  public:
@@ -19,27 +29,34 @@ class Buffer {
 
   explicit Buffer(Index size) : size_(size) {
     constexpr Index kCacheLine = 64, kHugePage = 2 << 20;
-    const Index bytes = std::max<Index>(size * Index(sizeof(T)), 1);
-    const Index alignment = bytes >= 2 * kHugePage ? kHugePage : kCacheLine;
-    data_.reset(static_cast<T*>(std::aligned_alloc(alignment, round_up(bytes, alignment))));
-    if (!data_) throw std::bad_alloc();
+    const Index bytes = round_up(std::max<Index>(size * Index(sizeof(T)), 1), kCacheLine);
+    if (bytes < 2 * kHugePage) {
+      memory_.reset(std::aligned_alloc(kCacheLine, bytes));
+      if (!memory_) throw std::bad_alloc();
+      data_ = static_cast<T*>(memory_.get());
+      return;
+    }
+    const std::size_t mapped = bytes + kHugePage;
+    void* const start =
+        mmap(nullptr, mapped, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (start == MAP_FAILED) throw std::bad_alloc();
+    memory_ = {start, ReleaseMemory{mapped}};
+    data_ = reinterpret_cast<T*>(round_up(reinterpret_cast<std::intptr_t>(start), kHugePage));
 #if defined(MADV_HUGEPAGE)
-    if (alignment == kHugePage) madvise(data_.get(), bytes, MADV_HUGEPAGE);
+    madvise(data_, bytes, MADV_HUGEPAGE);
 #endif
   }
 
-  T* data() { return data_.get(); }
-  const T* data() const { return data_.get(); }
-  T& operator[](Index i) { return data()[i]; }
-  const T& operator[](Index i) const { return data()[i]; }
+  T* data() { return data_; }
+  const T* data() const { return data_; }
+  T& operator[](Index i) { return data_[i]; }
+  const T& operator[](Index i) const { return data_[i]; }
   Index size() const { return size_; }
-  void zero() { std::fill_n(data(), size_, T(0)); }
+  void zero() { std::fill_n(data_, size_, T(0)); }
 
  private:
-  struct Free {
-    void operator()(T* memory) const { std::free(memory); }
-  };
-  std::unique_ptr<T[], Free> data_;
+  std::unique_ptr<void, ReleaseMemory> memory_;
+  T* data_ = nullptr;
   Index size_ = 0;
 };
 

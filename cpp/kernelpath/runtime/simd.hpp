@@ -56,6 +56,17 @@ KP_INLINE void store_register(T* to, Register<T> value) {
   *reinterpret_cast<typename RegisterOf<T>::unaligned*>(to) = value;
 }
 
+// Adds a register to sums in its own precision, or in float64.
+template <class T, class Sum>
+KP_INLINE void add_to(Sum* sums, Register<T> value) {
+  if constexpr (std::is_same_v<T, Sum>) {
+    store_register(sums, load_register(sums) + value);
+  } else {
+    typedef Sum Wide __attribute__((vector_size(kLanes<T> * sizeof(Sum)), aligned(sizeof(Sum)), may_alias));
+    *reinterpret_cast<Wide*>(sums) += __builtin_convertvector(value, Wide);
+  }
+}
+
 template <class R>
 KP_INLINE R larger(R a, R b) {
 #if defined(__AVX2__) && !defined(__AVX512F__)  // GCC would emit a compare and a blend

@@ -12,8 +12,13 @@ inline constexpr int kRegisterRows = kRegisterCount / 8;
 // Right-hand sides in registers together. Each takes two packs.
 inline constexpr int kRegisterColumns = kRegisterCount == 32 ? 3 : 1;
 
+// Vectors across the right-hand sides take 0.8 of the time of vectors along the panel, if there
+// are at least two of them (one is bound by loads) and little of the last is padding.
+inline constexpr Index kFewestVectorsByRow = 2;
+inline constexpr double kMostPaddingByRow = 1.2;
+
 // Rows of a tile. 64 keep the tile (16 KB) and its row sums in L1. Wide data is bound by reading
-// the points, so it uses each panel for more rows.
+// the points, so it uses each panel for more rows; so does a cache, to leave memory to its tiles.
 inline constexpr Index kStripHeight = 64;
 inline constexpr Index kWideStripHeight = 256;
 inline constexpr Index kWideFeatures = 96;
@@ -30,7 +35,7 @@ inline constexpr Index kPanelsPerFlush = 64;
 // Rows of a one-pass block: the serial triangle is 256 / n of the work, with one barrier a block.
 inline constexpr Index kSweepBlock = 256;
 
-// Scalar operations that repay waking one more thread (about 10 microseconds of work).
-inline constexpr double kWorkPerThread = 4e5;
+// Scalar operations that repay waking one more thread (about 50 microseconds of work).
+inline constexpr double kWorkPerThread = 2e6;
 
 }  // namespace kernelpath::tuning

@@ -62,12 +62,15 @@ Lanczos::Lanczos(const Operator& K, const VectorView& p, const MatrixView& Y,
 
 bool Lanczos::advance(const Operator& K, const std::vector<Lanczos*>& processes) {
   std::vector<Lanczos*> running;
-  std::vector<Index> first{0};
-  double work = 0;
   for (Lanczos* process : processes) {
     if (process->n_ != K.cols() || process->product_rows_ != K.rows()) fail("K changed its size");
-    if (!process->running()) continue;
-    running.push_back(process);
+    if (process->running()) running.push_back(process);
+  }
+  // The widest go first, which evens out the threads' loads.
+  std::stable_sort(running.begin(), running.end(), [](auto* a, auto* b) { return a->width() > b->width(); });
+  std::vector<Index> first{0};
+  double work = 0;
+  for (const Lanczos* process : running) {
     first.push_back(first.back() + process->width());
     work += 4.0 * process->Q_.size() * (process->size_ + 50);
   }
