@@ -8,6 +8,7 @@ import polars as pl
 import pytest
 from scipy import sparse
 from sklearn.exceptions import NotFittedError
+from sklearn.preprocessing import StandardScaler
 
 import kernelpath as kp
 from estimator_helpers import decision_values, estimator_problem
@@ -112,6 +113,8 @@ def test_inputs_are_neither_written_to_nor_kept(kind):
 def test_feature_names(kind, library):
     X, y = estimator_problem(kind, 40)
     frame = library.DataFrame(dict(zip("abc", X.T, strict=True)))
+    if not hasattr(StandardScaler().fit(frame), "feature_names_in_"):
+        pytest.skip("this scikit-learn cannot read the names of this library's frames")
     model = kind().fit(frame, library.Series(y), X_val=frame, y_val=y)
     assert model.feature_names_in_.tolist() == ["a", "b", "c"]
     assert model.predict(frame).shape == (40,)
