@@ -17,7 +17,7 @@ REFERENCE_ROWS = 4_096
 
 
 def against_numpy(runner: Runner, options: Namespace) -> None:
-    sets = [name for name in ("avx512", "avx2") if name in _core.usable_instruction_sets]
+    sets: list[str] = [name for name in ("avx512", "avx2") if name in _core.usable_instruction_sets]
     sets = sets or ["baseline"]
     with Table(
         "Matrix-free RBF product against blocked NumPy",

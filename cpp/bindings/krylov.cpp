@@ -11,7 +11,9 @@ namespace {
 std::vector<std::unique_ptr<Replay>> replay_all(const std::vector<Lanczos*>& processes,
                                                 const std::vector<double>& tops, bool radau) {
   std::vector<std::unique_ptr<Replay>> replays(processes.size());
-  parallel_for(std::ssize(processes), max_threads(), [&](Index j, int) {
+  double work = 0;
+  for (const Lanczos* process : processes) work += 1000.0 * process->size() * process->size();
+  parallel_for(std::ssize(processes), threads_for(work), [&](Index j, int) {
     replays[j] = std::make_unique<Replay>(*processes[j], tops.at(j),
                                           radau ? Quadrature::radau : Quadrature::gauss);
   });

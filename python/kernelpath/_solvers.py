@@ -157,7 +157,7 @@ def _python_operator(K: Any) -> _core.Operator:
     pairs = probes.T @ images
     if abs(pairs[0, 1] - pairs[1, 0]) > 1e-3 * np.abs(images).max() * np.sqrt(len(probes)):
         raise ValueError("K is not symmetric")
-    return _core.PythonOperator(*K.shape, K.dtype == np.float32, multiply)
+    return _core.PythonOperator(len(probes), len(probes), K.dtype == np.float32, multiply)
 
 
 def _batch(

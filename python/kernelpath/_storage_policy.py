@@ -29,15 +29,17 @@ def entry_cost(kernel: Kernel, X: Points, storage: str) -> float:
     return float(X.shape[1] * (3 if by_differences else 1) + profile) / 2
 
 
-def choose_storage(storage: str, kernel: Kernel, X: Points, Z: Points | None = None) -> str:
-    """Resolve `storage` to "free" or "cached". A forced cache that cannot fit raises."""
+def choose_storage(
+    storage: str, kernel: Kernel, X: Points, Z: Points | None = None, *, columns: int = 1
+) -> str:
+    """Resolve `storage` for products with this many columns. A cache that cannot fit raises."""
     check_choice(storage, "storage", ("auto", "free", "cached"))
     if storage == "free" or kernel.is_precomputed:
         return "free"
     # Rows are padded to whole panels, and diagonal squares are stored whole.
     rows = X.shape[0]
-    columns = rows / 2 + min(rows, 128) if Z is None else Z.shape[0]
-    size = rows * (columns + 64) * X.dtype.itemsize
+    width = rows / 2 + min(rows, 128) if Z is None else Z.shape[0]
+    size = rows * (width + 64) * X.dtype.itemsize
     if storage == "cached":
         if size > (free := _system.available_memory()):
             raise MemoryError(
@@ -48,7 +50,8 @@ def choose_storage(storage: str, kernel: Kernel, X: Points, Z: Points | None = N
     # A rectangular matrix is usually multiplied once.
     if Z is not None or kernel.function == "linear":
         return "free"
-    faster = entry_cost(kernel, X, "free") > entry_cost(kernel, X, "cached")
+    # Reading overlaps the columns' arithmetic, and computing does not.
+    faster = entry_cost(kernel, X, "free") + (columns - 1) / 2 > entry_cost(kernel, X, "cached")
     if (faster or size < _IN_PROCESSOR_CACHE) and size < _system.available_memory() / 2:
         return "cached"
     return "free"

@@ -30,7 +30,7 @@ def check_points(X: Any, name: str = "X", *, copy: bool = False) -> Points:
         X = X.astype(X.dtype.newbyteorder("="))
     X = _checked(X, name, dtype=[np.float64, np.float32], order="C", accept_sparse="csr", copy=copy)
     if not sparse.issparse(X):
-        return np.require(X, requirements="CAE")
+        return np.require(X, requirements=["C", "A", "E"])
     X = sparse.csr_array(X, copy=True)
     try:
         X.check_format()

@@ -121,5 +121,5 @@ def stopping_time(method: str, n: int, *, r: float = 0.5, gamma: float = 1.0) ->
 
 
 def learning_rate(n: int, *, r: float = 0.5, gamma: float = 1.0) -> float:
-    """Return Theorem 2's order of the excess risk at that time, n^(-2 gamma r / (2 gamma r + 1))."""
+    """Return Theorem 2's order of the risk at that time, n^(-2 gamma r / (2 gamma r + 1))."""
     return float(check_integer(n, "n", at_least=1) ** (-2 * _exponent(r, gamma) * r))

@@ -196,4 +196,5 @@ def _run(
     path = iterates(zero, step, lambda c: (p * (y - K @ c).T).T)
     wanted = set(np.ravel(n_iter))
     kept = {t: c for t, c in enumerate(islice(path, int(max(wanted))), 1) if t in wanted}
-    return np.reshape([kept.get(t, zero) for t in np.ravel(n_iter)], np.shape(n_iter) + y.shape)
+    stacked = np.array([kept.get(t, zero) for t in np.ravel(n_iter)], dtype=np.float64)
+    return stacked.reshape(np.shape(n_iter) + y.shape)

@@ -9,6 +9,7 @@ from .._typing import Floats, Points
 
 _STRIDE, _MOST_STRIDES = 3.0, 7
 _WORTHWHILE = 0.002  # the share of the error that a further stride must gain
+_CLEARLY_WORSE = 0.2
 
 
 def scale_gamma(X: Points, weights: Floats) -> float:
@@ -50,11 +51,14 @@ def search_gamma(start: float, error_at: Callable[[float], float | None]) -> Non
             errors[stride] = np.inf if value is None else value
         return errors[stride]
 
-    # Wide kernels cost more products, so narrower ones come first.
-    direction = 1 if error(0) > error(1) else -1
-    best = 0
-    while abs(best) < _MOST_STRIDES and error(best + direction) < (1 - _WORTHWHILE) * error(best):
-        best += direction
+    # A kernel that is far too wide learns nothing, so going narrower crosses plateaus.
+    best = stride = 0
+    while stride <= _MOST_STRIDES and error(stride) < (1 + _CLEARLY_WORSE) * error(best):
+        if error(stride) < (1 - _WORTHWHILE) * error(best):
+            best = stride
+        stride += 1
+    while -_MOST_STRIDES < best <= 0 and error(best - 1) < (1 - _WORTHWHILE) * error(best):
+        best -= 1
 
     left, middle, right = (errors.get(best + offset, np.inf) for offset in (-1, 0, 1))
     if middle < min(left, right) and np.isfinite(left + right):

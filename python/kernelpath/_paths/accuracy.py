@@ -10,6 +10,10 @@ from .problem import Problem
 # Searches up to this size are cheap, so they are run at the tight tolerance.
 _SMALL = 2000
 
+# The solver's error estimate is a bound over the whole spectrum. On held-out rows of real data it
+# is two to four times the true error.
+OVERESTIMATE = 3
+
 
 def tight_tolerance(problem: Problem) -> float:
     return 1e-5 if problem.K.single_precision else 1e-8
@@ -25,15 +29,15 @@ class Accuracy:
     """Limits on the solver's error in a search.
 
     With a `tol`, every limit is that share of the target's spread. Without one they are shares of
-    the model's own statistical error. The estimate is about three times the true error on new rows,
-    which adds to the statistical error in squares: a share of 0.1 moves a fold's MSE by about 0.1%.
+    the model's own statistical error. The two add in squares, so with OVERESTIMATE a share of 0.15
+    moves a fold's MSE by about 0.25%.
     """
 
     tol: float | None
 
     # The shares for a row that needs no further replay, for one that may be chosen, for one that
     # may show the curve's trend, and for the model that is kept.
-    SETTLED, EXACT, VISIBLE, KEPT = 0.01, 0.1, 0.6, 0.01
+    SETTLED, EXACT, VISIBLE, KEPT = 0.02, 0.15, 0.7, 0.01
 
     @classmethod
     def of(cls, problem: Problem, tol: float | None) -> "Accuracy":

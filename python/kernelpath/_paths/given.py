@@ -54,7 +54,8 @@ class _Plan:
         total = problem.fits[-1].total_weight
         longest = np.inf if top is None else problem.longest_time(top)
         self.rows = np.zeros((len(request.values), problem.k), np.intp)
-        reasons, warning, tables = ["given"] * problem.k, None, []
+        reasons, warning = ["given"] * problem.k, None
+        tables: list[Table] = []
         for method in request.distinct_methods:
             own = np.broadcast_to(request.methods == method, self.rows.shape)
             wanted = np.broadcast_to(request.values, own.shape)[own]
@@ -72,7 +73,7 @@ class _Plan:
             index = np.searchsorted(values, wanted)
             if method.is_ridge:
                 values, index = values[::-1], len(values) - 1 - index
-            self.rows[own] = index + sum(len(table) for table in tables)
+            self.rows[own] = index + sum(map(len, tables))
             times = method.effective_time(values, step, total)
             shape = problem.k, len(problem.folds), score.count(problem)
             tables.append(Table.blank(method, values, times, *shape))

@@ -27,12 +27,13 @@ def block_widths(problem: Problem) -> list[int]:
     """How many columns each fit's block should have; random ones make up the number.
 
     A block of b columns needs about 1 / sqrt(b) of the products, so the best total is as many
-    columns as the entries cost. The kept model is wanted more accurately, and gets a double share.
+    columns as the entries cost. The kept model is wanted more accurately, and gets the rest.
     Reorthogonalisation grows with b too, and outweighs the gain on small problems.
     """
-    columns = min(problem.entry_cost * 1.3, 48) * min(problem.n / 8000, 1)
-    share = columns / (len(problem.fits) + 1)
-    return [max(round(share), 1)] * problem.full + [min(max(round(2 * share), 1), 16)]
+    columns = min(problem.entry_cost * 1.5, 48) * min(problem.n / 8000, 1)
+    total = 8 * round(columns / 8) or round(columns)  # whole vectors
+    fold = max(total // (len(problem.fits) + 1), 1)
+    return [fold] * problem.full + [min(max(total - fold * problem.full, 1), 16)]
 
 
 class KrylovRun:
@@ -57,6 +58,9 @@ class KrylovRun:
         for f, (fit, width) in enumerate(zip(problem.fits, block_widths(problem), strict=True)):
             counts = [max(width - problem.k, probes)] + [0] * (len(self._batches) - 1)
             signs = [generator.choice([-1.0, 1.0], (problem.n, count)) for count in counts]
+            if probes and problem.fit_intercept:
+                # The intercept is one degree of freedom, and the path fits what is left.
+                signs[0] -= np.sqrt(fit.p)[:, None] * (np.sqrt(fit.p)[:, None] * signs[0]).sum(axis=0)
             targets = problem.centred(f)
             self._processes.append(
                 [
@@ -147,7 +151,7 @@ class KrylovRun:
 
     def rounding_level(self, f: int) -> float:
         """The size of the most negative Ritz value, which only rounding in K produces."""
-        return -min(replay.nodes.min(initial=0.0) for replay in self._replays_of(f))
+        return -min(float(replay.nodes.min(initial=0.0)) for replay in self._replays_of(f))
 
     def expand(
         self, f: int, method: Method, values: Floats, *, held_out: bool, rows: Indices | None = None

@@ -53,8 +53,8 @@ class KrylovSearch:
             undecided = [j for j, verdict in enumerate(verdicts) if verdict.reason is None]
             if not undecided or self.run.limit or not self.run.running(self.judged):
                 return verdicts
-            excess = max(self._excess(verdicts[j], j) for j in undecided)
-            self.run.advance(self.run.products_until_next_check(excess), self.fits)
+            share = self._growth(verdicts, undecided)
+            self.run.advance(max(round(share * self.run.products), 4), self.fits)
 
     def _known(self) -> tuple[Table, Floats]:
         return (
@@ -146,12 +146,19 @@ class KrylovSearch:
         spectrum = None if self.search.rule.validates else self.run.spectrum(self.problem.full)
         return self.search.decide(*self._known(), exact, self.visible, complete, self.top, spectrum)
 
-    def _excess(self, verdict: Verdict, j: int) -> float:
-        """How far from visible the row at four times the chosen one's time still is."""
-        table, squared_error = self._known()
-        own = np.flatnonzero(table.method == table.method[verdict.row])
-        ratios = self._ratios(Accuracy.VISIBLE, table, squared_error)
-        return float(ratios[min(verdict.row + 4, own[-1]), j])
+    def _growth(self, verdicts: list[Verdict], undecided: list[int]) -> float:
+        """The share of further products before the next look, which costs a few products itself.
+
+        The visible time grows about as the square of the products, so an error that is still
+        falling at the last visible row needs at least two thirds more.
+        """
+        table = self._known()[0]
+        for j in undecided:
+            row, _, errors, _ = verdicts[j]
+            own = np.flatnonzero((table.method == table.method[row]) & self.visible[:, j])
+            if len(own) == 0 or errors[own].argmin() >= len(own) - 2:
+                return 0.25
+        return 0.1
 
     def finish(self, verdicts: list[Verdict]) -> tuple[Outcome, bool]:
         """Return the outcome, and whether the kept model reached its accuracy."""

@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from .._losses import SquaredLoss
 from .._methods import Method
 from .._rules.rule import Evidence, Rule, Verdict
 from .._typing import Floats, Indices, Mask
-from .accuracy import Accuracy
+from .accuracy import OVERESTIMATE, Accuracy
 from .outcome import Outcome, Table
 from .problem import Problem
 from .scores import Score
@@ -30,6 +31,7 @@ class Search:
     rule: Rule
     score: Score
     accuracy: Accuracy
+    patience: float = 3.9  # see Evidence
 
     def blank_table(self, method: Method, step: float, top: float) -> Table:
         """The method's whole grid."""
@@ -62,7 +64,11 @@ class Search:
         validation = table.fold_errors.sum(axis=1) / max(len(problem.folds), 1)
         training = self.pooled(table.training_error)
         floor = self.pooled((self.accuracy.negligible * problem.spread) ** 2)
-        negligible = self.pooled(squared_error) <= floor
+        # Under a robust loss, outliers set the spread, and it measures nothing.
+        negligible = (self.pooled(squared_error) <= floor) & isinstance(problem.loss, SquaredLoss)
+        doubt = self.pooled((table.solver_error / OVERESTIMATE) ** 2) / (
+            self.pooled(squared_error) + 1e-300
+        )
         samples = int(np.count_nonzero(problem.fits[-1].weights))
         return [
             self.rule.decide(
@@ -72,8 +78,10 @@ class Search:
                     training[:, j],
                     exact[:, j],
                     visible[:, j],
+                    np.minimum(doubt[:, j], 1),
                     complete[j],
                     top,
+                    self.patience,
                     samples,
                     problem.scale[j],
                     negligible[:, j],

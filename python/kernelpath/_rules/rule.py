@@ -18,8 +18,10 @@ class Evidence:
     training_error: Floats
     exact: Mask  # rows accurate enough to be chosen
     visible: Mask  # rows accurate enough to show where the curve goes
+    doubt: Floats  # the share by which the solver's error may have raised each row's error
     complete: set[Method]  # methods that are visible to the end of their grid
     top: float  # the top eigenvalue of K / n: top * time counts steps of GD
+    patience: float  # how many times a minimum's effective time to look before believing it
     samples: int
     scale: float  # what the target was divided by
     negligible: Mask  # rows whose error is too small to be worth improving

@@ -1,0 +1,138 @@
+"""The compiled core's interface. The headers under cpp/kernelpath say what each part does."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from ._typing import AnyArray, Floats, Indices
+
+usable_instruction_sets: list[str]
+instruction_set: str
+register_bytes: int
+has_openmp: bool
+compiler: str
+eigen_version: str
+kernel_names: list[str]
+
+def max_threads() -> int: ...
+
+class Operator:
+    rows: int
+    cols: int
+    single_precision: bool
+    def apply(self, V: Floats, /) -> Floats: ...
+
+class Gram(Operator):
+    def diagonal(self) -> Floats: ...
+    def entries(self) -> AnyArray: ...
+    def cached(self) -> Gram: ...
+
+class PythonOperator(Operator):
+    def __init__(
+        self, rows: int, cols: int, single: bool, multiply: Callable[[Floats], Floats], /
+    ) -> None: ...
+
+class Stacked(Operator):
+    def __init__(self, top: Operator, bottom: Operator, /) -> None: ...
+
+def kernel_gram(
+    X: AnyArray,
+    Z: AnyArray,
+    symmetric: bool,
+    name: str,
+    gamma: Floats,
+    degree: int,
+    coef0: float,
+    /,
+) -> Gram: ...
+def sparse_gram(
+    X: Any, Z: Any, width: int, symmetric: bool, name: str, gamma: Floats, degree: int, coef0: float, /
+) -> Gram: ...
+def dense_gram(K: AnyArray, symmetric: bool, /) -> Gram: ...
+def callback_gram(
+    rows: int,
+    cols: int,
+    symmetric: bool,
+    single: bool,
+    block: Callable[[int, int, int, int], AnyArray],
+    /,
+) -> Gram: ...
+def require_symmetric_and_bounded(K: AnyArray, name: str, /) -> None: ...
+
+class Schedule:
+    is_constant: bool
+    overshoot: float
+    def __init__(self, name: str, parameter: float, /) -> None: ...
+    def time(self, t: Floats, /) -> Floats: ...
+
+class Loss:
+    def residual(self, Y: Floats, F: Floats, /) -> Floats: ...
+    def value(self, Y: Floats, F: Floats, /) -> Floats: ...
+
+class SquaredLoss(Loss): ...
+class LogisticLoss(Loss): ...
+
+class HuberLoss(Loss):
+    def __init__(self, deltas: Floats, /) -> None: ...
+
+class MultinomialLoss(Loss):
+    def __init__(self, classes: int, /) -> None: ...
+
+class Recursion:
+    iteration: int
+    def __init__(
+        self,
+        K: Operator,
+        schedule: Schedule,
+        loss: Loss,
+        Y: Floats,
+        P: Floats,
+        intercepts: Floats,
+        steps: Floats,
+        /,
+    ) -> None: ...
+    def advance(self, iterations: int, /) -> None: ...
+    def coefficients(self) -> Floats: ...
+    def predictions(self) -> Floats: ...
+    def training_loss(self) -> Floats: ...
+
+class RidgeSolution:
+    coefficients: Floats
+    fitted: Floats
+    residuals: Floats
+    products: int
+
+def solve_ridge(
+    K: Operator, Y: Floats, P: Floats, lambdas: Floats, tolerances: Floats, max_products: int, /
+) -> RidgeSolution: ...
+def one_pass(K: Gram, Y: Floats, step: float, decay: float, average: bool, /) -> Floats: ...
+
+class Lanczos:
+    running: bool
+    size: int
+    width: int
+    def __init__(
+        self, K: Operator, p: Floats, Y: Floats, probes: Floats, held_out: Indices, /
+    ) -> None: ...
+    def coefficients(self, X: Floats, /) -> Floats: ...
+    def held_out_predictions(self, X: Floats, /) -> Floats: ...
+
+class TopEigenvalue(Lanczos):
+    upper_bound: float
+    def __init__(self, K: Operator, p: Floats, /) -> None: ...
+
+class PathSummary:
+    training_error: Floats
+    solver_error: Floats
+    degrees_of_freedom: Floats
+
+class Replay:
+    nodes: Floats
+    density: Floats
+    def summary(self, schedule: Schedule | None, step: float, at: Floats, /) -> PathSummary: ...
+    def coordinates(self, schedule: Schedule | None, step: float, at: Floats, /) -> Floats: ...
+
+def advance(K: Operator, processes: Sequence[Lanczos], /) -> bool: ...
+def replay_all(
+    processes: Sequence[Lanczos], tops: Sequence[float], radau: bool, /
+) -> list[Replay]: ...
+def filter_values(schedule: Schedule | None, s: Floats, positions: Floats, /) -> Floats: ...

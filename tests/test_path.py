@@ -1,0 +1,67 @@
+"""Seeing a fit: path_, staged_predict, the progress bar and the plot."""
+
+import matplotlib
+import numpy as np
+import pytest
+from sklearn.exceptions import NotFittedError
+
+import kernelpath as kp
+from helpers import assert_close
+
+matplotlib.use("Agg")
+
+
+@pytest.fixture(scope="module")
+def data():
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((150, 3))
+    return X, np.sin(X[:, 0]) + 0.2 * rng.standard_normal(150)
+
+
+@pytest.mark.parametrize("options", [{}, {"n_iter": "gcv"}, {"n_iter": 20}, {"alpha": 0.1}])
+def test_stages_follow_the_path(data, options):
+    X, y = data
+    model = kp.KernelRegressor(**options).fit(X, y)
+    stages = np.array(list(model.staged_predict(X)))
+    assert_close(((stages - y) ** 2).mean(axis=1), model.path_.training_error, 1e-6)
+    assert_close(stages[model.path_.best_index], model.predict(X), 1e-10)
+
+
+def test_a_long_path_is_kept_on_a_geometric_grid(data):
+    model = kp.KernelRegressor(n_iter=10**6).fit(*data)
+    iterations = model.path_.iteration
+    assert (iterations[0], iterations[-1], model.path_.stop_reason) == (1, 10**6, "given")
+    assert len(iterations) < 50
+    assert (iterations[1:] / iterations[:-1] <= 2).all()
+    assert model.n_products_ <= 150
+
+
+def test_auto_searches_all_but_heavy_ball(data):
+    path = kp.KernelRegressor().fit(*data).path_
+    assert set(path.method) == {"gd", "nu", "nesterov", "ridge"}
+    assert path.stop_reason == "minimum"
+    assert_close(path.validation_std, path.fold_errors.std(axis=1), 1e-12)
+
+
+def test_verbose_counts_products_and_the_default_is_silent(data, capsys):
+    kp.KernelRegressor().fit(*data)
+    assert capsys.readouterr() == ("", "")
+    model = kp.KernelRegressor(verbose=True).fit(*data)
+    assert f"{model.n_products_} products" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("n_iter", ["cv", "gcv", "discrepancy", 50])
+@pytest.mark.parametrize("targets", [1, 2])
+def test_the_plot_marks_the_chosen_model(data, n_iter, targets):
+    X, y = data
+    model = kp.KernelRegressor(n_iter=n_iter).fit(X, y if targets == 1 else np.c_[y, y**2])
+    axes = kp.plot_path(model, target=targets - 1)
+    (star,) = (line for line in axes.lines if line.get_label().startswith("chosen"))
+    assert star.get_xdata()[0] == np.ravel(model.effective_time_)[-1]
+    assert axes.get_ylim()[0] < star.get_ydata()[0] < axes.get_ylim()[1]
+    matplotlib.pyplot.close(axes.figure)
+
+
+def test_the_plot_needs_a_fitted_model():
+    with pytest.raises(NotFittedError):
+        kp.plot_path(kp.KernelRegressor())
