@@ -172,7 +172,9 @@ def test_the_scale_of_y_does_not_change_the_choice(factor):
 @pytest.mark.parametrize("solver", ["krylov", "direct"])
 def test_a_wavy_curve_does_not_stop_the_search(solver):
     X, y, *_ = problem(noise=0.05)
-    model = kp.KernelRegressor(method="heavy_ball", momentum=0.95, solver=solver, max_products=10**5)
+    model = kp.KernelRegressor(
+        method="heavy_ball", momentum=0.95, solver=solver, max_products=10**5
+    )
     path = model.fit(X, y).path_
     errors = path.validation_error
     first_bump = np.flatnonzero(np.diff(errors) > 0)[0]

@@ -45,7 +45,15 @@ def kernel_gram(
     /,
 ) -> Gram: ...
 def sparse_gram(
-    X: Any, Z: Any, width: int, symmetric: bool, name: str, gamma: Floats, degree: int, coef0: float, /
+    X: Any,
+    Z: Any,
+    width: int,
+    symmetric: bool,
+    name: str,
+    gamma: Floats,
+    degree: int,
+    coef0: float,
+    /,
 ) -> Gram: ...
 def dense_gram(K: AnyArray, symmetric: bool, /) -> Gram: ...
 def callback_gram(

@@ -28,12 +28,19 @@ def check_points(X: Any, name: str = "X", *, copy: bool = False) -> Points:
     """Return a finite C-ordered array or a canonical CSR matrix: float32 as is, else float64."""
     if isinstance(X, np.ndarray) and not X.dtype.isnative:
         X = X.astype(X.dtype.newbyteorder("="))
+    if sparse.issparse(X):
+        X, copy = _canonical(X, name), False
     X = _checked(X, name, dtype=[np.float64, np.float32], order="C", accept_sparse="csr", copy=copy)
-    if not sparse.issparse(X):
-        return np.require(X, requirements=["C", "A", "E"])
-    X = sparse.csr_array(X, copy=True)
+    return X if sparse.issparse(X) else np.require(X, requirements=["C", "A", "E"])
+
+
+def _canonical(X: Any, name: str) -> Any:
+    """A CSR copy. SciPy's conversions trust the indices, so those are checked first."""
     try:
-        X.check_format()
+        X = X.copy()
+        if hasattr(X, "check_format"):
+            X.check_format()
+        X = sparse.csr_array(X, dtype=None if X.dtype.kind in "fc" else np.float64)
     except ValueError as error:
         raise ValueError(f"{name} is not a valid sparse matrix: {error}") from None
     X.sum_duplicates()

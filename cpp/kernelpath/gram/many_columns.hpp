@@ -61,7 +61,8 @@ class ManyColumns final : public TileMultiplier<T> {
         prefetch<Vectors * kRegisterBytes>(v + (kWidth + o) * padded);
         if (mirror) prefetch<Vectors * kLanes<T> * sizeof(double)>(mirror + o * padded + first);
       }
-      block<kOutputs, Vectors, kWidth, 1>(tile + i * kWidth, kWidth, v, row_sums + i * padded, next);
+      block<kOutputs, Vectors, kWidth, 1>(tile + i * kWidth, kWidth, v, row_sums + i * padded,
+                                          next);
     }
     for (; i < slab.end; ++i) {
       block<1, Vectors, kWidth, 1>(tile + i * kWidth, kWidth, v, row_sums + i * padded, next);
@@ -81,7 +82,7 @@ class ManyColumns final : public TileMultiplier<T> {
     Register<T> sums[Outputs][Vectors] = {};
     const auto add_term = [&]() __attribute__((always_inline)) {
       Register<T> values[Vectors];
-      KP_UNROLL for (int c = 0; c < Vectors; ++c) values[c] = load_register(v + c * kLanes<T>);
+    KP_UNROLL for (int c = 0; c < Vectors; ++c) values[c] = load_register(v + c * kLanes<T>);
       KP_UNROLL for (int o = 0; o < Outputs; ++o) {
         KP_UNROLL for (int c = 0; c < Vectors; ++c) sums[o][c] += values[c] * entries[o * OutputStep];
       }

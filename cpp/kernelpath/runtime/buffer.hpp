@@ -1,7 +1,8 @@
 // Uninitialised memory, aligned for vectors.
 //
 // Large buffers are mapped, on huge pages: a first touch of 4 KB pages costs several times more
-// than computing the entries that fill them, and malloc would strand the gaps that alignment leaves.
+// than computing the entries that fill them, and malloc would strand the gaps that alignment
+// leaves.
 #pragma once
 
 #include <sys/mman.h>

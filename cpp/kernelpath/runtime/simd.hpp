@@ -62,7 +62,8 @@ KP_INLINE void add_to(Sum* sums, Register<T> value) {
   if constexpr (std::is_same_v<T, Sum>) {
     store_register(sums, load_register(sums) + value);
   } else {
-    typedef Sum Wide __attribute__((vector_size(kLanes<T> * sizeof(Sum)), aligned(sizeof(Sum)), may_alias));
+    typedef Sum Wide
+        __attribute__((vector_size(kLanes<T> * sizeof(Sum)), aligned(sizeof(Sum)), may_alias));
     *reinterpret_cast<Wide*>(sums) += __builtin_convertvector(value, Wide);
   }
 }

@@ -66,15 +66,16 @@ bool Lanczos::advance(const Operator& K, const std::vector<Lanczos*>& processes)
     if (process->n_ != K.cols() || process->product_rows_ != K.rows()) fail("K changed its size");
     if (process->running()) running.push_back(process);
   }
-  // The widest go first, which evens out the threads' loads.
-  std::stable_sort(running.begin(), running.end(), [](auto* a, auto* b) { return a->width() > b->width(); });
+  if (running.empty()) return false;
+  const auto work_of = [](const Lanczos* p) { return 8.0 * p->Q_.size() * (p->size_ + 20); };
+  std::stable_sort(running.begin(), running.end(),
+                   [&](auto* a, auto* b) { return work_of(a) > work_of(b); });
   std::vector<Index> first{0};
   double work = 0;
   for (const Lanczos* process : running) {
     first.push_back(first.back() + process->width());
-    work += 4.0 * process->Q_.size() * (process->size_ + 50);
+    work += work_of(process);
   }
-  if (running.empty()) return false;
 
   Matrix block = Matrix::Zero(K.cols(), first.back());
   for (Index j = 0; j < std::ssize(running); ++j) {
@@ -87,12 +88,19 @@ bool Lanczos::advance(const Operator& K, const std::vector<Lanczos*>& processes)
   }
   const Matrix product = K.apply(block);
 
-  // With enough processes each takes one thread; otherwise each spreads over all of them.
-  const int threads = std::ssize(running) > max_threads() ? threads_for(work) : 1;
-  parallel_for(std::ssize(running), threads, [&](Index j, int) {
+  const auto finish_step = [&](Index j) {
     running[j]->absorb(product.middleCols(first[j], first[j + 1] - first[j]));
     running[j]->after_step();
-  });
+  };
+  // A process with more than a thread's share of the work spreads over all the threads. The others
+  // take one each.
+  Index large = 0;
+  for (; large < std::ssize(running) && work_of(running[large]) * max_threads() > work; ++large) {
+    work -= work_of(running[large]);
+    finish_step(large);
+  }
+  parallel_for(std::ssize(running) - large, threads_for(work),
+               [&](Index j, int) { finish_step(large + j); });
   return true;
 }
 

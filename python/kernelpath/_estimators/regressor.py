@@ -53,7 +53,7 @@ class KernelRegressor(MultiOutputMixin, RegressorMixin, KernelModel):
         Whether the recursion runs on K, or is replayed on a Lanczos basis. The iterates are equal.
     tol : float, optional
         The replay's allowed error in the predictions, as a share of the spread of y. None means
-        1e-8 (1e-5 in float32); in a search over more than 2,000 rows, 1% of the validation RMSE.
+        1e-8 (1e-5 in float32); in a search over more than 2,000 rows, 2% of the validation RMSE.
     max_products : int, optional
         A limit on the Gram products. None means 5,000 for a search, and no limit otherwise.
     storage, backend

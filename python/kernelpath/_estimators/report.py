@@ -48,22 +48,24 @@ def path_record(
         **dict.fromkeys(("criterion", "degrees_of_freedom", "noise_std")),
     )
 
-    def targets(values: Any) -> Any:
+    def shown(values: Any, units: Any) -> Any:
+        # The square of a huge y overflows, and zero must stay zero.
+        values = values * np.where(values == 0, 1, units)
         return values.mean(axis=-1) if single else values
 
     with np.errstate(over="ignore", under="ignore"):
-        path.training_error = targets(table.training_error * problem.scale**2)
-        path.solver_error = targets(table.solver_error * problem.scale)
+        path.training_error = shown(table.training_error, problem.scale**2)
+        path.solver_error = shown(table.solver_error, problem.scale)
         if problem.folds:
             units, errors = score.units(problem), table.fold_errors
             if isinstance(score, HuberError):
                 errors = errors + [score.excess(problem, problem.fits[f]) for f in problem.folds]
-            path.fold_errors = targets(errors * units)
-            path.validation_error = targets(errors.mean(axis=1) * units)
-            path.validation_std = targets(errors.std(axis=1) * units)
+            path.fold_errors = shown(errors, units)
+            path.validation_error = shown(errors.mean(axis=1), units)
+            path.validation_std = shown(errors.std(axis=1), units)
         if rule is not None and outcome.criterion is not None and not rule.validates:
             squared = rule.compares and not score.joint
-            path.criterion = targets(outcome.criterion * (problem.scale**2 if squared else 1))
+            path.criterion = shown(outcome.criterion, problem.scale**2 if squared else 1)
             path.degrees_of_freedom = table.degrees_of_freedom
         if outcome.noise is not None:
             path.noise_std = _per_target((outcome.noise * problem.scale).tolist(), single)

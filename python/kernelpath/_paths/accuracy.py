@@ -37,7 +37,7 @@ class Accuracy:
 
     # The shares for a row that needs no further replay, for one that may be chosen, for one that
     # may show the curve's trend, and for the model that is kept.
-    SETTLED, EXACT, VISIBLE, KEPT = 0.02, 0.15, 0.7, 0.01
+    SETTLED, EXACT, VISIBLE, KEPT = 0.02, 0.15, 0.7, 0.02
 
     @classmethod
     def of(cls, problem: Problem, tol: float | None) -> "Accuracy":

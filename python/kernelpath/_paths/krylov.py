@@ -27,13 +27,12 @@ def block_widths(problem: Problem) -> list[int]:
     """How many columns each fit's block should have; random ones make up the number.
 
     A block of b columns needs about 1 / sqrt(b) of the products, so the best total is as many
-    columns as the entries cost. The kept model is wanted more accurately, and gets the rest.
+    columns as the entries cost. The kept model is wanted more accurately, and gets a double share.
     Reorthogonalisation grows with b too, and outweighs the gain on small problems.
     """
-    columns = min(problem.entry_cost * 1.5, 48) * min(problem.n / 8000, 1)
-    total = 8 * round(columns / 8) or round(columns)  # whole vectors
-    fold = max(total // (len(problem.fits) + 1), 1)
-    return [fold] * problem.full + [min(max(total - fold * problem.full, 1), 16)]
+    columns = min(problem.entry_cost * 1.4, 48) * min(problem.n / 8000, 1)
+    share = columns / (len(problem.fits) + 1)
+    return [max(round(share), 1)] * problem.full + [min(max(round(2 * share), 1), 16)]
 
 
 class KrylovRun:
@@ -58,9 +57,6 @@ class KrylovRun:
         for f, (fit, width) in enumerate(zip(problem.fits, block_widths(problem), strict=True)):
             counts = [max(width - problem.k, probes)] + [0] * (len(self._batches) - 1)
             signs = [generator.choice([-1.0, 1.0], (problem.n, count)) for count in counts]
-            if probes and problem.fit_intercept:
-                # The intercept is one degree of freedom, and the path fits what is left.
-                signs[0] -= np.sqrt(fit.p)[:, None] * (np.sqrt(fit.p)[:, None] * signs[0]).sum(axis=0)
             targets = problem.centred(f)
             self._processes.append(
                 [

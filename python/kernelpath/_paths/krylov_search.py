@@ -17,8 +17,8 @@ _FIRST_PRODUCTS = 24
 # Sign vectors that estimate the degrees of freedom, to about sqrt(df / 8).
 _PROBES = 16
 
-# Rows replayed beyond the last visible one, which is 16 times its effective time.
-_LOOK_AHEAD = 8
+# Rows replayed beyond the last visible one, which is 8 times its effective time.
+_LOOK_AHEAD = 6
 
 
 class _Curve:
@@ -28,7 +28,8 @@ class _Curve:
         self.method: Method = table.method[0]
         self.table = table
         self.known = 0
-        self.fresh = 0  # rows before this are settled, or were replayed since the last product
+        self.products = 0  # when it was last looked at
+        self.fresh = 0  # rows before this are settled, or were replayed at that look
         self.squared_error = np.zeros_like(table.training_error)
 
 
@@ -48,13 +49,30 @@ class KrylovSearch:
 
     def choose(self) -> list[Verdict]:
         """Advance until every verdict is final, or the run meets a limit."""
-        while True:
-            verdicts = self._look()
-            undecided = [j for j, verdict in enumerate(verdicts) if verdict.reason is None]
-            if not undecided or self.run.limit or not self.run.running(self.judged):
-                return verdicts
-            share = self._growth(verdicts, undecided)
+        verdicts = self._look(self.curves)
+        while self._may_go_on(verdicts):
+            # The visible time grows about as the square of the products, and a look costs a few.
+            share = 0.25 if self._still_falling(verdicts) else 0.08
             self.run.advance(max(round(share * self.run.products), 4), self.fits)
+            # The other methods matter only once the leading ones have turned.
+            leading = set(self._known()[0].method[self.search.chosen_rows(verdicts)])
+            verdicts = self._look([curve for curve in self.curves if curve.method in leading])
+            if not (self._may_go_on(verdicts) and self._still_falling(verdicts)):
+                verdicts = self._look(self.curves)
+        return verdicts
+
+    def _may_go_on(self, verdicts: list[Verdict]) -> bool:
+        undecided = any(verdict.reason is None for verdict in verdicts)
+        return undecided and not self.run.limit and self.run.running(self.judged)
+
+    def _still_falling(self, verdicts: list[Verdict]) -> bool:
+        """Whether some undecided curve is lowest within its last visible octave."""
+        methods = self._known()[0].method
+        for j, (row, reason, errors, _) in enumerate(verdicts):
+            own = np.flatnonzero((methods == methods[row]) & self.visible[:, j])
+            if reason is None and (len(own) == 0 or errors[own].argmin() >= len(own) - 2):
+                return True
+        return False
 
     def _known(self) -> tuple[Table, Floats]:
         return (
@@ -78,24 +96,26 @@ class KrylovSearch:
         ends = np.cumsum([curve.known for curve in self.curves])
         return [np.logical_and.accumulate(part) for part in np.split(within, ends[:-1])]
 
-    def _look(self) -> list[Verdict]:
+    def _look(self, curves: list[_Curve]) -> list[Verdict]:
         """Replay what has changed, and further rows for as long as they come out accurate."""
         self.run.prepare(self.judged)
         for curve, settled in zip(self.curves, self._within(Accuracy.SETTLED), strict=True):
-            curve.fresh = int(settled.all(axis=1).sum())
-        ends = [max(curve.known, 3 * _LOOK_AHEAD) for curve in self.curves]
+            if curve in curves and curve.products < self.run.products:
+                curve.fresh, curve.products = int(settled.all(axis=1).sum()), self.run.products
+        ends = {curve: max(curve.known, 4 * _LOOK_AHEAD) for curve in curves}
         while True:
-            for curve, end in zip(self.curves, ends, strict=True):
+            for curve, end in ends.items():
                 self._replay(curve, min(end, len(curve.table)))
             visible = self._within(Accuracy.VISIBLE)
             verdicts = self._decide(visible)
             best_time = self._known()[0].time[self.search.chosen_rows(verdicts)].max()
             decided = all(verdict.reason for verdict in verdicts)
-            ends = [
-                self._horizon(curve, seen, best_time if decided else np.inf)
+            ends = {
+                curve: self._horizon(curve, seen, best_time if decided else np.inf)
                 for curve, seen in zip(self.curves, visible, strict=True)
-            ]
-            if all(end <= curve.known for curve, end in zip(self.curves, ends, strict=True)):
+                if curve in curves
+            }
+            if all(end <= curve.known for curve, end in ends.items()):
                 return verdicts
 
     def _horizon(self, curve: _Curve, visible: Mask, best_time: float) -> int:
@@ -114,7 +134,8 @@ class KrylovSearch:
         summaries = [self.run.summary(f, curve.method, part.value) for f in self.judged]
         part.solver_error[:] = np.max([summary.solver_error for summary in summaries], axis=0)
         part.training_error[:] = np.mean([summary.training_error for summary in summaries], axis=0)
-        part.degrees_of_freedom[:] = summaries[0].degrees_of_freedom + problem.fit_intercept
+        # The intercept adds at most 1, and nothing once the kernel fits constants itself.
+        part.degrees_of_freedom[:] = summaries[0].degrees_of_freedom
         squares = []
         for fold, f in enumerate(problem.folds):
             predictions = self.run.expand(f, curve.method, part.value, held_out=True)
@@ -145,20 +166,6 @@ class KrylovSearch:
         exact = np.concatenate(self._within(Accuracy.EXACT))
         spectrum = None if self.search.rule.validates else self.run.spectrum(self.problem.full)
         return self.search.decide(*self._known(), exact, self.visible, complete, self.top, spectrum)
-
-    def _growth(self, verdicts: list[Verdict], undecided: list[int]) -> float:
-        """The share of further products before the next look, which costs a few products itself.
-
-        The visible time grows about as the square of the products, so an error that is still
-        falling at the last visible row needs at least two thirds more.
-        """
-        table = self._known()[0]
-        for j in undecided:
-            row, _, errors, _ = verdicts[j]
-            own = np.flatnonzero((table.method == table.method[row]) & self.visible[:, j])
-            if len(own) == 0 or errors[own].argmin() >= len(own) - 2:
-                return 0.25
-        return 0.1
 
     def finish(self, verdicts: list[Verdict]) -> tuple[Outcome, bool]:
         """Return the outcome, and whether the kept model reached its accuracy."""
