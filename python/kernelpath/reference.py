@@ -169,7 +169,7 @@ def stochastic_approximation(
     for i in range(len(y)):
         a[i] = step * (i + 1) ** -decay * (y[i] - K[i, :i] @ a[:i])
         total += a
-    return total / (len(y) + 1) if average else a
+    return np.asarray(total / (len(y) + 1) if average else a)
 
 
 def _dense(K: Any) -> _Array:

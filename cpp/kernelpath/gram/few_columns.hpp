@@ -72,7 +72,7 @@ class FewColumns final : public TileMultiplier<T> {
     next.skip(height * first / Columns);
 
     Pack<T> v[Columns], mirror_sums[Columns];
-    KP_UNROLL for (int c = 0; c < Columns; ++c) {
+    KP_UNROLLED_FOR (int c = 0; c < Columns; ++c) {
       v[c] = Pack<T>::load(panel_values + c * kWidth);
       mirror_sums[c] = T(0);
       prefetch<sizeof(Pack<T>)>(panel_values + (count_ + c) * kWidth);
@@ -82,10 +82,10 @@ class FewColumns final : public TileMultiplier<T> {
     do {
       if constexpr (Stored) next.fetch();
       const auto entries = Pack<T>::load(tile + i * kWidth);
-      KP_UNROLL for (int c = 0; c < Columns; ++c) {
+      KP_UNROLLED_FOR (int c = 0; c < Columns; ++c) {
         T* const sums = row_sums + (c * stride + i) * kLanes<T>;
         Register<T> sum = load_register(sums);
-        KP_UNROLL for (int p = 0; p < Pack<T>::kParts; ++p) sum += entries.part[p] * v[c].part[p];
+        KP_UNROLLED_FOR (int p = 0; p < Pack<T>::kParts; ++p) sum += entries.part[p] * v[c].part[p];
         store_register(sums, sum);
         if constexpr (Mirror) {
           mirror_sums[c] = mirror_sums[c] + entries * row_values[c * stride + i];
@@ -93,8 +93,8 @@ class FewColumns final : public TileMultiplier<T> {
       }
     } while (++i < height);
     if constexpr (Mirror) {
-      KP_UNROLL for (int c = 0; c < Columns; ++c) {
-        KP_UNROLL for (int p = 0; p < Pack<T>::kParts; ++p) {
+      KP_UNROLLED_FOR (int c = 0; c < Columns; ++c) {
+        KP_UNROLLED_FOR (int p = 0; p < Pack<T>::kParts; ++p) {
           add_to<T>(mirror + (first + c) * kWidth + p * kLanes<T>, mirror_sums[c].part[p]);
         }
       }

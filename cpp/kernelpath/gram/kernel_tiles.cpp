@@ -127,16 +127,16 @@ class KernelTiles final : public TileSource<T> {
         }
         Pack<T> u[kRows];
         if (features.begin > 0) {
-      KP_UNROLL for (int r = 0; r < kRows; ++r) u[r] = Pack<T>::load(out + r * kWidth);
+          KP_UNROLLED_FOR (int r = 0; r < kRows; ++r) u[r] = Pack<T>::load(out + r * kWidth);
         } else {
-          KP_UNROLL for (int r = 0; r < kRows; ++r) {
+          KP_UNROLLED_FOR (int r = 0; r < kRows; ++r) {
             u[r] = kExpands ? Pack<T>::load(z_offsets) + x_offsets[i + r] : Pack<T>(0);
           }
         }
         Index k = features.begin;
         do {
           const auto z_k = Pack<T>::load(z + k * kWidth);
-          KP_UNROLL for (int r = 0; r < kRows; ++r) {
+          KP_UNROLLED_FOR (int r = 0; r < kRows; ++r) {
             if constexpr (kForm == Form::differences) {
               u[r] = u[r] + kernel.term(z_k - x[r * d + k], scales[k]);
             } else {
@@ -144,7 +144,7 @@ class KernelTiles final : public TileSource<T> {
             }
           }
         } while (++k < features.end);
-        KP_UNROLL for (int r = 0; r < kRows; ++r) {
+        KP_UNROLLED_FOR (int r = 0; r < kRows; ++r) {
           (Last ? kernel.profile(u[r]) : u[r]).store(out + r * kWidth);
         }
       }

@@ -82,20 +82,21 @@ class ManyColumns final : public TileMultiplier<T> {
     Register<T> sums[Outputs][Vectors] = {};
     const auto add_term = [&]() __attribute__((always_inline)) {
       Register<T> values[Vectors];
-    KP_UNROLL for (int c = 0; c < Vectors; ++c) values[c] = load_register(v + c * kLanes<T>);
-      KP_UNROLL for (int o = 0; o < Outputs; ++o) {
-        KP_UNROLL for (int c = 0; c < Vectors; ++c) sums[o][c] += values[c] * entries[o * OutputStep];
+      KP_UNROLLED_FOR (int c = 0; c < Vectors; ++c) values[c] = load_register(v + c * kLanes<T>);
+      KP_UNROLLED_FOR (int o = 0; o < Outputs; ++o) {
+        KP_UNROLLED_FOR (int c = 0; c < Vectors; ++c)
+          sums[o][c] += values[c] * entries[o * OutputStep];
       }
       entries += SumStep;
       v += padded;
     };
     for (; length >= kUnroll; length -= kUnroll) {
       if constexpr (Stored) next.fetch();
-      KP_UNROLL for (int s = 0; s < kUnroll; ++s) add_term();
+      KP_UNROLLED_FOR (int s = 0; s < kUnroll; ++s) add_term();
     }
     for (; length > 0; --length) add_term();
-    KP_UNROLL for (int o = 0; o < Outputs; ++o) {
-      KP_UNROLL for (int c = 0; c < Vectors; ++c) {
+    KP_UNROLLED_FOR (int o = 0; o < Outputs; ++o) {
+      KP_UNROLLED_FOR (int c = 0; c < Vectors; ++c) {
         add_to<T>(out + o * padded + c * kLanes<T>, sums[o][c]);
       }
     }

@@ -25,7 +25,7 @@ class TileMultiplier {
 
 template <std::size_t Bytes>
 KP_INLINE void prefetch(const void* start) {
-  KP_UNROLL for (std::size_t offset = 0; offset < Bytes; offset += 64) {
+  KP_UNROLLED_FOR (std::size_t offset = 0; offset < Bytes; offset += 64) {
     __builtin_prefetch(static_cast<const char*>(start) + offset, 0, 2);
   }
 }
@@ -43,7 +43,7 @@ class NextTile {
   void skip(Index calls) { start_ += calls * step_; }
 
   KP_INLINE void fetch() {
-    KP_UNROLL for (Index s = 0; s < Index(sizeof(Pack<T>)) / 64; ++s) {
+    KP_UNROLLED_FOR (Index s = 0; s < Index(sizeof(Pack<T>)) / 64; ++s) {
       prefetch<64>(start_ + s * stream_bytes_);
     }
     start_ += step_;

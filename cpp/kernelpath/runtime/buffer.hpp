@@ -1,8 +1,7 @@
 // Uninitialised memory, aligned for vectors.
 //
 // Large buffers are mapped, on huge pages: a first touch of 4 KB pages costs several times more
-// than computing the entries that fill them, and malloc would strand the gaps that alignment
-// leaves.
+// than computing the entries that fill them.
 #pragma once
 
 #include <sys/mman.h>
@@ -30,11 +29,12 @@ class Buffer {
 
   explicit Buffer(Index size) : size_(size) {
     constexpr Index kCacheLine = 64, kHugePage = 2 << 20;
-    const Index bytes = round_up(std::max<Index>(size * Index(sizeof(T)), 1), kCacheLine);
+    const Index bytes = size * Index(sizeof(T));
     if (bytes < 2 * kHugePage) {
-      memory_.reset(std::aligned_alloc(kCacheLine, bytes));
+      // glibc's aligned_alloc does not reuse its own freed blocks, and the heap would grow.
+      memory_.reset(std::malloc(bytes + kCacheLine - 1));
       if (!memory_) throw std::bad_alloc();
-      data_ = static_cast<T*>(memory_.get());
+      align(kCacheLine);
       return;
     }
     const std::size_t mapped = bytes + kHugePage;
@@ -42,7 +42,7 @@ class Buffer {
         mmap(nullptr, mapped, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (start == MAP_FAILED) throw std::bad_alloc();
     memory_ = {start, ReleaseMemory{mapped}};
-    data_ = reinterpret_cast<T*>(round_up(reinterpret_cast<std::intptr_t>(start), kHugePage));
+    align(kHugePage);
 #if defined(MADV_HUGEPAGE)
     madvise(data_, bytes, MADV_HUGEPAGE);
 #endif
@@ -56,6 +56,10 @@ class Buffer {
   void zero() { std::fill_n(data_, size_, T(0)); }
 
  private:
+  void align(Index bytes) {
+    data_ = reinterpret_cast<T*>(round_up(reinterpret_cast<std::intptr_t>(memory_.get()), bytes));
+  }
+
   std::unique_ptr<void, ReleaseMemory> memory_;
   T* data_ = nullptr;
   Index size_ = 0;

@@ -26,7 +26,7 @@ inline constexpr std::array kExp2Double{
 template <class T, std::size_t N>
 KP_INLINE Pack<T> one_plus_series(const std::array<T, N>& c, Pack<T> f) {
   Pack<T> sum = c[N - 1];
-  KP_UNROLL for (int k = int(N) - 2; k >= 0; --k) sum = sum * f + c[k];
+  KP_UNROLLED_FOR (int k = int(N) - 2; k >= 0; --k) sum = sum * f + c[k];
   return sum * f + T(1);
 }
 
@@ -53,7 +53,7 @@ template <class T>
 KP_INLINE Pack<T> exp2(Pack<T> x) {
 #if defined(__AVX512F__)
   Pack<T> fraction;
-  KP_UNROLL for (int p = 0; p < Pack<T>::kParts; ++p) {
+  KP_UNROLLED_FOR (int p = 0; p < Pack<T>::kParts; ++p) {
     fraction.part[p] = detail::above_floor(x.part[p]);
   }
   const Pack<T> mantissa = detail::exp2_fraction(fraction);

@@ -14,7 +14,7 @@
 #include "kernelpath/runtime/types.hpp"
 
 #define KP_INLINE inline __attribute__((always_inline))
-#define KP_UNROLL _Pragma("GCC unroll 16")
+#define KP_UNROLLED_FOR(...) _Pragma("GCC unroll 16") for (__VA_ARGS__)
 
 namespace kernelpath {
 
@@ -78,9 +78,9 @@ KP_INLINE R larger(R a, R b) {
 #endif
 }
 
-#define KP_EACH_PART(expression)                                                   \
-  Pack<T> result;                                                                  \
-  KP_UNROLL for (int p = 0; p < Pack<T>::kParts; ++p) result.part[p] = expression; \
+#define KP_EACH_PART(expression)                                                     \
+  Pack<T> result;                                                                    \
+  KP_UNROLLED_FOR (int p = 0; p < Pack<T>::kParts; ++p) result.part[p] = expression; \
   return result
 
 template <class T>
@@ -91,11 +91,11 @@ struct Pack {
 
   Pack() = default;
   KP_INLINE Pack(T scalar) {
-    KP_UNROLL for (int p = 0; p < kParts; ++p) part[p] = scalar - Register<T>{};
+    KP_UNROLLED_FOR (int p = 0; p < kParts; ++p) part[p] = scalar - Register<T>{};
   }
   static KP_INLINE Pack load(const T* from) { KP_EACH_PART(load_register(from + p * kLanes<T>)); }
   KP_INLINE void store(T* to) const {
-    KP_UNROLL for (int p = 0; p < kParts; ++p) store_register(to + p * kLanes<T>, part[p]);
+    KP_UNROLLED_FOR (int p = 0; p < kParts; ++p) store_register(to + p * kLanes<T>, part[p]);
   }
 
   friend KP_INLINE Pack operator+(Pack a, Pack b) { KP_EACH_PART(a.part[p] + b.part[p]); }

@@ -35,6 +35,9 @@ inline constexpr Index kPanelsPerFlush = 64;
 // Rows of a one-pass block: the serial triangle is 256 / n of the work, with one barrier a block.
 inline constexpr Index kSweepBlock = 256;
 
+// Columns of a Lanczos block from which GEMM repays its packing.
+inline constexpr Index kGemmColumns = 8;
+
 // Scalar operations that repay waking one more thread (about 50 microseconds of work).
 inline constexpr double kWorkPerThread = 2e6;
 

@@ -6,7 +6,7 @@
 
 #include "kernelpath/runtime/buffer.hpp"
 #include "kernelpath/runtime/parallel.hpp"
-#include "kernelpath/runtime/simd.hpp"
+#include "kernelpath/runtime/tuning.hpp"
 
 namespace kernelpath {
 namespace {
@@ -19,27 +19,33 @@ constexpr int kMostColumns = kRegisterCount / 8;
 template <class T, int Columns>
 void add_projection(const T* V, const T* W, T* sum, Index stride) {
   Register<T> dots[kGroup][Columns] = {};
+  // Each of the two loops fetches half of the next group, so that memory never idles.
+  const auto fetch_next = [&](int half, Index i) {
+    KP_UNROLLED_FOR (int g = 0; g < kGroup / 2; ++g) {
+      __builtin_prefetch(V + (kGroup + half * kGroup / 2 + g) * stride + i, 0, 2);
+    }
+  };
   for (Index i = 0; i < stride; i += kLanes<T>) {
-  KP_UNROLL for (int c = 0; c < Columns; ++c) {
+    fetch_next(0, i);
+    KP_UNROLLED_FOR (int c = 0; c < Columns; ++c) {
       const auto w = load_register(W + c * stride + i);
-      KP_UNROLL for (int g = 0; g < kGroup; ++g) dots[g][c] += load_register(V + g * stride + i) * w;
+      KP_UNROLLED_FOR (int g = 0; g < kGroup; ++g)
+        dots[g][c] += load_register(V + g * stride + i) * w;
     }
   }
   T shares[kGroup][Columns] = {};
-  KP_UNROLL for (int c = 0; c < Columns; ++c) {
-    KP_UNROLL for (int g = 0; g < kGroup; ++g) {
-      KP_UNROLL for (int lane = 0; lane < kLanes<T>; ++lane) shares[g][c] += dots[g][c][lane];
+  KP_UNROLLED_FOR (int c = 0; c < Columns; ++c) {
+    KP_UNROLLED_FOR (int g = 0; g < kGroup; ++g) {
+      KP_UNROLLED_FOR (int lane = 0; lane < kLanes<T>; ++lane) shares[g][c] += dots[g][c][lane];
     }
   }
   for (Index i = 0; i < stride; i += kLanes<T>) {
     Register<T> v[kGroup];
-    KP_UNROLL for (int g = 0; g < kGroup; ++g) {
-      v[g] = load_register(V + g * stride + i);
-      __builtin_prefetch(V + (kGroup + g) * stride + i, 0, 2);
-    }
-    KP_UNROLL for (int c = 0; c < Columns; ++c) {
+    fetch_next(1, i);
+    KP_UNROLLED_FOR (int g = 0; g < kGroup; ++g) v[g] = load_register(V + g * stride + i);
+    KP_UNROLLED_FOR (int c = 0; c < Columns; ++c) {
       auto total = load_register(sum + c * stride + i);
-      KP_UNROLL for (int g = 0; g < kGroup; ++g) total += v[g] * shares[g][c];
+      KP_UNROLLED_FOR (int g = 0; g < kGroup; ++g) total += v[g] * shares[g][c];
       store_register(sum + c * stride + i, total);
     }
   }
@@ -88,9 +94,17 @@ class BasisOf final : public Basis {
       sums[share] = Buffer<T>(stride_ * k);
       sums[share].zero();
       const Range mine = piece({0, groups}, ceil_div(groups, shares), share);
-      for (Index group = mine.begin; group < mine.end; ++group) {
+      for (Index j = mine.begin * kGroup, count; j < mine.end * kGroup; j += count) {
         checkpoint();
-        add_projections(vector(group * kGroup), unit.data(), sums[share].data(), stride_, k);
+        if (k < tuning::kGemmColumns) {
+          count = kGroup;
+          add_projections(vector(j), unit.data(), sums[share].data(), stride_, k);
+        } else {
+          count = std::min(kChunk - j % kChunk, mine.end * kGroup - j);
+          const auto V = Eigen::MatrixX<T>::Map(vector(j), stride_, count);
+          const Eigen::MatrixX<T> dots = V.transpose() * Columns(unit.data(), stride_, k);
+          Columns(sums[share].data(), stride_, k).noalias() += V * dots;
+        }
       }
     });
     for (auto& sum : sums) {

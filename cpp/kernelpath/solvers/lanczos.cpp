@@ -1,6 +1,7 @@
 #include "kernelpath/solvers/lanczos.hpp"
 
 #include "kernelpath/runtime/parallel.hpp"
+#include "kernelpath/runtime/tuning.hpp"
 
 namespace kernelpath {
 namespace {
@@ -115,15 +116,21 @@ void Lanczos::absorb(const MatrixView& product) {
   Matrix held_out = gather(held_out_);
   held_out_rows_->append(held_out);
 
-  // W = A Q_j - Q_{j-1} B_{j-1}' - Q_j T_jj, a column at a time: the blocks are too thin for GEMM.
+  // W = A Q_j - Q_{j-1} B_{j-1}' - Q_j T_jj
   Matrix W = S_.asDiagonal() * gather(support_);
   scale_ = std::max(scale_, W.colwise().norm().maxCoeff());
   if (!std::isfinite(scale_)) fail("the kernel's values are too large to square: scale X down");
   Matrix diagonal(width(), width());
-  for (Index c = 0; c < width(); ++c) {
-    if (size_ > 0) W.col(c).noalias() -= previous_Q_ * T_.below.back().row(c).transpose();
-    diagonal.col(c).noalias() = Q_.transpose() * W.col(c);
-    W.col(c).noalias() -= Q_ * diagonal.col(c);
+  if (width() >= tuning::kGemmColumns) {
+    if (size_ > 0) W.noalias() -= previous_Q_ * T_.below.back().transpose();
+    diagonal.noalias() = Q_.transpose() * W;
+    W.noalias() -= Q_ * diagonal;
+  } else {
+    for (Index c = 0; c < width(); ++c) {
+      if (size_ > 0) W.col(c).noalias() -= previous_Q_ * T_.below.back().row(c).transpose();
+      diagonal.col(c).noalias() = Q_.transpose() * W.col(c);
+      W.col(c).noalias() -= Q_ * diagonal.col(c);
+    }
   }
   T_.diagonal.push_back((diagonal + diagonal.transpose()) / 2);
   size_ += width();

@@ -49,16 +49,18 @@ class KrylovSearch:
 
     def choose(self) -> list[Verdict]:
         """Advance until every verdict is final, or the run meets a limit."""
-        verdicts = self._look(self.curves)
+        every_curve, verdicts = self.curves, self._look()
         while self._may_go_on(verdicts):
             # The visible time grows about as the square of the products, and a look costs a few.
             share = 0.25 if self._still_falling(verdicts) else 0.08
-            self.run.advance(max(round(share * self.run.products), 4), self.fits)
-            # The other methods matter only once the leading ones have turned.
             leading = set(self._known()[0].method[self.search.chosen_rows(verdicts)])
-            verdicts = self._look([curve for curve in self.curves if curve.method in leading])
-            if not (self._may_go_on(verdicts) and self._still_falling(verdicts)):
-                verdicts = self._look(self.curves)
+            self.run.advance(max(round(share * self.run.products), 4), self.fits)
+            # The other methods are replayed again only when the leading ones would end the search.
+            self.curves = [curve for curve in every_curve if curve.method in leading]
+            verdicts = self._look()
+            if not self._may_go_on(verdicts):
+                self.curves = every_curve
+                verdicts = self._look()
         return verdicts
 
     def _may_go_on(self, verdicts: list[Verdict]) -> bool:
@@ -96,13 +98,13 @@ class KrylovSearch:
         ends = np.cumsum([curve.known for curve in self.curves])
         return [np.logical_and.accumulate(part) for part in np.split(within, ends[:-1])]
 
-    def _look(self, curves: list[_Curve]) -> list[Verdict]:
+    def _look(self) -> list[Verdict]:
         """Replay what has changed, and further rows for as long as they come out accurate."""
         self.run.prepare(self.judged)
         for curve, settled in zip(self.curves, self._within(Accuracy.SETTLED), strict=True):
-            if curve in curves and curve.products < self.run.products:
+            if curve.products < self.run.products:
                 curve.fresh, curve.products = int(settled.all(axis=1).sum()), self.run.products
-        ends = {curve: max(curve.known, 4 * _LOOK_AHEAD) for curve in curves}
+        ends = {curve: max(curve.known, 4 * _LOOK_AHEAD) for curve in self.curves}
         while True:
             for curve, end in ends.items():
                 self._replay(curve, min(end, len(curve.table)))
@@ -113,7 +115,6 @@ class KrylovSearch:
             ends = {
                 curve: self._horizon(curve, seen, best_time if decided else np.inf)
                 for curve, seen in zip(self.curves, visible, strict=True)
-                if curve in curves
             }
             if all(end <= curve.known for curve, end in ends.items()):
                 return verdicts
