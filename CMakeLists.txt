@@ -1,7 +1,11 @@
 cmake_minimum_required(VERSION 3.21)
 project(kernelpath LANGUAGES CXX)
 
-option(KERNELPATH_PYTHON "Build the extension modules" ${SKBUILD})
+set(under_pip OFF)
+if(SKBUILD)
+  set(under_pip ON)
+endif()
+option(KERNELPATH_PYTHON "Build the extension modules" ${under_pip})
 option(KERNELPATH_HARNESS "Build the C++ benchmark harness" OFF)
 option(KERNELPATH_WERROR "Treat warnings as errors" OFF)
 option(KERNELPATH_SANITIZE "Build with the address and undefined-behaviour sanitizers" OFF)

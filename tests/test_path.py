@@ -65,3 +65,10 @@ def test_the_plot_marks_the_chosen_model(data, n_iter, targets):
 def test_the_plot_needs_a_fitted_model():
     with pytest.raises(NotFittedError):
         kp.plot_path(kp.KernelRegressor())
+
+
+def test_stages_of_a_long_path_are_replayed_whatever_the_solver(data):
+    X, y = data
+    model = kp.KernelRegressor(kernel="linear", n_iter="gcv", solver="direct").fit(X, y)
+    stages = np.array(list(model.staged_predict(X)))
+    assert_close(((stages - y) ** 2).mean(axis=1), model.path_.training_error, 1e-6)

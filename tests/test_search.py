@@ -343,3 +343,16 @@ def test_the_default_fit_matches_tuned_kernel_ridge(load_data, name, n, kernel_r
     X, y, X_test, y_test = load_data(name, n)
     model = kp.KernelRegressor(gamma=1 / X.shape[1]).fit(X.astype(np.float32), y)
     assert rmse(model, X_test, y_test) == pytest.approx(kernel_ridge, rel=0.01)
+
+
+def test_a_rank_one_kernel_is_not_taken_for_indefinite():
+    for seed in range(40):
+        rng = np.random.default_rng(seed)
+        X, Y = rng.standard_normal((30, 1)), rng.standard_normal((30, 3))
+        model = kp.KernelRegressor(kernel="linear", n_iter="gcv").fit(X, X + Y)
+        assert rmse(model, X, X) < 0.8
+
+
+def test_a_spline_in_float32_is_accurate_many_periods_out():
+    X = (100 * np.random.default_rng(0).standard_normal((150, 1))).astype(np.float32)
+    assert_close(kp.Gram(X, kernel="spline").toarray(), kp.reference.gram(X, kernel="spline"), 2e-6)

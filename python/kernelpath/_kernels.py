@@ -63,6 +63,10 @@ class Kernel:
             columns = rows if symmetric else _csr_parts(Z)
             formula = self.function, self.gamma, self.degree, self.coef0
             return _core.sparse_gram(rows, columns, X.shape[1], symmetric, *formula)
+        if self.function == "spline":
+            # Removing whole periods is exact, and keeps their rounding out of the differences.
+            X = X - np.rint(X)
+            Z = X if symmetric else Z - np.rint(Z)
         gamma = np.broadcast_to(self.gamma, X.shape[1])
         return _core.kernel_gram(X, Z, symmetric, self.function, gamma, self.degree, self.coef0)
 

@@ -9,6 +9,10 @@
 namespace kernelpath {
 namespace {
 
+// A bordered matrix is singular by construction. An eigenvalue further below zero than this share
+// of the top one means that T was singular too, and that rounding made up the border.
+constexpr double kBorderRounding = 1e-12;
+
 // The size of A on the directions that come next, judged by the last ones.
 double local_scale(const BlockTridiagonal& T) {
   return std::max(T.diagonal.back().diagonal().maxCoeff(), T.below.back().cwiseAbs().maxCoeff());
@@ -41,6 +45,11 @@ Replay::Replay(const Lanczos& process, double top, Quadrature quadrature)
   const Matrix B = T.below.back();
   bordered_ = quadrature == Quadrature::radau && B.rows() > 0 && border(T);
   eigen_ = BandEigen(T);
+  if (bordered_ && nodes().minCoeff() < -kBorderRounding * top_) {
+    bordered_ = false;
+    T = process.T();
+    eigen_ = BandEigen(T);
+  }
   top_ = std::max(top_, nodes().maxCoeff());
   if (is_indefinite(nodes().minCoeff(), top_)) fail_indefinite();
 

@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.utils import Bunch
 
 from .._kernels import Kernel
-from .._losses import named_loss
+from .._losses import SquaredLoss, named_loss
 from .._methods import Method
 from .._paths.accuracy import tight_tolerance
 from .._paths.given import Request, follow
@@ -69,4 +69,6 @@ def stage_coefficients(recipe: Recipe, path: Bunch, kernel: Kernel, X: Points) -
     values = np.where(path.method == "ridge", path.alpha, path.iteration)
     request = Request(np.array(methods)[:, None], values[:, None])
     tol = recipe.tol or tight_tolerance(problem)
-    return problem.unscaled(follow(problem, request, recipe.solver, tol).coefficients)
+    # A path that a replay chose can be far too long to walk, and the iterates are the same.
+    solver = "auto" if isinstance(problem.loss, SquaredLoss) else recipe.solver
+    return problem.unscaled(follow(problem, request, solver, tol).coefficients)
