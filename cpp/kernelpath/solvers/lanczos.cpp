@@ -9,14 +9,17 @@ namespace {
 // Gram-Schmidt within a block: W becomes at most `room` orthonormal columns, and R is returned.
 // `kept` is the smallest share of its length that a surviving column kept.
 Matrix orthonormalise(Matrix& W, const Vector& negligible, Index room, double& kept) {
+  constexpr double kNever = std::numeric_limits<double>::infinity();
   Matrix R = Matrix::Zero(W.cols(), W.cols());
   Index rank = 0;
   kept = 1;
   for (Index c = 0; c < W.cols(); ++c) {
     const double before = W.col(c).norm();
     double length = before;
-    // A second pass is needed only when the first one cancelled much.
-    for (int pass = 0; pass < 2 && rank > 0 && (pass == 0 || length < 0.5 * before); ++pass) {
+    // A pass that cancels much leaves its own rounding in what remains, so it is repeated. Each
+    // repeat halves the length at least, so this ends.
+    for (double last = kNever; rank > 0 && length > negligible[c] && length < 0.5 * last;) {
+      last = length;
       const Vector shares = W.leftCols(rank).transpose() * W.col(c);
       W.col(c).noalias() -= W.leftCols(rank) * shares;
       R.col(c).head(rank) += shares;

@@ -23,10 +23,11 @@ Matrix starting_vector(const VectorView& p) {
 
 }  // namespace
 
-// The eigenvalue's error is about the square of the residual.
+// The process settles on a lower eigenvalue only if its start is as close to orthogonal to the top
+// eigenvector as this tolerance, so the tolerance is far tighter than the value itself needs.
 TopEigenvalue::TopEigenvalue(const Operator& K, const VectorView& p)
     : Lanczos(K, p, Matrix(p.size(), 0), starting_vector(p), {}),
-      tolerance_(K.single_precision() ? 1e-4 : 1e-7) {}
+      tolerance_(K.single_precision() ? 1e-6 : 1e-8) {}
 
 void TopEigenvalue::after_step() {
   const BandEigen eigen(T());
