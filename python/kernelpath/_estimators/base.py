@@ -6,29 +6,25 @@ from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 from tqdm.auto import tqdm
 
 from .._kernels import Kernel
 from .._losses import Loss
 from .._paths.problem import Budget, Fit
 from .._paths.scores import Score
-from .._storage.state import VersionedState
 from .._typing import AnyArray, Floats, Points
-from .._validation import check_points
 from .bandwidth import scale_gamma
 from .folds import cross_validation_fits
+from .inputs import WITHOUT_BANDWIDTH, CheckedEstimator
 from .report import fitted_choices, path_record
 from .settings import Settings
 from .stages import Recipe, stage_coefficients
 from .training import Solved, Training
 
-_WITHOUT_BANDWIDTH = ("linear", "spline", "precomputed")
 
-
-class KernelModel(VersionedState, BaseEstimator):
+class KernelModel(CheckedEstimator):
     """f(x) = intercept + sum_i c_i k(x_i, x), with a column of c for each target."""
 
     kernel: Any
@@ -41,36 +37,6 @@ class KernelModel(VersionedState, BaseEstimator):
         tags.input_tags.pairwise = self.kernel == "precomputed"
         tags.input_tags.sparse = not tags.input_tags.pairwise
         return tags
-
-    @contextmanager
-    def _all_or_nothing(self) -> Iterator[None]:
-        """A fit that fails or is interrupted leaves the estimator as it was."""
-        before = dict(vars(self))
-        try:
-            yield
-        except BaseException:
-            self.__dict__.clear()
-            self.__dict__.update(before)
-            raise
-
-    def _check_training_points(self, X: Any) -> Points:
-        points = check_points(X, copy=self.kernel != "precomputed")
-        validate_data(self, X if hasattr(X, "columns") else points, skip_check_array=True)
-        return points
-
-    def _check_new_points(self, X: Any, name: str = "X") -> Points:
-        if hasattr(X, "columns"):  # names are compared first: theirs is the more useful error
-            self._compare_features(X, name)
-            return check_points(X, name)
-        points = check_points(X, name)
-        self._compare_features(points, name)
-        return points
-
-    def _compare_features(self, X: Any, name: str) -> None:
-        try:
-            validate_data(self, X, skip_check_array=True, reset=False)
-        except ValueError as error:
-            raise ValueError(str(error) if name == "X" else f"{name}: {error}") from None
 
     def _check_validation_points(self, X_val: Any, y_val: Any) -> Points | None:
         if (X_val is None) != (y_val is None):
@@ -95,7 +61,7 @@ class KernelModel(VersionedState, BaseEstimator):
         columns = targets.reshape(len(targets), -1)
         settings = Settings.checked(given, loss, 1 if score.joint else columns.shape[1])
         kernel = self._starting_kernel(given, X, weights)
-        if settings.searches_gamma and (callable(self.kernel) or self.kernel in _WITHOUT_BANDWIDTH):
+        if settings.searches_gamma and (callable(self.kernel) or self.kernel in WITHOUT_BANDWIDTH):
             raise ValueError(
                 f'gamma="cv" has nothing to search: kernel={self.kernel!r} has no gamma'
             )
@@ -125,7 +91,7 @@ class KernelModel(VersionedState, BaseEstimator):
     def _starting_kernel(self, given: dict[str, Any], X: Points, weights: Floats) -> Kernel:
         gamma = given["gamma"]
         if isinstance(gamma, str):
-            unused = callable(self.kernel) or self.kernel in _WITHOUT_BANDWIDTH
+            unused = callable(self.kernel) or self.kernel in WITHOUT_BANDWIDTH
             gamma = 1.0 if unused else scale_gamma(X, weights)
         return Kernel.checked(self.kernel, gamma, given["degree"], given["coef0"], X.shape[1])
 
