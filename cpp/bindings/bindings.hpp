@@ -17,5 +17,6 @@ void bind_runtime(py::module_& module);
 void bind_operators(py::module_& module);
 void bind_direct_solvers(py::module_& module);
 void bind_krylov(py::module_& module);
+void bind_one_pass(py::module_& module);
 
 }  // namespace kernelpath::bindings

@@ -1,7 +1,6 @@
 // Schedules, losses and the solvers that work on K itself.
 #include "bindings.hpp"
 #include "kernelpath/solvers/conjugate_gradient.hpp"
-#include "kernelpath/solvers/one_pass.hpp"
 #include "kernelpath/solvers/recursion.hpp"
 
 namespace kernelpath::bindings {
@@ -38,7 +37,6 @@ void bind_direct_solvers(py::module_& module) {
       .def_readonly("residuals", &RidgeSolution::residuals)
       .def_readonly("products", &RidgeSolution::products);
   module.def("solve_ridge", solve_ridge, ReleaseGil());
-  module.def("one_pass", one_pass, ReleaseGil());
 }
 
 }  // namespace kernelpath::bindings

@@ -7,4 +7,5 @@ PYBIND11_MODULE(KERNELPATH_MODULE, module) {
   bind_operators(module);
   bind_direct_solvers(module);
   bind_krylov(module);
+  bind_one_pass(module);
 }

@@ -2,13 +2,19 @@
 
 from importlib.metadata import version as _version
 
-from . import filters, reference
+from . import filters, reference, steps
 from ._config import show_config
 from ._estimators.classifier import KernelClassifier
 from ._estimators.regressor import KernelRegressor
 from ._gram import Gram
 from ._plot import plot_path
-from ._solvers import gradient_descent, heavy_ball, nesterov, nu_method, stochastic_approximation
+from ._solvers import gradient_descent, heavy_ball, nesterov, nu_method
+from ._stochastic import (
+    accelerated_approximation,
+    shrinking_approximation,
+    stochastic_approximation,
+    stochastic_gradient_descent,
+)
 from ._storage import load, save
 
 __version__ = _version("kernelpath")
@@ -17,6 +23,7 @@ __all__ = [
     "Gram",
     "KernelClassifier",
     "KernelRegressor",
+    "accelerated_approximation",
     "filters",
     "gradient_descent",
     "heavy_ball",
@@ -27,5 +34,8 @@ __all__ = [
     "reference",
     "save",
     "show_config",
+    "shrinking_approximation",
+    "steps",
     "stochastic_approximation",
+    "stochastic_gradient_descent",
 ]

@@ -1,4 +1,4 @@
-"""The methods as functions from a kernel matrix and targets to dual coefficients."""
+"""The batch methods as functions from a kernel matrix and targets to dual coefficients."""
 
 import warnings
 from typing import Any
@@ -17,9 +17,7 @@ from ._paths.problem import Fit, Problem
 from ._typing import Floats
 from ._validation import (
     check_choice,
-    check_flag,
     check_integer,
-    check_number,
     check_step,
     check_targets,
     check_weights,
@@ -107,41 +105,16 @@ def nesterov(
     return _batch(Method.checked("nesterov", beta=beta), K, y, n_iter, step, sample_weight, solver)
 
 
-def stochastic_approximation(
-    K: Any, y: Any, *, step: str | float = "auto", decay: float = 0.0, average: bool = True
-) -> Floats:
-    """Make one pass over the rows in order: a_i = step i^-decay (y_i - sum_{j<i} a_j K_ij).
-
-    Parameters
-    ----------
-    K : Gram or (n, n) array
-    y : (n,) or (n, k) array
-    step : "auto", "bound" or float
-        Both names mean 1 / max k(x, x).
-    decay : float in [0, 1]
-    average : bool
-        Whether to return the mean of the n + 1 iterates, or the last one.
-
-    Returns
-    -------
-    c : float64 array shaped like y
-    """
-    step = check_step(step)
-    decay = check_number(decay, "decay", at_least=0, at_most=1)
-    average = check_flag(average, "average")
-    if isinstance(K, LinearOperator) and not isinstance(K, Gram):
-        raise TypeError("K must be a Gram or an array: one pass reads its entries")
-    gram = _symmetric(K)._entries if isinstance(K, Gram) else matrix_operator(K, "K", True)
-    y = check_targets(y, gram.rows)
-    if isinstance(step, str):
-        step = 1 / (float(gram.diagonal().max()) or 1.0)
-    return _core.one_pass(gram, y.reshape(len(y), -1), step, decay, average).reshape(y.shape)
-
-
-def _symmetric(K: Gram) -> Gram:
+def require_symmetric(K: Gram) -> Gram:
     if K._Z is not None:
         raise ValueError(f"K must be square and symmetric: Gram(X), not Gram(X, Z) {K.shape}")
     return K
+
+
+def check_counts(counts: Any, name: str) -> list[int]:
+    if np.ndim(counts) > 1 or np.size(counts) == 0:
+        raise ValueError(f"{name} must be a number or a flat sequence that is not empty")
+    return [check_integer(count, name, at_least=0) for count in np.ravel(counts).tolist()]
 
 
 def _python_operator(K: Any) -> _core.Operator:
@@ -165,14 +138,12 @@ def _batch(
 ) -> Floats:
     check_choice(solver, "solver", ("auto", "direct", "krylov"))
     step = check_step(step)
-    if np.ndim(n_iter) > 1 or np.size(n_iter) == 0:
-        raise ValueError("n_iter must be a number or a flat sequence that is not empty")
-    iterations = [check_integer(t, "n_iter", at_least=0) for t in np.ravel(n_iter).tolist()]
+    iterations = check_counts(n_iter, "n_iter")
 
     operator: _core.Operator
     options: dict[str, Any] = {}
     if isinstance(K, Gram):
-        check_targets(y, _symmetric(K).shape[0])  # before a cache is filled
+        check_targets(y, require_symmetric(K).shape[0])  # before a cache is filled
         operator, options = K._products, {"diagonal": K.diagonal, "entry_cost": K._entry_cost}
     elif isinstance(K, LinearOperator) or sparse.issparse(K):
         operator = _python_operator(aslinearoperator(K))

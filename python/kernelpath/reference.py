@@ -13,12 +13,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 __all__ = [
+    "accelerated_approximation",
     "gradient_descent",
     "gram",
     "heavy_ball",
     "nesterov",
     "nu_method",
+    "shrinking_approximation",
     "stochastic_approximation",
+    "stochastic_gradient_descent",
 ]
 
 _Array = NDArray[np.float64]
@@ -170,6 +173,74 @@ def stochastic_approximation(
         a[i] = step * (i + 1) ** -decay * (y[i] - K[i, :i] @ a[:i])
         total += a
     return np.asarray(total / (len(y) + 1) if average else a)
+
+
+def shrinking_approximation(K: Any, y: Any, *, step: Any = "auto", decay: float = 0.5) -> _Array:
+    """One pass of Tarres and Yao's recursion, whose ridge lambda_i falls with the step."""
+    K, y = _dense(K), np.asarray(y, dtype=float)
+    if isinstance(step, str):
+        step = 1 / K.diagonal().max()
+    if decay == 0:  # n0 is infinite
+        return stochastic_approximation(K, y, step=step, average=False)
+    n0, a = 4 ** (1 / decay), np.zeros_like(y)
+    for i in range(len(y)):
+        gamma = 4 * step * (n0 + i + 1) ** -decay
+        ridge = (n0 + i + 1) ** (decay - 1) / (4 * step)
+        residual = y[i] - K[i] @ a
+        a *= 1 - gamma * ridge
+        a[i] = gamma * residual
+    return np.asarray(a)
+
+
+def accelerated_approximation(
+    K: Any, y: Any, *, step: Any = "auto", dimension: Any = "auto"
+) -> _Array:
+    """One pass of AcSGD as three sequences: a gradient step u, a momentum z, and their mixture x.
+
+    The result is the mean of x_0 .. x_n with the weights 1 .. n + 1.
+    """
+    K, y = _dense(K), np.asarray(y, dtype=float)
+    n = len(y)
+    b = 1 / (2 * K.diagonal().max()) if isinstance(step, str) else step
+    if isinstance(dimension, str):
+        sample = np.arange(min(n, 300)) * n // min(n, 300)
+        eigenvalues = np.linalg.eigvalsh(K[np.ix_(sample, sample)] / len(sample)).clip(0)
+        dimension = max((eigenvalues / (eigenvalues + 1 / (b * n))).sum(), 1)
+    a = b / (2 * dimension)
+    x, z, total = np.zeros_like(y), np.zeros_like(y), np.zeros_like(y)
+    for i in range(1, n + 1):
+        descent = np.zeros_like(y)
+        descent[i - 1] = y[i - 1] - K[i - 1] @ x
+        u = x + b * descent
+        z = z + a * i * descent
+        x = (i * u + z) / (i + 1)
+        total += (i + 1) * x
+    return np.asarray(total / ((n + 1) * (n + 2) / 2))
+
+
+def stochastic_gradient_descent(
+    K: Any,
+    y: Any,
+    n_passes: Any,
+    *,
+    step: Any = "auto",
+    decay: float = 0.0,
+    average: bool = True,
+    random_state: int = 0,
+) -> _Array:
+    """The plain recursion on rows drawn with replacement, n of them a pass."""
+    K, y = _dense(K), np.asarray(y, dtype=float)
+    if isinstance(step, str):
+        step = 1 / K.diagonal().max()
+    rng, n, t = np.random.default_rng(random_state), len(y), 0
+    c, total, models = np.zeros_like(y), np.zeros_like(y), [np.zeros_like(y)]
+    for _ in range(int(np.max(n_passes))):
+        for i in rng.integers(n, size=n):
+            t += 1
+            c[i] += step * t**-decay * (y[i] - K[i] @ c)
+            total += c
+        models.append(total / (t + 1) if average else c.copy())
+    return np.array(np.array(models)[np.asarray(n_passes, dtype=int)], dtype=np.float64)
 
 
 def _dense(K: Any) -> _Array:

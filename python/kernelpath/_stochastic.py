@@ -1,0 +1,175 @@
+"""The methods that learn from one row at a time, as functions to dual coefficients."""
+
+from typing import Any
+
+import numpy as np
+from scipy.sparse.linalg import LinearOperator
+
+from . import _core
+from ._gram import Gram
+from ._kernels import Kernel, matrix_operator
+from ._solvers import check_counts, require_symmetric
+from ._typing import Floats, Indices
+from ._validation import (
+    check_choice,
+    check_dense,
+    check_flag,
+    check_integer,
+    check_number,
+    check_step,
+    check_targets,
+)
+from .filters import effective_dimension
+
+# Rows whose eigenvalues estimate the effective dimension.
+_SAMPLE_ROWS = 300
+
+# Sampled rows that share one product with the current model.
+_SEGMENT_ROWS = 1024
+
+
+class _Pass:
+    """Checked arguments. `Y` has a column for each target."""
+
+    def __init__(self, K: Any, y: Any, step: Any, *, share_of_bound: float = 1.0) -> None:
+        step = check_step(step)
+        if isinstance(K, Gram):
+            self._kernel, self._X, self.K = K._kernel, require_symmetric(K)._X, K._entries
+        elif isinstance(K, LinearOperator):
+            raise TypeError("K must be a Gram or an array: one pass reads its entries")
+        else:
+            self._kernel = Kernel.checked("precomputed", None, 0, 0.0, 1)
+            self._X = check_dense(K, "K")
+            self.K = matrix_operator(self._X, "K", True)
+        y = check_targets(y, self.K.rows)
+        self.Y, self.shape = y.reshape(len(y), -1), y.shape
+        if isinstance(step, str):
+            step = share_of_bound / (float(self.K.diagonal().max()) or 1.0)
+        self.step: float = step
+
+    def among(self, rows: Indices) -> _core.Gram:
+        """K[rows, rows]"""
+        if self._kernel.is_precomputed:
+            return _core.dense_gram(self._X[np.ix_(rows, rows)], True)
+        return self._kernel.operator(self._X[rows])
+
+    def rows(self, rows: Indices) -> _core.Gram:
+        """K[rows, :]"""
+        return self._kernel.operator(self._X[rows], self._X)
+
+
+def _check_decay(decay: Any) -> float:
+    return check_number(decay, "decay", at_least=0, at_most=1)
+
+
+def stochastic_approximation(
+    K: Any, y: Any, *, step: str | float = "auto", decay: float = 0.0, average: bool = True
+) -> Floats:
+    """Make one pass over the rows in order: a_i = step i^-decay (y_i - sum_{j<i} a_j K_ij).
+
+    Parameters
+    ----------
+    K : Gram or (n, n) array
+    y : (n,) or (n, k) array
+    step : "auto", "bound" or float
+        Both names mean 1 / max k(x, x). `kernelpath.steps` has the theory's rules.
+    decay : float in [0, 1]
+    average : bool
+        Whether to return the mean of the n + 1 iterates, or the last one.
+
+    Returns
+    -------
+    c : float64 array shaped like y
+    """
+    decay, average = _check_decay(decay), check_flag(average, "average")
+    given = _Pass(K, y, step)
+    return _core.one_pass(given.K, given.Y, given.step, decay, average).reshape(given.shape)
+
+
+def shrinking_approximation(
+    K: Any, y: Any, *, step: str | float = "auto", decay: float = 0.5
+) -> Floats:
+    """Make one pass of Tarres and Yao's regularised recursion, and return its last iterate.
+
+    With n0 = 4^(1 / decay), row i takes its residual, multiplies the earlier coefficients by
+    1 - 1 / (n0 + i), and steps by 4 step (n0 + i)^-decay. See `stochastic_approximation`.
+    """
+    decay, given = _check_decay(decay), _Pass(K, y, step)
+    return _core.shrinking_pass(given.K, given.Y, given.step, decay).reshape(given.shape)
+
+
+def accelerated_approximation(
+    K: Any, y: Any, *, step: str | float = "auto", dimension: str | float = "auto"
+) -> Floats:
+    """Make one pass of accelerated SGD (AcSGD), and return the weighted mean of its iterates.
+
+    Parameters
+    ----------
+    K : Gram or (n, n) array
+    y : (n,) or (n, k) array
+    step : "auto", "bound" or float
+        The gradient's step. Both names mean 1 / (2 max k(x, x)).
+    dimension : "auto" or float, at least 1
+        The momentum's step is step / (2 dimension). "auto" is the effective dimension at the
+        ridge 1 / (n step), estimated from 300 evenly spaced rows.
+
+    Returns
+    -------
+    c : float64 array shaped like y
+    """
+    given = _Pass(K, y, step, share_of_bound=0.5)
+    if isinstance(dimension, str):
+        check_choice(dimension, "dimension", ("auto",))
+        n = len(given.Y)
+        size = min(n, _SAMPLE_ROWS)
+        sample = given.among(np.arange(size) * n // size).entries().astype(np.float64)
+        eigenvalues = np.maximum(np.linalg.eigvalsh(sample / size), 0)
+        dimension = max(float(effective_dimension(eigenvalues, 1 / given.step / n)), 1.0)
+    dimension = check_number(dimension, "dimension", at_least=1)
+    return _core.accelerated_pass(given.K, given.Y, given.step, dimension).reshape(given.shape)
+
+
+def stochastic_gradient_descent(
+    K: Any,
+    y: Any,
+    n_passes: Any,
+    *,
+    step: str | float = "auto",
+    decay: float = 0.0,
+    average: bool = True,
+    random_state: int = 0,
+) -> Floats:
+    """Run SGD on rows drawn with replacement. Update t adds step t^-decay (y_i - K_i c) to c_i.
+
+    Parameters
+    ----------
+    K, y, step, decay, average
+        As in `stochastic_approximation`.
+    n_passes : int or sequence of int
+        A pass is n updates. A sequence gives the models stacked on a new first axis, from one run.
+    random_state : int
+        Each pass draws `integers(n, size=n)` from `numpy.random.default_rng(random_state)`.
+
+    Returns
+    -------
+    c : float64 array shaped like y
+    """
+    decay, average = _check_decay(decay), check_flag(average, "average")
+    wanted = np.array(check_counts(n_passes, "n_passes"))
+    rng = np.random.default_rng(check_integer(random_state, "random_state", at_least=0))
+    given = _Pass(K, y, step)
+    Y, done = given.Y, 0
+    largest = np.abs(Y).max(axis=0)
+
+    # If update t adds a_t, the mean of T + 1 iterates is c - sum t a_t / (T + 1).
+    c, moments, kept = np.zeros(Y.shape), np.zeros(Y.shape), np.zeros((len(wanted), *Y.shape))
+    for passes in range(1, wanted.max() + 1):
+        drawn = rng.integers(len(Y), size=len(Y))
+        for rows in np.split(drawn, range(_SEGMENT_ROWS, len(Y), _SEGMENT_ROWS)):
+            residuals = Y[rows] - given.rows(rows).apply(c)
+            a = _core.resumed_pass(given.among(rows), residuals, largest, given.step, decay, done)
+            np.add.at(c, rows, a)
+            np.add.at(moments, rows, a * np.arange(done + 1, done + len(rows) + 1)[:, None])
+            done += len(rows)
+        kept[wanted == passes] = c - moments / (done + 1) if average else c
+    return kept.reshape(np.shape(n_passes) + given.shape)

@@ -1,0 +1,63 @@
+"""Steps for one pass, from the theory of Dieuleveut and Bach (2016).
+
+`r` is the target's smoothness, and the kernel's eigenvalues fall as j^(-1 / alpha), with alpha in
+(0, 1]. `base` is the largest safe step, 1 / max k(x, x). Each rule returns keyword arguments:
+
+    kp.stochastic_approximation(K, y, **kp.steps.finite_horizon(len(y), r=0.75, alpha=0.5))
+"""
+
+from typing import Any
+
+from ._validation import check_integer, check_number
+
+__all__ = ["finite_horizon", "last_iterate", "online", "rate", "shrinking"]
+
+
+def _checked(r: float, alpha: float) -> tuple[float, float]:
+    """Averaging gains nothing from smoothness beyond r = 1."""
+    r = check_number(r, "r", above=0)
+    return min(r, 1.0), check_number(alpha, "alpha", above=0, at_most=1)
+
+
+def _zeta(r: float, alpha: float) -> float:
+    r, alpha = _checked(r, alpha)
+    return max(0.0, 1 - 1 / (2 * r + alpha))
+
+
+def _z(r: float) -> float:
+    return 1 - 1 / (2 * check_number(r, "r", above=0) + 1)
+
+
+def _constant(n: int, exponent: float, base: float) -> float:
+    n = check_integer(n, "n", at_least=1)
+    return float(check_number(base, "base", above=0) * n**-exponent)
+
+
+def finite_horizon(n: int, *, r: float, alpha: float, base: float = 1.0) -> dict[str, Any]:
+    """Average n rows at the constant step base n^-zeta.
+
+    zeta = max(0, (2r + alpha - 1) / (2r + alpha)), where r counts as 1 at most.
+    """
+    return {"step": _constant(n, _zeta(r, alpha), base), "decay": 0.0, "average": True}
+
+
+def online(*, r: float, alpha: float, base: float = 1.0) -> dict[str, Any]:
+    """Average with the step base i^-min(zeta, 1/2) at row i, for a stream of unknown length."""
+    base = check_number(base, "base", above=0)
+    return {"step": base, "decay": min(_zeta(r, alpha), 0.5), "average": True}
+
+
+def last_iterate(n: int, *, r: float, base: float = 1.0) -> dict[str, Any]:
+    """Ying and Pontil's rule: no averaging, and the constant step base n^(-2r / (2r + 1))."""
+    return {"step": _constant(n, _z(r), base), "decay": 0.0, "average": False}
+
+
+def shrinking(*, r: float, base: float = 1.0) -> dict[str, Any]:
+    """Tarres and Yao's rule, for `shrinking_approximation`: the decay is 2r / (2r + 1)."""
+    return {"step": check_number(base, "base", above=0), "decay": _z(r)}
+
+
+def rate(*, r: float, alpha: float) -> float:
+    """Return the p for which `finite_horizon` has an excess risk of order n^-p."""
+    r, alpha = _checked(r, alpha)
+    return 2 * r / max(2 * r + alpha, 1.0)
