@@ -3,6 +3,7 @@
 #include "kernelpath/gram/kernel_tiles.hpp"
 #include "kernelpath/gram/linear_gram.hpp"
 #include "kernelpath/gram/matrix_check.hpp"
+#include "kernelpath/gram/outer_products.hpp"
 #include "kernelpath/gram/sparse_linear_gram.hpp"
 #include "kernelpath/gram/sparse_tiles.hpp"
 #include "kernelpath/gram/stacked.hpp"
@@ -168,6 +169,7 @@ void bind_operators(py::module_& module) {
   module.def("dense_gram", dense_gram, py::keep_alive<0, 1>());
   module.def("callback_gram", callback_gram);
   module.def("require_symmetric_and_bounded", check_matrix);
+  module.def("add_outer_products", add_outer_products, ReleaseGil());
   module.attr("kernel_names") = Kernels::names();
 }
 

@@ -1,0 +1,103 @@
+#include "kernelpath/gram/outer_products.hpp"
+
+#include "kernelpath/runtime/buffer.hpp"
+#include "kernelpath/runtime/parallel.hpp"
+#include "kernelpath/runtime/simd.hpp"
+
+namespace kernelpath {
+namespace {
+
+// The registers hold kHeight x kWidth sums: 24 of 32 with AVX-512, and 12 of 16 with AVX2.
+constexpr Index kHeight = kLanes<double>, kVectors = 3, kWidth = kVectors * kHeight;
+
+// Rows in one sweep. With 192 columns of them in L2, the broadcast columns stay in L1.
+constexpr Index kDepth = 256, kMostPanels = 192 / kWidth;
+
+using Sums = Eigen::Ref<RowMatrix<double>>;
+
+// sums(top + i, left + j) += sum_{s < depth} a[s][i] b[s][j], on and below the diagonal.
+void add_tile(const double* a, const double* b, Index depth, Sums& sums, Index top, Index left) {
+  const bool whole = top + kHeight <= sums.rows() && left + kWidth <= top + 1;
+  for (Index i = 0; whole && i < kHeight; ++i) {
+    for (Index j = 0; j < kWidth; j += 8) __builtin_prefetch(&sums(top + i, left + j));
+  }
+  Register<double> tile[kHeight][kVectors] = {};
+#pragma GCC unroll 2
+  for (Index s = 0; s < depth; ++s, a += kWidth, b += kWidth) {
+    Register<double> values[kVectors];
+    KP_UNROLLED_FOR (int v = 0; v < kVectors; ++v) values[v] = load_register(b + v * kHeight);
+    __builtin_prefetch(a + 16 * kWidth);
+    KP_UNROLLED_FOR (int i = 0; i < kHeight; ++i) {
+      KP_UNROLLED_FOR (int v = 0; v < kVectors; ++v) tile[i][v] += values[v] * a[i];
+    }
+  }
+  double edge[kHeight][kWidth];
+  KP_UNROLLED_FOR (int i = 0; i < kHeight; ++i) {
+    KP_UNROLLED_FOR (int v = 0; v < kVectors; ++v) {
+      if (whole) {
+        add_to<double>(&sums(top + i, left + v * kHeight), tile[i][v]);
+      } else {
+        store_register(&edge[i][v * kHeight], tile[i][v]);
+      }
+    }
+  }
+  for (Index i = 0; !whole && i < std::min(kHeight, sums.rows() - top); ++i) {
+    for (Index j = 0; j < std::min(kWidth, top + i + 1 - left); ++j) {
+      sums(top + i, left + j) += edge[i][j];
+    }
+  }
+}
+
+}  // namespace
+
+void add_outer_products(Sums sums, const Eigen::Ref<const RowMatrix<double>>& left,
+                        const Eigen::Ref<const RowMatrix<double>>& right,
+                        const VectorView& weights) {
+  const Index n = weights.size(), size = left.cols() + right.cols();
+  if (left.rows() != n || right.rows() != n || sums.rows() != size || sums.cols() != size) {
+    fail("the rows, their weights and the sums differ in size");
+  }
+  if (n == 0 || size == 0) return;
+  const Index panels = ceil_div(size, kWidth);
+  const int threads = threads_for(double(n) * size * size);
+
+  // Panel p holds columns p kWidth, ... of every row, times the root of the row's weight.
+  Buffer<double> packed((panels * n + 16) * kWidth);
+  const auto at = [&](Index panel, Index row) { return &packed[(panel * n + row) * kWidth]; };
+  const Vector roots = weights.cwiseSqrt();
+  constexpr Index kPackedTogether = 16;
+  parallel_for(ceil_div(n, kPackedTogether), threads, [&](Index task, int) {
+    const Range rows = piece({0, n}, kPackedTogether, task);
+    for (Index p = 0; p < panels; ++p) {
+      for (Index i = rows.begin; i < rows.end; ++i) {
+        Eigen::Map<Eigen::Matrix<double, 1, kWidth>> to(at(p, i));
+        if ((p + 1) * kWidth <= left.cols()) {
+          to = roots[i] * left.row(i).segment<kWidth>(p * kWidth);
+          continue;
+        }
+        for (Index j = 0, c = p * kWidth; j < kWidth; ++j, ++c) {
+          const Index past = c - left.cols();
+          to[j] = c >= size ? 0 : roots[i] * (past < 0 ? left(i, c) : right(i, past));
+        }
+      }
+    }
+  });
+
+  // Each task owns a square of the sums, so the result does not depend on the threads.
+  const Index side = std::clamp<Index>(panels / 6, 1, kMostPanels), count = ceil_div(panels, side);
+  parallel_for(count * count, threads, [&](Index task, int) {
+    const Range down = piece({0, size}, side * kWidth, task / count);
+    const Range across = piece({0, panels}, side, task % count);
+    if (across.begin * kWidth >= down.end) return;
+    for (Index first = 0; first < n; first += kDepth) {
+      for (Index top = down.begin; top < down.end; top += kHeight) {
+        const double* const a = at(top / kWidth, first) + top % kWidth;
+        for (Index p = across.begin; p < across.end && p * kWidth <= top; ++p) {
+          add_tile(a, at(p, first), std::min(kDepth, n - first), sums, top, p * kWidth);
+        }
+      }
+    }
+  });
+}
+
+}  // namespace kernelpath
