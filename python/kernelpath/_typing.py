@@ -12,3 +12,6 @@ AnyArray = NDArray[Any]
 
 # A C-ordered float32 or float64 array, or a CSR matrix, with one point a row.
 Points = Any
+
+# Points, or a 2-D array of numbers in any type and order, which is converted a block at a time.
+Rows = Any

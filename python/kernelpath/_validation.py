@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils import check_array
 
-from ._typing import AnyArray, Floats, Points
+from ._typing import AnyArray, Floats, Points, Rows
 
 
 def _checked(value: Any, name: str, **options: Any) -> Any:
@@ -32,6 +32,16 @@ def check_points(X: Any, name: str = "X", *, copy: bool = False) -> Points:
         X, copy = _canonical(X, name), False
     X = _checked(X, name, dtype=[np.float64, np.float32], order="C", accept_sparse="csr", copy=copy)
     return X if sparse.issparse(X) else np.require(X, requirements=["C", "A", "E"])
+
+
+def check_rows(X: Any, name: str = "X") -> Rows:
+    """As `check_points`, but an array of numbers is only read, in blocks: it may be a mapped file."""
+    if type(X) not in (np.ndarray, np.memmap) or X.dtype.kind not in "biuf" or X.ndim != 2:
+        return check_points(X, name)
+    X = np.asarray(X)
+    for block in np.array_split(X, max(min(X.size // 2**20, len(X)), 1)):
+        check_points(block, name)
+    return X
 
 
 def _canonical(X: Any, name: str) -> Any:

@@ -47,6 +47,8 @@ class DirectRun:
         schedule = method.schedule
         stages = self._ridge(values, tol) if schedule is None else self._iterate(schedule, values)
         for stage in stages:
+            if self.problem.on_stage is not None:
+                self.problem.on_stage(method, stage.value, stage.coefficients)
             yield stage
             if not stage.reached:
                 return

@@ -45,7 +45,7 @@ def follow(
     return _iterated(problem, request, tol, score)
 
 
-class _Plan:
+class Plan:
     """The outcome before it is filled in: its rows, and which of them each model takes."""
 
     def __init__(
@@ -111,7 +111,7 @@ def _replayed(problem: Problem, request: Request, tol: float, score: Score) -> O
     fits = range(len(problem.fits))
     run = KrylovRun(problem, radau=False)
     run.advance(8, fits)
-    plan = _Plan(problem, request, score, run.step(problem.full), run.top(problem.full))
+    plan = Plan(problem, request, score, run.step(problem.full), run.top(problem.full))
     outcome, table = plan.outcome, plan.outcome.table
     needed = np.zeros((len(table), problem.k), bool)
     needed[plan.rows, np.arange(problem.k)] = True
@@ -153,7 +153,7 @@ def _replayed(problem: Problem, request: Request, tol: float, score: Score) -> O
 def _iterated(problem: Problem, request: Request, tol: float, score: Score) -> Outcome:
     ridge = any(method.is_ridge for method in request.distinct_methods)
     run = DirectRun(problem, needs_top=ridge or problem.step == "auto")
-    plan = _Plan(problem, request, score, run.steps[-1], run.tops[-1] if ridge else None)
+    plan = Plan(problem, request, score, run.steps[-1], run.tops[-1] if ridge else None)
     outcome, table = plan.outcome, plan.outcome.table
     visited = np.zeros(len(table), bool)
 

@@ -8,7 +8,14 @@ import numpy as np
 
 from .. import _core
 from .._losses import Loss, SquaredLoss
+from .._methods import Method
 from .._typing import Floats, Indices
+
+
+def power_of_two_scale(values: Floats) -> Floats:
+    """For each column, the power of two that brings its largest size into [1, 2)."""
+    largest = np.abs(values).max(axis=0)
+    return np.asarray(np.ldexp(0.5, np.frexp(np.where(largest > 0, largest, 1))[1]))
 
 
 @dataclass
@@ -63,11 +70,12 @@ class Problem:
     diagonal: Callable[[], Floats] | None = None
     entry_cost: float = 1.0  # of one product, counted in right-hand sides
     seed: int = 0
+    # Shown the full fit's coefficients at each candidate that the direct solver passes.
+    on_stage: Callable[[Method, float, Floats], object] | None = None
 
     def __post_init__(self) -> None:
         # Solvers see Y, the targets scaled by powers of two, so that no square leaves float64.
-        largest = np.abs(self.targets).max(axis=0)
-        self.scale: Floats = np.ldexp(0.5, np.frexp(np.where(largest > 0, largest, 1))[1])
+        self.scale = power_of_two_scale(self.targets)
         self.Y: Floats = self.targets / self.scale
         self.n: int = self.K.cols
         self.k: int = self.Y.shape[1]
@@ -79,6 +87,11 @@ class Problem:
     @property
     def full(self) -> int:
         return len(self.fits) - 1
+
+    @cached_property
+    def samples(self) -> int:
+        """The training rows of positive weight."""
+        return int(np.count_nonzero(self.fits[-1].weights))
 
     @cached_property
     def folds(self) -> list[int]:

@@ -69,7 +69,6 @@ class Search:
         doubt = self.pooled((table.solver_error / OVERESTIMATE) ** 2) / (
             self.pooled(squared_error) + 1e-300
         )
-        samples = int(np.count_nonzero(problem.fits[-1].weights))
         return [
             self.rule.decide(
                 Evidence(
@@ -82,7 +81,7 @@ class Search:
                     complete[j],
                     top,
                     self.patience,
-                    samples,
+                    problem.samples,
                     problem.scale[j],
                     negligible[:, j],
                     spectrum,
