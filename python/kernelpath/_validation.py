@@ -35,7 +35,7 @@ def check_points(X: Any, name: str = "X", *, copy: bool = False) -> Points:
 
 
 def check_rows(X: Any, name: str = "X") -> Rows:
-    """As `check_points`, but an array of numbers is only read, in blocks: it may be a mapped file."""
+    """As `check_points`, but an array is only read, in blocks: it may be a mapped file."""
     if type(X) not in (np.ndarray, np.memmap) or X.dtype.kind not in "biuf" or X.ndim != 2:
         return check_points(X, name)
     X = np.asarray(X)

@@ -83,6 +83,9 @@ class KernelClassifier(ClassifierMixin, KernelModel):
         solver: str = "auto",
         tol: float | None = None,
         max_products: int | None = None,
+        n_components: int | None = None,
+        sketch: str = "nystroem",
+        centers: Any = None,
         storage: str = "auto",
         backend: str = "cpu",
         random_state: Any = 0,
@@ -109,6 +112,9 @@ class KernelClassifier(ClassifierMixin, KernelModel):
         self.solver = solver
         self.tol = tol
         self.max_products = max_products
+        self.n_components = n_components
+        self.sketch = sketch
+        self.centers = centers
         self.storage = storage
         self.backend = backend
         self.random_state = random_state
@@ -125,7 +131,7 @@ class KernelClassifier(ClassifierMixin, KernelModel):
     ) -> "KernelClassifier":
         """Fit labels y, of shape (n,). `X_val` and `y_val` take the place of the folds."""
         with self._all_or_nothing():
-            X = self._check_training_points(X)
+            X = self._check_training_points(X, in_blocks=self._wants_sketch)
             y = check_labels(y, X.shape[0])
             weights = check_weights(sample_weight, len(y))
             self.classes_ = classes = np.unique(y[weights > 0])

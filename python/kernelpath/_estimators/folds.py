@@ -1,6 +1,6 @@
 """Turns `cv` and a validation set into fits."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from numbers import Real
 from typing import Any
 
@@ -14,10 +14,17 @@ from .._validation import check_integer
 Splits = Iterable[tuple[Any, Any]]
 
 
-def cross_validation_fits(
+def fold_fits(splits: Splits, weights: Floats) -> list[Fit]:
+    return [
+        Fit(weights * np.bincount(train, minlength=len(weights)), test, weights[test])
+        for train, test in splits
+    ]
+
+
+def cross_validation_splits(
     cv: Any, X: Points, y: AnyArray, weights: Floats, groups: Any, *, stratify: bool, seed: int
-) -> list[Fit]:
-    """One fit for each fold. A fold whose held-out rows have no weight is left out."""
+) -> Iterator[tuple[Indices, Indices]]:
+    """Each fold's training rows, and its held-out rows of positive weight if it has any."""
     n = len(weights)
     if groups is not None:
         groups = np.asarray(groups)
@@ -33,18 +40,17 @@ def cross_validation_fits(
     else:
         raise ValueError(f"cv must be a number, a splitter or (train, test) pairs, not {cv!r}")
 
-    fits = []
+    positive, found = weights > 0, False
     for split in splits:
         train, test = _checked_split(split, n)
-        fold_weights = weights * np.bincount(train, minlength=n)
-        if not fold_weights.any():
+        if not positive[train].any():
             raise ValueError("cv has a fold with no training rows of positive sample_weight")
-        test = test[weights[test] > 0]
+        test = test[positive[test]]
         if len(test):
-            fits.append(Fit(fold_weights, test, weights[test]))
-    if not fits:
+            found = True
+            yield train, test
+    if not found:
         raise ValueError("cv gave no held-out rows of positive weight; is it a used-up generator?")
-    return fits
 
 
 def _shuffled(count: int, rows: Indices, classes: Any, groups: Any, seed: int) -> Splits:
@@ -64,7 +70,7 @@ def _shuffled(count: int, rows: Indices, classes: Any, groups: Any, seed: int) -
         order = order[np.argsort(classes[rows][order], kind="stable")]
         folds = np.argsort(order) % count
         splits = ((folds != fold, folds == fold) for fold in range(count))
-    return [(rows[train], rows[test]) for train, test in splits]
+    return ((rows[train], rows[test]) for train, test in splits)
 
 
 def _checked_split(split: Any, n: int) -> list[Indices]:

@@ -9,7 +9,7 @@ from sklearn.utils.validation import validate_data
 
 from .._storage.state import VersionedState
 from .._typing import Points
-from .._validation import check_points
+from .._validation import check_points, check_rows
 
 WITHOUT_BANDWIDTH = ("linear", "spline", "precomputed")
 
@@ -28,16 +28,18 @@ class CheckedEstimator(VersionedState, BaseEstimator):
             self.__dict__.update(before)
             raise
 
-    def _check_training_points(self, X: Any) -> Points:
-        points = check_points(X, copy=self.kernel != "precomputed")
+    def _check_training_points(self, X: Any, *, in_blocks: bool = False) -> Points:
+        """With `in_blocks`, an array is neither copied nor converted: see `check_rows`."""
+        points = check_rows(X) if in_blocks else check_points(X, copy=self.kernel != "precomputed")
         validate_data(self, X if hasattr(X, "columns") else points, skip_check_array=True)
         return points
 
-    def _check_new_points(self, X: Any, name: str = "X") -> Points:
+    def _check_new_points(self, X: Any, name: str = "X", *, in_blocks: bool = False) -> Points:
+        check = check_rows if in_blocks else check_points
         if hasattr(X, "columns"):  # names are compared first: theirs is the more useful error
             self._compare_features(X, name)
-            return check_points(X, name)
-        points = check_points(X, name)
+            return check(X, name)
+        points = check(X, name)
         self._compare_features(points, name)
         return points
 

@@ -11,17 +11,26 @@ from .._typing import Floats
 _ROUNDING = 1 - 1e-12
 
 
-def held_out_residuals(problem: Problem, outcome: Outcome) -> dict[str, Floats] | None:
-    """The absolute residuals (rows, k) of every fold, and weights that average 1 for each row."""
+def held_out_residuals(
+    problem: Problem, outcome: Outcome, most: int | None = None
+) -> dict[str, Floats] | None:
+    """The absolute residuals (rows, k) of every fold, and weights that average 1 for each row.
+
+    Of more than `most` residuals, that many are drawn at random.
+    """
     folds = [problem.fits[f] for f in problem.folds]
     if not folds:
         return None
     rows = np.concatenate([fit.held_out for fit in folds])
     weights = np.concatenate([fit.held_out_weights for fit in folds])
+    predictions = np.concatenate(outcome.held_out)
+    if most is not None and len(rows) > most:
+        taken = np.random.default_rng(problem.seed).choice(len(rows), most, replace=False)
+        rows, weights, predictions = rows[taken], weights[taken], predictions[taken]
     weights = weights / weights.max()
     # A row that several folds hold out is still one observation.
     weights *= len(np.unique(rows)) / weights.sum()
-    sizes = np.abs(problem.Y[rows] - np.concatenate(outcome.held_out)) * problem.scale
+    sizes = np.abs(problem.Y[rows] - predictions) * problem.scale
     return {"sizes": sizes, "weights": weights}
 
 

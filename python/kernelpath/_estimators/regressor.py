@@ -9,6 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._losses import HuberLoss, Loss, SquaredLoss, automatic_delta
 from .._paths.scores import MeanSquaredError, Score
+from .._sketches.reduction import MOST_HELD_OUT
 from .._typing import Floats
 from .._validation import check_choice, check_number, check_targets, check_weights
 from .base import KernelModel
@@ -56,6 +57,14 @@ class KernelRegressor(MultiOutputMixin, RegressorMixin, KernelModel):
         1e-8 (1e-5 in float32); in a search over more than 2,000 rows, 2% of the validation RMSE.
     max_products : int, optional
         A limit on the Gram products. None means 5,000 for a search, and no limit otherwise.
+    n_components : int, optional
+        Fits on a sketch of at most this many features, at a cost linear in the rows. X is read in
+        blocks and is not kept. With the squared loss it is read once, and every candidate is then
+        exact, so `solver` and `tol` have no effect.
+    sketch : "nystroem" or "fourier"
+        Kernel functions at centres that are chosen among the rows, or random Fourier features.
+    centers : (m, d) array or sparse matrix, optional
+        Nystroem's centres, in place of `n_components`.
     storage, backend
         See `Gram`.
     random_state : int, RandomState, Generator or None
@@ -66,7 +75,8 @@ class KernelRegressor(MultiOutputMixin, RegressorMixin, KernelModel):
     Attributes
     ----------
     dual_coef_, intercept_, X_fit_
-        The model is intercept_ + k(x, X_fit_) @ dual_coef_.
+        The model is intercept_ + k(x, X_fit_) @ dual_coef_. With a sketch, `X_fit_` holds the
+        centres, or is None where `dual_coef_` weights Fourier features.
     method_, n_iter_, alpha_, effective_time_
         What was chosen: scalars for a 1-D y, and otherwise one for each target. `n_iter_` is None
         for ridge, and `alpha_` for the other methods.
@@ -102,6 +112,9 @@ class KernelRegressor(MultiOutputMixin, RegressorMixin, KernelModel):
         solver: str = "auto",
         tol: float | None = None,
         max_products: int | None = None,
+        n_components: int | None = None,
+        sketch: str = "nystroem",
+        centers: Any = None,
         storage: str = "auto",
         backend: str = "cpu",
         random_state: Any = 0,
@@ -128,6 +141,9 @@ class KernelRegressor(MultiOutputMixin, RegressorMixin, KernelModel):
         self.solver = solver
         self.tol = tol
         self.max_products = max_products
+        self.n_components = n_components
+        self.sketch = sketch
+        self.centers = centers
         self.storage = storage
         self.backend = backend
         self.random_state = random_state
@@ -144,7 +160,7 @@ class KernelRegressor(MultiOutputMixin, RegressorMixin, KernelModel):
     ) -> "KernelRegressor":
         """Fit y, of shape (n,) or (n, k). `X_val` and `y_val` take the place of the folds."""
         with self._all_or_nothing():
-            X = self._check_training_points(X)
+            X = self._check_training_points(X, in_blocks=self._wants_sketch)
             targets = y = check_targets(y, X.shape[0])
             weights = check_weights(sample_weight, len(y))
             X_val = self._check_validation_points(X_val, y_val)
@@ -154,7 +170,7 @@ class KernelRegressor(MultiOutputMixin, RegressorMixin, KernelModel):
                     raise ValueError(f"y_val has shape {y_val.shape}, but y has shape {y.shape}")
                 targets = np.concatenate([y, y_val])
             loss, score = self._loss_and_score(y.reshape(len(y), -1), weights / weights.sum())
-            _, problem, outcome = self._fit_function(
+            _, problem, outcome, sketch = self._fit_function(
                 X,
                 X_val,
                 targets,
@@ -164,7 +180,8 @@ class KernelRegressor(MultiOutputMixin, RegressorMixin, KernelModel):
                 loss=loss,
                 score=score,
             )
-            self._residuals = held_out_residuals(problem, outcome)
+            most = None if sketch is None else 2 * MOST_HELD_OUT
+            self._residuals = held_out_residuals(problem, outcome, most)
             self.huber_delta_: float | Floats | None = None
             if isinstance(loss, HuberLoss):
                 self.huber_delta_ = float(loss.delta[0]) if y.ndim == 1 else loss.delta.copy()

@@ -34,10 +34,17 @@ def build_problem(
     return Problem(K, diagonal=gram.diagonal, entry_cost=entry_cost(kernel, X, storage), **fields)
 
 
+class SketchedModel(NamedTuple):
+    description: dict[str, Any]  # the sketch's name, and Fourier's arrays
+    centres: Points | None
+    stages: Floats  # the scaled coefficients at each row of the path
+
+
 class Solved(NamedTuple):
     kernel: Kernel
     problem: Problem
     outcome: Outcome
+    sketch: SketchedModel | None = None
 
 
 @dataclass(frozen=True)
@@ -52,21 +59,25 @@ class Training:
     storage: str
     budget: Budget
 
+    @property
+    def problem_fields(self) -> dict[str, Any]:
+        """What a Problem needs besides its operator."""
+        return {
+            "targets": self.targets,
+            "fits": self.fits,
+            "step": self.settings.step,
+            "fit_intercept": self.settings.fit_intercept,
+            "loss": self.loss,
+            "budget": self.budget,
+            "seed": self.settings.seed,
+        }
+
     def solve(self, kernel: Kernel) -> Solved:
+        problem = build_problem(kernel, self.X, self.X_val, self.storage, **self.problem_fields)
+        return Solved(kernel, problem, self.run(problem))
+
+    def run(self, problem: Problem) -> Outcome:
         settings = self.settings
-        problem = build_problem(
-            kernel,
-            self.X,
-            self.X_val,
-            self.storage,
-            targets=self.targets,
-            fits=self.fits,
-            step=settings.step,
-            fit_intercept=settings.fit_intercept,
-            loss=self.loss,
-            budget=self.budget,
-            seed=settings.seed,
-        )
         if settings.rule is not None:
             accuracy = Accuracy.of(problem, settings.tol)
             search = Search(problem, settings.methods, settings.rule, self.score, accuracy)
@@ -76,7 +87,7 @@ class Training:
             tol = settings.tol or tight_tolerance(problem)
             outcome = follow(problem, settings.request, settings.solver, tol, self.score)
         del problem.K  # frees the cache before the next bandwidth builds its own
-        return Solved(kernel, problem, outcome)
+        return outcome
 
     def solve_over_gamma(self, kernel: Kernel) -> Solved:
         """Multiply the kernel's gamma by whatever gives the lowest error."""

@@ -6,7 +6,8 @@ import numpy as np
 from scipy import sparse
 from sklearn.base import is_classifier
 
-from .._validation import check_integer
+from .._sketches.choice import SKETCHES
+from .._validation import check_choice, check_integer
 
 
 def check_consistent(model: Any) -> None:
@@ -55,7 +56,11 @@ def _check_function(model: Any) -> None:
     if hasattr(model, "feature_names_in_"):
         _require_shape(model.feature_names_in_, "feature_names_in_", (d,))
     X = model.X_fit_
-    if model._fitted_kernel().is_precomputed:
+    sketch = model._sketch
+    if sketch is not None and check_choice(sketch["name"], "sketch", SKETCHES) == "fourier":
+        for name, shape in (("frequencies", (d, n)), ("phases", (n,)), ("origin", (d,))):
+            _require_floats(sketch[name], f"the sketch's {name}", shape)
+    elif model._fitted_kernel().is_precomputed:
         if X is not None or d != n:
             raise ValueError(f"a precomputed kernel needs no X_fit_, and n_features_in_ = {n}")
     elif sparse.issparse(X):
@@ -67,8 +72,9 @@ def _check_function(model: Any) -> None:
 
 def _check_path(model: Any) -> None:
     (n, k), path, recipe = _sizes(model), model.path_, model._recipe
-    _require_floats(recipe["targets"], "the training targets", (n, k))
-    _require_floats(recipe["weights"], "the training weights", (n,))
+    if model._sketch is None:
+        _require_floats(recipe["targets"], "the training targets", (n, k))
+        _require_floats(recipe["weights"], "the training weights", (n,))
     rows = path.method.size
     for name in ("method", "iteration", "alpha", "effective_time"):
         _require_shape(path[name], f"path_.{name}", (rows,))
@@ -79,7 +85,7 @@ def _check_path(model: Any) -> None:
         or ((best < 0) | (best >= rows)).any()
     ):
         raise ValueError(f"path_.best_index must name one of the path's {rows} rows")
-    if model._stages is not None or model.X_fit_ is None:
+    if model._stages is not None or model.X_fit_ is None or model._sketch is not None:
         _require_shape(model._stages, "the stages", (rows, n, k))
 
 

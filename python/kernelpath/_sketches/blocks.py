@@ -1,0 +1,68 @@
+"""Reading X a block at a time, and sampling its rows."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+from scipy import sparse
+
+from .. import _core, _system
+from .._typing import AnyArray, Floats, Indices, Points, Rows
+
+# A block of 16 MB stays in the last cache, and the allocator reuses it.
+_BLOCK_ENTRIES = 2**21
+
+
+def block_height(X: Rows, columns: int) -> int:
+    """How many rows to take together, where each becomes this many numbers."""
+    width = max(columns, 1 if sparse.issparse(X) else X.shape[1])
+    return int(np.clip(_BLOCK_ENTRIES // width, 256, 16384))
+
+
+def float_rows(X: Rows, rows: slice | AnyArray = slice(None)) -> Points:
+    """Some rows in float64, whatever X's own type and order."""
+    if sparse.issparse(X):
+        return X[rows].astype(np.float64, copy=False)
+    return np.require(X[rows], np.float64, ["C", "A", "E"])
+
+
+def blocks(X: Rows, columns: int) -> Iterator[tuple[slice, Points]]:
+    height = block_height(X, columns)
+    for first in range(0, X.shape[0], height):
+        rows = slice(first, min(first + height, X.shape[0]))
+        yield rows, float_rows(X, rows)
+
+
+def apply_by_blocks(operator: Callable[[Points], _core.Operator], X: Rows, V: Floats) -> Floats:
+    """operator(X) V, for an operator that has a row for each point."""
+    product, V = np.empty((X.shape[0], V.shape[1])), np.asfortranarray(V)
+    for rows, block in blocks(X, len(V)):
+        product[rows] = operator(block).apply(V)
+    return product
+
+
+def sample(importance: Floats, count: int, rng: np.random.Generator) -> tuple[Indices, Floats]:
+    """About `count` distinct rows in order, and each one's chance of having been taken.
+
+    The chances are proportional to `importance`, up to a chance of 1.
+    """
+    if np.count_nonzero(importance) <= count:
+        rows = np.flatnonzero(importance)
+        return rows, np.ones(len(rows))
+    chances = importance / importance.max()
+    chances *= count / chances.sum()
+    while chances.max() > 1.01:  # what exceeds certainty is shared among the others
+        certain = chances >= 1
+        left, rest = count - np.count_nonzero(certain), chances.sum(where=~certain)
+        chances[certain] = 0
+        chances = chances / rest * left if rest > 0 else chances
+        chances[certain] = 1
+    rows = np.flatnonzero(rng.random(len(chances)) < chances)
+    return rows, np.minimum(chances[rows], 1)
+
+
+def require_memory(numbers: float, advice: str = "lower n_components") -> None:
+    if 8 * numbers > (free := _system.available_memory()):
+        raise MemoryError(
+            f"the sketch needs {8e-9 * numbers:.3g} GB, but only {free / 1e9:.3g} GB of memory is "
+            f"available: {advice}"
+        )

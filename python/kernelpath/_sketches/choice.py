@@ -1,0 +1,62 @@
+"""What `n_components`, `sketch` and `centers` ask for together."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .._kernels import Kernel
+from .._typing import Floats, Points, Rows
+from .._validation import check_choice, check_integer, check_points
+from .centres import choose_centres
+from .features import FOURIER_KERNELS, FeatureMap, Fourier, Nystroem
+
+SKETCHES = ("nystroem", "fourier")
+
+
+@dataclass(frozen=True)
+class Sketch:
+    name: str
+    size: int
+    centres: Points | None
+
+    @classmethod
+    def checked(
+        cls, n_components: Any, sketch: Any, centers: Any, kernel: Any, features: int
+    ) -> "Sketch | None":
+        """None means the exact model."""
+        name = check_choice(sketch, "sketch", SKETCHES)
+        if n_components is None and centers is None:
+            return None
+        if kernel == "precomputed":
+            raise ValueError('n_components and centers need points, not kernel="precomputed"')
+        if name == "fourier" and centers is not None:
+            raise ValueError('centers belong to sketch="nystroem", not sketch="fourier"')
+        if name == "fourier" and kernel not in FOURIER_KERNELS:
+            raise ValueError(
+                f'sketch="fourier" needs one of the kernels {", ".join(FOURIER_KERNELS)}; '
+                f'for kernel={kernel!r} use sketch="nystroem"'
+            )
+        if n_components is not None:
+            n_components = check_integer(n_components, "n_components", at_least=1)
+        if centers is None:
+            return cls(name, n_components, None)
+        centres = check_points(centers, "centers")
+        if centres.shape[1] != features:
+            raise ValueError(f"centers has {centres.shape[1]} features, but X has {features}")
+        if n_components not in (None, centres.shape[0]):
+            raise ValueError(
+                f"n_components={n_components}, but centers has {centres.shape[0]} rows: "
+                "give one of them"
+            )
+        return cls(name, centres.shape[0], centres)
+
+    def feature_map(self, kernel: Kernel, X: Rows, weights: Floats, seed: int) -> FeatureMap:
+        """The map for data like X, which may be all the rows or a sample of them."""
+        rng = np.random.default_rng(seed)
+        if self.name == "fourier":
+            first = int((weights > 0).argmax())
+            return Fourier.drawn(kernel, X[first : first + 1], self.size, rng)
+        if self.centres is not None:
+            return Nystroem.on(kernel, self.centres)
+        return Nystroem.on(kernel, choose_centres(kernel, X, weights, self.size, rng))

@@ -1,0 +1,216 @@
+"""Maps phi from points to features, with phi(x) . phi(z) close to k(x, z)."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from scipy.linalg import lapack
+
+from .. import _core
+from .._kernels import Kernel
+from .._typing import Floats, Points, Rows
+from .blocks import apply_by_blocks, blocks, float_rows, require_memory
+
+# A centre adds nothing once the others explain all but this share of its k(z, z).
+DEPENDENT = 1e-12
+
+# Whitening the sums, and not each row, magnifies their rounding by about the squared norm of the
+# whitening. Up to this size, that stays under 1e-9 of the top eigenvalue.
+_MOST_MAGNIFICATION = 1e8
+
+_COLUMNS_TOGETHER = 192
+
+# The degrees of freedom of the Student distribution that is a kernel's spectral density.
+_MATERN_FREEDOM = {"matern12": 1, "matern32": 3, "matern52": 5}
+FOURIER_KERNELS = ("rbf", "laplacian", *_MATERN_FREEDOM)
+
+
+class FeatureMap(ABC):
+    """phi(x) = basis(x) W. A model phi(x) w is kept as the coefficients W w of the basis.
+
+    Methods take a block of float64 rows, and all the work is in float64.
+    """
+
+    @property
+    @abstractmethod
+    def size(self) -> int: ...
+
+    @abstractmethod
+    def basis(self, X: Points) -> _core.Gram:
+        """An operator with a row for each point, and `size` columns."""
+
+    @abstractmethod
+    def transform(self, X: Points) -> Floats:
+        """The features, of shape (rows, size)."""
+
+    @abstractmethod
+    def coefficients(self, w: Floats) -> Floats:
+        """W w, for weights of shape (size, k)."""
+
+    @abstractmethod
+    def project(self, X: Rows, V: Floats) -> Floats:
+        """phi(X)' V, for any number of rows."""
+
+    @abstractmethod
+    def squared_norms(self, X: Points) -> Floats:
+        """A bound on |phi(x)|^2 for each row."""
+
+    @property
+    def deferred(self) -> Floats | None:
+        """The upper triangle U with `summand` = features U, or None if they are the same."""
+        return None
+
+    def summand(self, X: Points) -> Floats:
+        """The columns whose moments are added up."""
+        return self.transform(X) if self.deferred is None else self.basis(X).entries()
+
+    def evaluate(self, X: Rows, coefficients: Floats) -> Floats:
+        """basis(X) times the coefficients, for any number of rows."""
+        return apply_by_blocks(self.basis, X, coefficients)
+
+
+@dataclass(frozen=True, eq=False)
+class Nystroem(FeatureMap):
+    """The basis is k(x, centres), and W W' is the inverse of k(centres, centres)."""
+
+    kernel: Kernel
+    centres: Points
+    whitening: Floats  # W, an upper triangle
+    factor: Floats | None  # its inverse, where that is well enough conditioned to be `deferred`
+
+    @classmethod
+    def on(cls, kernel: Kernel, centres: Rows) -> "Nystroem":
+        """Centres that repeat, or that the others explain, are left out."""
+        centres = float_rows(centres)
+        require_memory(4 * centres.shape[0] ** 2)
+        K = kernel.operator(centres).entries()
+        diagonal = K.diagonal().copy()
+        require_definite(diagonal, abs(diagonal))
+        norms = np.sqrt(np.where(diagonal > 0, diagonal, 1))
+        K /= norms
+        K /= norms[:, None]
+        L, order, rank, _ = lapack.dpstrf(K.T, tol=DEPENDENT, lower=1, overwrite_a=1)
+        if rank == 0 or not diagonal.any():  # the kernel is zero
+            return cls(kernel, centres[:1].copy(), np.zeros((1, 1)), None)
+        require_definite(1 - np.square(L[rank:, :rank]).sum(axis=1), 1.0)
+        kept = order[:rank] - 1
+        W = np.triu(lapack.dtrtri(L[:rank, :rank], lower=1)[0].T)
+        factor = None
+        if np.einsum("ij,ij->", W, W) <= _MOST_MAGNIFICATION:
+            factor = np.asfortranarray(np.triu(L[:rank, :rank].T) * norms[kept])
+        return cls(kernel, centres[kept], np.ascontiguousarray(W / norms[kept, None]), factor)
+
+    @property
+    def size(self) -> int:
+        return len(self.whitening)
+
+    @property
+    def deferred(self) -> Floats | None:
+        return self.factor
+
+    def basis(self, X: Points) -> _core.Gram:
+        return self.kernel.operator(X, self.centres)
+
+    def transform(self, X: Points) -> Floats:
+        features, basis = np.empty((X.shape[0], self.size)), self.basis(X).entries()
+        for first in range(0, self.size, _COLUMNS_TOGETHER):
+            end = first + _COLUMNS_TOGETHER  # the triangle has only zeros below this row
+            part = np.ascontiguousarray(basis[:, :end])
+            features[:, first:end] = _times(part, self.whitening[:end, first:end])
+        return features
+
+    def coefficients(self, w: Floats) -> Floats:
+        return _times(self.whitening, w)
+
+    def project(self, X: Rows, V: Floats) -> Floats:
+        sums = np.zeros((self.size, V.shape[1]))
+        for rows, block in blocks(X, self.size):
+            sums += self.kernel.operator(self.centres, block).apply(V[rows])
+        return np.asarray(np.einsum("ij,ic->jc", self.whitening, sums))
+
+    def squared_norms(self, X: Points) -> Floats:
+        return self.kernel.operator(X).diagonal()
+
+
+@dataclass(frozen=True, eq=False)
+class Fourier(FeatureMap):
+    """phi(x) = sqrt(2 / m) cos((x - origin) frequencies + phases), which needs no whitening.
+
+    A frequency serves two features a quarter turn apart, which halves the variance near k = 1.
+    """
+
+    frequencies: Floats  # (d, m)
+    phases: Floats  # (m,)
+    origin: Floats  # (d,)
+
+    @classmethod
+    def drawn(cls, kernel: Kernel, X: Rows, size: int, rng: np.random.Generator) -> "Fourier":
+        """Of X, only the width and one row are used."""
+        shape, gamma = (X.shape[1], (size + 1) // 2), kernel.gamma[:, None]
+        require_memory(3 * shape[0] * size, 'lower n_components, or use sketch="nystroem"')
+        if kernel.function == "laplacian":
+            frequencies = gamma * rng.standard_cauchy(shape)
+        else:
+            frequencies = np.sqrt(2 * gamma) * rng.standard_normal(shape)
+            if freedom := _MATERN_FREEDOM.get(str(kernel.function)):
+                frequencies /= np.sqrt(rng.chisquare(freedom, shape[1]) / freedom)
+        phases = rng.uniform(0, 2 * np.pi, (shape[1], 1)) + np.array([0, np.pi / 2])
+        # Measuring from a row keeps a large offset's rounding out of the angles.
+        origin = np.zeros(shape[0]) if sparse.issparse(X) else float_rows(X, slice(1))[0].copy()
+        paired = np.ascontiguousarray(np.repeat(frequencies, 2, axis=1)[:, :size])
+        return cls(paired, phases.ravel()[:size].copy(), origin)
+
+    @property
+    def size(self) -> int:
+        return len(self.phases)
+
+    def basis(self, X: Points) -> _core.Gram:
+        return _core.dense_gram(self.transform(X), False)
+
+    def transform(self, X: Points) -> Floats:
+        if sparse.issparse(X):
+            angles = X @ self.frequencies - np.einsum("i,ij->j", self.origin, self.frequencies)
+        else:
+            angles = _times(X - self.origin, self.frequencies)
+        angles = np.add(angles, self.phases, order="C")
+        if not np.isfinite(angles).all():
+            raise ValueError("X is too large for Fourier features: scale it down, or lower gamma")
+        np.cos(angles, out=angles)
+        angles *= np.sqrt(2 / self.size)
+        return np.asarray(angles)
+
+    def coefficients(self, w: Floats) -> Floats:
+        return w
+
+    def project(self, X: Rows, V: Floats) -> Floats:
+        sums = np.zeros((self.size, V.shape[1]))
+        for rows, block in blocks(X, self.size):
+            sums += _times(np.ascontiguousarray(self.transform(block).T), V[rows])
+        return sums
+
+    def squared_norms(self, X: Points) -> Floats:
+        return np.full(X.shape[0], 1 + self.size % 2 / self.size)
+
+
+def largest_squared_norm(features: FeatureMap, X: Rows, weights: Floats) -> float:
+    """What step="bound" divides by."""
+    return max(
+        float(features.squared_norms(block).max(where=weights[rows] > 0, initial=0))
+        for rows, block in blocks(X, 1)
+    )
+
+
+def require_definite(unexplained: Floats, whole: Any) -> None:
+    """What centres leave of k(x, x) is negative only by rounding, or for an indefinite kernel."""
+    if (unexplained < -0.01 * whole).any():
+        raise ValueError(
+            "the kernel matrix is not positive semi-definite (it is indefinite), so it has no "
+            "features: check the kernel and its parameters"
+        )
+
+
+def _times(A: Floats, V: Floats) -> Floats:
+    """A V on the core's threads. BLAS has its own, which would spin against them."""
+    return _core.dense_gram(A, False).apply(V)
