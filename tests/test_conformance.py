@@ -1,4 +1,4 @@
-"""Both estimators under scikit-learn's own checks, and inside its tools."""
+"""The estimators under scikit-learn's own checks, and inside its tools."""
 
 import numpy as np
 import pytest
@@ -12,17 +12,22 @@ from sklearn.utils.estimator_checks import estimator_checks_generator
 import kernelpath as kp
 from estimator_helpers import decision_values, estimator_problem
 from helpers import assert_close
+from online_helpers import ONLINE
 
 ESTIMATORS = [kp.KernelRegressor, kp.KernelClassifier]
+CHECKED = [kind() for kind in ESTIMATORS + ONLINE]
 
 
 # scikit-learn 1.6's parametrize_with_checks hands pytest a generator, which it warns of.
 @pytest.mark.parametrize(
     ("estimator", "check"),
-    [pair for kind in ESTIMATORS for pair in estimator_checks_generator(kind())],
+    [pair for model in CHECKED for pair in estimator_checks_generator(model)],
     ids=lambda value: value.func.__name__ if hasattr(value, "func") else type(value).__name__,
 )
-def test_estimator_checks(estimator, check):
+def test_estimator_checks(estimator, check, request):
+    if type(estimator) in ONLINE and "sample_weight_equivalence" in check.func.__name__:
+        reason = "it shuffles the weighted rows, and one pass depends on their order, as SGD does"
+        request.applymarker(pytest.mark.xfail(reason=reason, raises=AssertionError))
     check(estimator)
 
 

@@ -7,6 +7,8 @@ from ._config import show_config
 from ._estimators.classifier import KernelClassifier
 from ._estimators.regressor import KernelRegressor
 from ._gram import Gram
+from ._online.classifier import OnlineKernelClassifier
+from ._online.regressor import OnlineKernelRegressor
 from ._plot import plot_path
 from ._solvers import gradient_descent, heavy_ball, nesterov, nu_method
 from ._stochastic import (
@@ -23,6 +25,8 @@ __all__ = [
     "Gram",
     "KernelClassifier",
     "KernelRegressor",
+    "OnlineKernelClassifier",
+    "OnlineKernelRegressor",
     "accelerated_approximation",
     "filters",
     "gradient_descent",

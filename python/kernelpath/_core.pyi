@@ -120,6 +120,29 @@ def resumed_pass(
 def shrinking_pass(K: Gram, Y: Floats, step: float, decay: float, /) -> Floats: ...
 def accelerated_pass(K: Gram, Y: Floats, step: float, dimension: float, /) -> Floats: ...
 
+class Stream:
+    columns: int
+    def __init__(
+        self,
+        steps: Floats,
+        unit: str,
+        decay: float,
+        horizon: float,
+        last: bool,
+        averaged: bool,
+        intercept: bool,
+        loss: str,
+        targets: int,
+    ) -> None: ...
+    def state(self) -> dict[str, Any]: ...
+    def resume(self, state: dict[str, Any], /) -> None: ...
+    def sweep(
+        self, K: Gram, W: Floats, Y: Floats, weights: Floats, diagonal: Floats, /
+    ) -> None: ...
+    def coefficients(self, W: Floats, /) -> Floats: ...
+    def intercepts(self) -> Floats: ...
+    def current_steps(self) -> Floats: ...
+
 class Lanczos:
     running: bool
     size: int

@@ -11,6 +11,9 @@ inline bool has_diverged(const Schedule& schedule, double loss, double initial_l
   return !(loss <= kSlack * schedule.overshoot() * schedule.overshoot() * initial_loss);
 }
 
+// A residual this many times the largest target is beyond any that a stable pass leaves.
+inline constexpr double kRunaway = 10;
+
 [[noreturn]] inline void fail_diverged(double step, double iteration) {
   fail("the iteration diverged by iteration ", iteration, ": step=", step,
        " is too large for this kernel matrix. Use step=\"auto\", or a smaller step");

@@ -7,9 +7,6 @@
 namespace kernelpath {
 namespace {
 
-// A residual this many times the largest target is beyond any that a stable pass leaves.
-constexpr double kRunaway = 10;
-
 Vector largest_targets(const Gram& K, const MatrixView& Y) {
   if (Y.rows() != K.rows()) fail("y has ", Y.rows(), " rows, but K has ", K.rows());
   return Y.cwiseAbs().colwise().maxCoeff();

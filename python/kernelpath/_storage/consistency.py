@@ -16,12 +16,15 @@ def check_consistent(model: Any) -> None:
         return
     try:
         _check_function(model)
-        _check_path(model)
         if is_classifier(model):
             _check_classes(model)
+        if hasattr(model, "partial_fit"):
+            _check_stream(model)
         else:
-            _check_residuals(model)
-    except (AttributeError, KeyError, TypeError) as error:
+            _check_path(model)
+            if not is_classifier(model):
+                _check_residuals(model)
+    except (AttributeError, KeyError, RuntimeError, TypeError) as error:
         raise ValueError(f"the fitted model is incomplete: {error}") from error
 
 
@@ -87,6 +90,24 @@ def _check_path(model: Any) -> None:
         raise ValueError(f"path_.best_index must name one of the path's {rows} rows")
     if model._stages is not None or model.X_fit_ is None or model._sketch is not None:
         _require_shape(model._stages, "the stages", (rows, n, k))
+
+
+def _check_stream(model: Any) -> None:
+    (n, k), state = _sizes(model), model._state
+    if (state["rows"], model._settings["targets"]) != (n, k):
+        raise ValueError(f"the stream's state is not that of {n} rows and {k} targets")
+    # The stream allocates by its settings, so their size is checked against the updates first.
+    columns = k * len(model._settings["steps"]) * (2 if model._settings["averaged"] else 1)
+    _require_floats(model._updates, "the updates", (n, columns))
+    stream = model._stream()  # which checks the state's shapes
+    for name, value in stream.state().items():
+        if np.isnan(value).any() or (name != "losses" and np.isinf(value).any()):
+            raise ValueError(f"the stream's {name} must be finite")
+    if not isinstance(model._arguments, dict):
+        raise ValueError("the stream's arguments must be a dict")
+    if is_classifier(model):
+        _require_floats(model._class_factors, "the class weights", model.classes_.shape)
+        _require_floats(model._class_totals, "the class totals", model.classes_.shape)
 
 
 def _check_classes(model: Any) -> None:

@@ -2,14 +2,19 @@
 
 import inspect
 from collections.abc import Callable
-from typing import Any
+from typing import Any, ClassVar
 
 from .values import Decoder, Encoder, array_from_bytes
 
 FORMAT_VERSION = 1
 
 # The classes that a file may name.
-_PUBLIC_NAMES = ("KernelRegressor", "KernelClassifier")
+_PUBLIC_NAMES = (
+    "KernelRegressor",
+    "KernelClassifier",
+    "OnlineKernelRegressor",
+    "OnlineKernelClassifier",
+)
 PUBLIC_CLASSES: dict[str, type["VersionedState"]] = {}
 
 # _MIGRATIONS[v] changes the parameters and attributes of version v, in place, into those of v + 1.
@@ -18,6 +23,9 @@ _MIGRATIONS: dict[int, Callable[[type, dict[str, Any], dict[str, Any]], None]] =
 
 class VersionedState:
     """Pickles an estimator as plain values under its public name."""
+
+    # Attributes that only save time, and that the estimator rebuilds when they are missing.
+    _NOT_STORED: ClassVar[tuple[str, ...]] = ()
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
@@ -40,7 +48,8 @@ class VersionedState:
 
 def state_of(model: VersionedState, encoder: Encoder) -> dict[str, Any]:
     """The state as JSON. Its arrays go to the encoder."""
-    values = {name: encoder.encode(value, name) for name, value in vars(model).items()}
+    stored = (pair for pair in vars(model).items() if pair[0] not in model._NOT_STORED)
+    values = {name: encoder.encode(value, name) for name, value in stored}
     parameters = {name: values.pop(name) for name in _parameters(model) if name in values}
     return {"format_version": FORMAT_VERSION, "parameters": parameters, "attributes": values}
 

@@ -1,0 +1,216 @@
+"""One-pass learning: its speed, its running error on two streams, and its variants.
+
+Prints Markdown.
+"""
+
+from argparse import Namespace
+from functools import partial
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from common.command import Section, make_parser, run_sections
+from common.meters import best_seconds, seconds
+from common.runner import Job, Result, Runner
+from common.table import Table, cell, milliseconds, ratio
+
+STREAMS = """
+The streams are bike (hcancelik/dlnd-first-neural-network; Fanaee-T and Gama 2013) and santafe (the
+reservoirpy package; set A of the Santa Fe competition, with 40 lags as X). They keep their order.
+"""
+SHAPES = list(product(("float64", "float32"), (8, 32)))
+STORED_ROWS, FIT_ROWS, CALLS = 10_000, 20_480, 300
+FIXED_STEPS = 1.25 * 0.8 ** np.arange(24)
+FEATURES = 1_000
+PEER_GRID: dict[str, Any] = {
+    "eta0": np.geomspace(0.02, 4, 48),
+    "power_t": (0, 0.05, 0.1, 0.25),
+    "alpha": (0, 1e-5, 1e-4, 1e-3),
+}
+
+
+def _generated(n: int, d: int, dtype: str) -> tuple[NDArray[Any], NDArray[Any]]:
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((n, d))
+    return X.astype(dtype), np.sin(X[:, 0]) + 0.3 * rng.standard_normal(n)
+
+
+def one_row(n: int, d: int, dtype: str, learn: bool) -> Result:
+    """The mean of `CALLS` calls, after one that makes room for more rows."""
+    import kernelpath as kp
+
+    X, y = _generated(n + CALLS, d, dtype)
+    model = kp.OnlineKernelRegressor(gamma=1 / d).fit(X[: n - 1], y[: n - 1])
+    model.partial_fit(X[n - 1 : n], y[n - 1 : n])
+
+    def calls() -> None:
+        for i in range(n, n + CALLS):
+            if learn:
+                model.partial_fit(X[i : i + 1], y[i : i + 1])
+            else:
+                model.predict(X[i : i + 1])
+
+    return {"seconds": seconds(calls) / CALLS}
+
+
+def whole_fit(n: int, d: int, dtype: str, **options: Any) -> Result:
+    import kernelpath as kp
+
+    model = kp.OnlineKernelRegressor(gamma=1 / d, **options)
+    return {"seconds": best_seconds(partial(model.fit, *_generated(n, d, dtype)))}
+
+
+def one_product(n: int, d: int, dtype: str) -> Result:
+    import kernelpath as kp
+
+    X, y = _generated(n, d, dtype)
+    K = kp.Gram(X, storage="free")
+    return {"seconds": best_seconds(lambda: K @ y)}
+
+
+def _stream(folder: str, name: str, n: int | None) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Standardised as a whole, in the source's order unless the name ends in ", shuffled"."""
+    dataset, shuffled, _ = name.partition(", shuffled")
+    with np.load(Path(folder) / f"{dataset}.npz") as file:
+        X, y = file["X"][:n].astype(np.float64), file["y"][:n].astype(np.float64)
+    rows = np.random.default_rng(0).permutation(len(y)) if shuffled else np.arange(len(y))
+    spread = X.std(axis=0)
+    return ((X - X.mean(axis=0)) / np.where(spread > 0, spread, 1))[rows], (
+        (y - y.mean()) / y.std()
+    )[rows]
+
+
+def our_errors(folder: str, name: str, n: int | None) -> Result:
+    import kernelpath as kp
+
+    X, y = _stream(folder, name, n)
+    make = partial(kp.OnlineKernelRegressor, gamma=1 / X.shape[1])
+    model = make().fit(X, y)
+    # With average="auto", one pass gives the running errors of the last iterate and of the mean.
+    last, mean = np.min([make(step=step).fit(X, y).race_.loss for step in FIXED_STEPS], axis=0)
+    choice = f"{model.step_:.2g}, {'mean' if model.average_ else 'last'}"
+    errors = {"error": model.running_error_, "last": last, "mean": mean, "best": min(last, mean)}
+    return {**errors, "choice": choice}
+
+
+def peer_error(folder: str, name: str, n: int | None) -> Result:
+    """SGDRegressor's lowest running error over `PEER_GRID`, with and without averaging.
+
+    It takes a call for each row and setting, so its recursion is run here for the whole grid at
+    once. The winner is then run in scikit-learn itself, and that is the error reported.
+    """
+    from sklearn.kernel_approximation import RBFSampler
+    from sklearn.linear_model import SGDRegressor
+
+    X, y = _stream(folder, name, n)
+    Z = RBFSampler(gamma=1 / X.shape[1], n_components=FEATURES, random_state=0).fit_transform(X)
+    grid = np.array(list(product(*PEER_GRID.values())))
+    errors = _sgd_errors(Z, y, *grid.T)
+    averaged, winner = np.unravel_index(errors.argmin(), errors.shape)
+    settings = dict(zip(PEER_GRID, grid[winner].tolist(), strict=True))
+    model = SGDRegressor(learning_rate="invscaling", average=bool(averaged), **settings)
+    model.partial_fit(Z[:1], y[:1])
+    total = 0.0
+    for i in range(1, len(y)):
+        total += float(y[i] - Z[i] @ model.coef_ - model.intercept_[0]) ** 2
+        model.partial_fit(Z[i : i + 1], y[i : i + 1])
+    choice = ", ".join(f"{key}={value:.2g}" for key, value in settings.items())
+    return {"error": total / (len(y) - 1), "choice": f"{choice}, average={bool(averaged)}"}
+
+
+def _sgd_errors(Z: NDArray[Any], y: NDArray[Any], eta0: Any, power_t: Any, alpha: Any) -> Any:
+    """Summed squared errors of the last and the averaged iterate, for each setting.
+
+    Within a block of rows, the weights are `shrunk` times (W + the block's updates).
+    """
+    W, W_sum = np.zeros((2, Z.shape[1], len(eta0)))
+    b, b_sum, errors = np.zeros(len(eta0)), np.zeros(len(eta0)), np.zeros((2, len(eta0)))
+    with np.errstate(over="ignore", invalid="ignore"):
+        for rows in np.array_split(np.arange(len(y)), len(y) // 32 + 1):
+            block = Z[rows]
+            G, F, F_sum = block @ block.T, block @ W, block @ W_sum
+            updates, counted = np.zeros((2, len(rows), len(eta0)))
+            shrunk, shrunk_sum = np.ones(len(eta0)), np.zeros(len(eta0))
+            for j, i in enumerate(rows):
+                last = shrunk * (F[j] + G[j] @ updates) + b
+                mean = (F_sum[j] + shrunk_sum * F[j] + G[j] @ counted + b_sum) / max(i, 1)
+                errors += (i > 0) * (y[i] - np.array([last, mean])) ** 2
+                eta = eta0 / (i + 1) ** power_t
+                shrunk *= 1 - eta * alpha
+                updates[j] = eta * (y[i] - last) / shrunk
+                b += eta * (y[i] - last)
+                counted += shrunk * updates
+                shrunk_sum, b_sum = shrunk_sum + shrunk, b_sum + b
+            W_sum += shrunk_sum * W + block.T @ counted
+            W = shrunk * (W + block.T @ updates)
+    return np.nan_to_num(errors, nan=np.inf, posinf=np.inf)
+
+
+def speed(runner: Runner, options: Namespace) -> None:
+    stored, n = options.n or STORED_ROWS, options.n or FIT_ROWS
+    with Table(
+        "One row",
+        f"The default regressor with {stored:,} stored points; the mean of {CALLS} calls.",
+        *("precision, d", "predict (ms)", "partial_fit (ms)", "ratio"),
+    ) as table:
+        for dtype, d in SHAPES:
+            job = partial(Job, one_row, n=stored, d=d, dtype=dtype)
+            results = runner.alternate({"predict": job(learn=False), "learn": job(learn=True)})
+            times = (cell(result, "seconds", ".2f", 1e3) for result in results.values())
+            over = ratio(results["learn"], results["predict"])
+            table.row(f"{dtype}, {d}", *times, over, results=results)
+    with Table(
+        "One pass",
+        f"n = {n:,}. The product is symmetric, matrix-free and has one column.",
+        *("precision, d", "product (ms)", "default fit (ms)", "ratio", "one step, last (ms)"),
+    ) as table:
+        for dtype, d in SHAPES:
+            shape: dict[str, Any] = {"n": n, "d": d, "dtype": dtype}
+            results = runner.alternate(
+                {
+                    "product": Job(one_product, **shape),
+                    "fit": Job(whole_fit, **shape),
+                    "one step": Job(whole_fit, step=0.5, average=False, **shape),
+                }
+            )
+            table.row(
+                *(f"{dtype}, {d}", milliseconds(results["product"]), milliseconds(results["fit"])),
+                *(ratio(results["fit"], results["product"]), milliseconds(results["one step"])),
+                results=results,
+            )
+
+
+def running_errors(runner: Runner, options: Namespace, name: str) -> None:
+    problem: dict[str, Any] = {"folder": options.data, "name": name, "n": options.n}
+    ours, peer = runner.once(Job(our_errors, **problem)), runner.once(Job(peer_error, **problem))
+    with Table(
+        f"Running error on {name}",
+        "The mean squared error of predicting each row but the first before learning it, with "
+        f"gamma = 1 / d. Fixed steps are the best of {len(FIXED_STEPS)}, in hindsight.",
+        *("model", "running error", "default / this", "choice"),
+    ) as table:
+        for label, result, key in (
+            ("default", ours, "error"),
+            ("best fixed step, last iterate", ours, "last"),
+            ("best fixed step, mean", ours, "mean"),
+            (f"RBFSampler({FEATURES}) and SGDRegressor, tuned in hindsight", peer, "error"),
+        ):
+            table.row(
+                *(label, cell(result, key, ".4f"), ratio(ours, result, "error", key, ".3f")),
+                cell(result, "choice") if key == "error" else "-",
+                results={name: result},
+            )
+
+
+SECTIONS: dict[str, Section] = {
+    "speed": speed,
+    "bike": partial(running_errors, name="bike"),
+    "shuffled": partial(running_errors, name="bike, shuffled"),
+    "santafe": partial(running_errors, name="santafe"),
+}
+
+if __name__ == "__main__":
+    run_sections(make_parser(f"{__doc__}{STREAMS}", needs_data=True), SECTIONS, rounds=3)

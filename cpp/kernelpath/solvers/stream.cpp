@@ -1,0 +1,194 @@
+#include "kernelpath/solvers/stream.hpp"
+
+#include "kernelpath/solvers/divergence.hpp"
+
+namespace kernelpath {
+namespace {
+
+constexpr double kOut = std::numeric_limits<double>::infinity();
+
+// c / (the mean of K_jj). More follows a drifting level faster, and leaves less of the step to the
+// kernel. At one half, the step 1 / max K_jj is still stable.
+constexpr double kInterceptShare = 0.5;
+
+// A challenger must beat the leader by more than rounding, which depends on the chunks.
+constexpr double kLead = 1 - 1e-9;
+
+}  // namespace
+
+Stream::Stream(StreamSettings settings)
+    : settings_(std::move(settings)),
+      k_(settings_.targets),
+      width_(settings_.loss == StreamLoss::squared ? 1 : std::max<Index>(k_, 1)),
+      races_(k_ / width_),
+      steps_(settings_.steps.size()) {
+  if (k_ < 1 || steps_ < 1 || !(settings_.last || settings_.averaged)) fail("nothing to race");
+  predictions_.resize(columns());
+  state_.centre = state_.spread = Vector::Zero(k_);
+  state_.bias.setZero(columns());
+  state_.reach.setZero(steps_);
+  state_.losses.setZero(columns() / k_, races_);
+  if (!settings_.last) state_.losses.topRows(steps_).setConstant(kOut);
+  state_.leaders.setConstant(races_, settings_.last ? 0 : steps_);
+  state_.errors.setZero(races_);
+}
+
+void Stream::resume(StreamState state) {
+  const auto fits = [&](auto member) {
+    return (state.*member).rows() == (state_.*member).rows() &&
+           (state.*member).cols() == (state_.*member).cols();
+  };
+  using S = StreamState;
+  if (state.rows < 0 || !fits(&S::centre) || !fits(&S::spread) || !fits(&S::bias) ||
+      !fits(&S::reach) || !fits(&S::losses) || !fits(&S::leaders) || !fits(&S::errors) ||
+      state.leaders.minCoeff() < 0 || state.leaders.maxCoeff() >= state.losses.rows()) {
+    fail("the stream's state does not match its settings");
+  }
+  state_ = std::move(state);
+}
+
+void Stream::learn(Values y, double weight, double diagonal, const Vector& sums, Vector& row) {
+  if (diagonal < 0) fail_indefinite();
+  ++state_.rows;
+  predict(sums);
+  if (state_.rows > 1) score(y, weight);
+  absorb(y, weight, diagonal);
+  descend(y, weight, diagonal + constant(), row);
+  choose_leaders();
+}
+
+void Stream::sweep(const Gram& K, Eigen::Ref<Matrix> W, const RowMatrix<double>& Y,
+                   const Vector& weights, const Vector& diagonal) {
+  const Index first = state_.rows, count = K.rows() - first;
+  if (W.rows() < K.rows() || W.cols() != columns() || Y.rows() != count || Y.cols() != k_ ||
+      weights.size() != count || diagonal.size() != count) {
+    fail("the chunk does not match the stream");
+  }
+  K.sweep_forward(first, W.topRows(K.rows()), [&](Index i, const Vector& sums, Vector& row) {
+    learn({&Y(i - first, 0), size_t(k_)}, weights[i - first], diagonal[i - first], sums, row);
+  });
+}
+
+double Stream::constant() const {
+  return settings_.intercept ? kInterceptShare * state_.mean_diagonal : 0;
+}
+
+void Stream::predict(const Vector& sums) {
+  const Index half = steps_ * k_;
+  predictions_ = sums + state_.bias;
+  predictions_.head(half).reshaped(k_, steps_).colwise() += state_.centre;
+  if (!settings_.averaged) return;
+  predictions_.tail(half) = predictions_.head(half) - predictions_.tail(half) / double(state_.rows);
+}
+
+void Stream::score(Values y, double weight) {
+  const double share = weight / (state_.scored_weight += weight);
+  for (Index race = 0; race < races_; ++race) {
+    const Values truth = of_race(y, race), led = of_race(predictions(state_.leaders[race]), race);
+    double& error = state_.errors[race];
+    error += share * (reported_error(settings_.loss, truth, led) - error);
+    for (Index candidate = 0; candidate < state_.losses.rows(); ++candidate) {
+      double& loss = state_.losses(candidate, race);
+      if (loss == kOut) continue;
+      loss +=
+          share * (race_loss(settings_.loss, truth, of_race(predictions(candidate), race)) - loss);
+      if (!std::isfinite(loss)) loss = kOut;
+    }
+  }
+  if (!state_.errors.allFinite()) fail("the squared error overflows: scale X or y down");
+}
+
+// The centre moves before the residual is taken, so a shift of y shifts the model and nothing else.
+void Stream::absorb(Values y, double weight, double diagonal) {
+  const double share = weight / (state_.weight += weight);
+  state_.mean_diagonal += share * (diagonal - state_.mean_diagonal);
+  state_.largest_size = std::max(state_.largest_size, weight * (diagonal + constant()));
+  if (!std::isfinite(state_.weight + state_.largest_size)) {
+    fail("sample_weight is too large: it overflows");
+  }
+  if (settings_.loss == StreamLoss::logistic) return;
+  for (Index c = 0; c < k_; ++c) {
+    const double move = settings_.intercept ? share * (y[c] - state_.centre[c]) : 0;
+    state_.centre[c] += move;
+    state_.spread[c] = std::max(state_.spread[c], std::abs(y[c] - state_.centre[c]));
+    for (Index s = 0; s < steps_; ++s) predictions_[s * k_ + c] += move;
+  }
+}
+
+void Stream::descend(Values y, double weight, double size, Vector& row) {
+  const double i = double(state_.rows), relative_weight = weight / state_.weight * i;
+  const double time = settings_.horizon > 0 ? settings_.horizon : i;
+  const double decayed = settings_.decay == 0 ? 1 : std::pow(time, -settings_.decay);
+  const double root_size = std::sqrt(size), top = settings_.steps.maxCoeff();
+  const bool typical = settings_.unit == StepUnit::typical;
+  const double unit = settings_.unit == StepUnit::given ? relative_weight
+                      : size == 0                       ? 0
+                      : typical ? relative_weight / (state_.mean_diagonal + constant())
+                                : weight / state_.largest_size;
+
+  for (Index s = 0; s < steps_; ++s) {
+    double gamma = settings_.steps[s] * unit;
+    gamma = decayed * (typical && size > 0 ? std::min(gamma, top / size) : gamma);
+
+    // Non-expansive updates keep |f - m| within sqrt(s_i) reach spread, so only an indefinite
+    // kernel passes that. After an expansive one, a residual far beyond every target is divergence.
+    const double limit = state_.expanded ? kRunaway : 2 * (1 + root_size * state_.reach[s]);
+    for (Index race = 0; race < races_; ++race) {
+      auto a = row.segment(s * k_ + race * width_, width_);
+      write_residuals(settings_.loss, of_race(y, race), of_race(predictions(s), race), a.data());
+      const auto spread = state_.spread.segment(race * width_, width_).array();
+      const bool sound =
+          settings_.loss == StreamLoss::logistic || (a.array().abs() <= limit * spread).all();
+      a *= gamma;
+      auto losses = state_.losses.col(race)(Eigen::seq(s, Eigen::last, steps_));
+      if (!sound || !(i * a).allFinite()) losses.setConstant(kOut);
+      if (losses.minCoeff() == kOut) a.setZero();
+    }
+    state_.reach[s] += gamma * root_size;
+    state_.expanded |= settings_.unit == StepUnit::given && gamma * size > 2;
+  }
+  if (settings_.averaged) row.tail(steps_ * k_) = i * row.head(steps_ * k_);
+  state_.bias += constant() * row;
+}
+
+void Stream::choose_leaders() {
+  for (Index race = 0; race < races_; ++race) {
+    const auto losses = state_.losses.col(race);
+    Index& leader = state_.leaders[race];
+    for (Index candidate = 0; candidate < losses.size(); ++candidate) {
+      if (losses[candidate] < kLead * losses[leader]) leader = candidate;
+    }
+    if (losses[leader] < kOut) continue;
+    state_.expanded ? fail_diverged(settings_.steps[0], double(state_.rows)) : fail_indefinite();
+  }
+}
+
+// The mean of theta_0 .. theta_n has the coefficients a_j - j a_j / (n + 1).
+Matrix Stream::of_leaders(const MatrixView& W) const {
+  Matrix C(W.rows(), k_);
+  for (Index c = 0; c < k_; ++c) {
+    const Index leader = state_.leaders[c / width_];
+    C.col(c) = W.col(leader % steps_ * k_ + c);
+    if (leader >= steps_) C.col(c) -= W.col(leader * k_ + c) / (double(state_.rows) + 1);
+  }
+  return C;
+}
+
+Matrix Stream::coefficients(const MatrixView& W) const {
+  if (W.rows() < state_.rows || W.cols() != columns()) fail("W does not match the stream");
+  return of_leaders(W.topRows(state_.rows));
+}
+
+Vector Stream::intercepts() const {
+  return state_.centre + of_leaders(Matrix(state_.bias.transpose())).transpose();
+}
+
+Vector Stream::current_steps() const {
+  if (settings_.unit == StepUnit::given) return settings_.steps;
+  const double size = settings_.unit == StepUnit::typical
+                          ? state_.mean_diagonal + constant()
+                          : state_.largest_size / state_.weight * double(state_.rows);
+  return settings_.steps / (size > 0 ? size : 1);
+}
+
+}  // namespace kernelpath

@@ -1,0 +1,159 @@
+"""Kernel classification in one pass."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.base import ClassifierMixin
+from sklearn.utils.metaestimators import available_if
+
+from .._estimators.labels import (
+    check_labels,
+    class_factors,
+    class_indices,
+    log_probabilities,
+    predicted_labels,
+    signed_targets,
+)
+from .._typing import AnyArray, Floats, Indices
+from .._validation import check_choice
+from .base import OnlineModel
+
+_STREAM_LOSSES = {"squared": "squared_classes", "logistic": "logistic"}
+
+
+def _has_probabilities(model: "OnlineKernelClassifier") -> bool:
+    if (model._settings["loss"] if model._has_begun else model.loss) != "logistic":
+        raise AttributeError('probabilities need a model that is fitted with loss="logistic"')
+    return True
+
+
+class OnlineKernelClassifier(ClassifierMixin, OnlineModel):
+    """A kernel classifier by stochastic approximation: each row is predicted, then learned once.
+
+    Each class is a column of +-1 targets, and two classes need one column. Arguments and
+    attributes that are not listed here are `OnlineKernelRegressor`'s.
+
+    Parameters
+    ----------
+    loss : "squared" or "logistic"
+        "logistic" is multinomial for three or more classes, and gives `predict_proba`. Candidates
+        race by the log loss, or with "squared" by a squared hinge on the true class's margin.
+    class_weight : dict or "balanced", optional
+        Multiplies the sample weights of each class. "balanced" divides by the class's share of
+        the stream so far.
+
+    Attributes
+    ----------
+    classes_ : array
+        The sorted labels.
+    running_error_ : float
+        The weighted share of rows, after the first, that were misclassified before being learned.
+    """
+
+    def __init__(
+        self,
+        *,
+        kernel: Any = "rbf",
+        gamma: Any = "scale",
+        degree: int = 3,
+        coef0: float = 1.0,
+        step: str | float = "auto",
+        decay: float = 0.0,
+        average: str | bool = "auto",
+        horizon: int | None = None,
+        fit_intercept: bool = True,
+        loss: str = "squared",
+        class_weight: Any = None,
+    ) -> None:
+        self.kernel = kernel
+        self.gamma = gamma
+        self.degree = degree
+        self.coef0 = coef0
+        self.step = step
+        self.decay = decay
+        self.average = average
+        self.horizon = horizon
+        self.fit_intercept = fit_intercept
+        self.loss = loss
+        self.class_weight = class_weight
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "OnlineKernelClassifier":
+        """Begin a new stream with these rows, in their order. y holds the labels."""
+        return self._fit_chunk(X, y, None, sample_weight, first=True)
+
+    def partial_fit(
+        self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None
+    ) -> "OnlineKernelClassifier":
+        """Learn more rows. If this fails or is interrupted, the model stays as it was.
+
+        The first call needs `classes`: every label that the stream will have.
+        """
+        if classes is not None:
+            classes = np.unique(check_labels(classes, np.size(classes), "classes"))
+            if self._has_begun and classes.tolist() != self.classes_.tolist():
+                raise ValueError(f"classes is {classes}, but the stream began with {self.classes_}")
+        elif not self._has_begun:
+            raise ValueError("classes must be passed on the first call to partial_fit")
+        return self._fit_chunk(X, y, classes, sample_weight, first=not self._has_begun)
+
+    def _fit_chunk(
+        self, X: Any, y: Any, classes: AnyArray | None, weights: Any, first: bool
+    ) -> "OnlineKernelClassifier":
+        with self._all_or_nothing():
+            X, weights = self._check_chunk(X, weights, first)
+            y = check_labels(y, X.shape[0])
+            if first:
+                self._begin_classes(y, weights, classes)
+            indices = class_indices(y, self.classes_)
+            if (unknown := (indices < 0) & (weights > 0)).any():
+                raise ValueError(f"y has labels that are not in classes: {np.unique(y[unknown])}")
+            targets = signed_targets(indices, len(self.classes_))
+            weighted = self._weigh_classes(indices, weights)
+            if first:
+                if not weighted.any():
+                    raise ValueError("class_weight is 0 for every row of the first chunk")
+                loss = _STREAM_LOSSES[check_choice(self.loss, "loss", _STREAM_LOSSES)]
+                self._begin(X, weights, targets.shape[1:], loss)
+            self._learn(X, targets, weighted)
+        return self
+
+    def _begin_classes(self, y: AnyArray, weights: Floats, classes: AnyArray | None) -> None:
+        self.classes_: AnyArray = np.unique(y[weights > 0]) if classes is None else classes
+        if len(self.classes_) < 2:
+            name = "y" if classes is None else "classes"
+            raise ValueError(f"{name} has only 1 class of positive weight, and 2 are needed")
+        ones, labels = np.ones(len(self.classes_)), y if classes is None else classes
+        self._class_factors = class_factors(self.class_weight, self.classes_, ones, labels)
+        self._class_totals: Floats = 0 * ones
+
+    def _weigh_classes(self, indices: Indices, weights: Floats) -> Floats:
+        """The rows' weights times their classes', as those stand once each row has arrived."""
+        with np.errstate(over="ignore", invalid="ignore"):
+            if not isinstance(self.class_weight, str):
+                return np.asarray(weights * self._class_factors[indices])
+            arrivals = np.where(
+                indices[:, None] == np.arange(len(self.classes_)), weights[:, None], 0
+            )
+            totals = np.cumsum(np.vstack([self._class_totals, arrivals]), axis=0)[1:]
+            self._class_totals = totals[-1].copy()
+            mean_total = totals.sum(axis=1) / np.count_nonzero(totals, axis=1)
+            own_total = totals[np.arange(len(indices)), indices]
+            return np.where(weights > 0, weights / own_total * mean_total, 0)
+
+    def decision_function(self, X: Any) -> Floats:
+        """Return shape (n, classes), or (n,) for two classes, where positive means the second."""
+        return self._function_values(X)
+
+    def predict(self, X: Any) -> AnyArray:
+        """Return the label with the highest decision value."""
+        return predicted_labels(self.decision_function(X), self.classes_)
+
+    @available_if(_has_probabilities)  # type: ignore[untyped-decorator]
+    def predict_proba(self, X: Any) -> Floats:
+        """Return the probability of each of `classes_`. It needs loss="logistic"."""
+        return np.exp(log_probabilities(self.decision_function(X)))
+
+    @available_if(_has_probabilities)  # type: ignore[untyped-decorator]
+    def predict_log_proba(self, X: Any) -> Floats:
+        """Return the logarithm of `predict_proba`, which stays finite where that underflows."""
+        return log_probabilities(self.decision_function(X))

@@ -1,0 +1,95 @@
+"""Kernel regression in one pass."""
+
+from typing import Any
+
+from sklearn.base import MultiOutputMixin, RegressorMixin
+
+from .._typing import Floats
+from .._validation import check_targets
+from .base import OnlineModel
+
+
+class OnlineKernelRegressor(MultiOutputMixin, RegressorMixin, OnlineModel):
+    """Kernel least squares by stochastic approximation: each row is predicted, then learned once.
+
+    Every row is kept, so row n costs O(n). The model depends on the order of the rows, and at a
+    given `gamma` not on how they are cut into chunks.
+
+    Parameters
+    ----------
+    kernel, degree, coef0
+        See `Gram`. "precomputed" is not available.
+    gamma : float, (d,) array or "scale"
+        "scale" is 1 / (d var(X)) on the first chunk.
+    step : "auto", "bound" or float
+        "auto" runs eight steps at once, and predicts with the one whose running error is lowest.
+        "bound" is 1 / the largest k(x, x) so far, with the intercept's share included.
+    decay : float in [0, 1]
+        Row i multiplies the step by i^-decay. `kernelpath.steps` has the theory's rules.
+    average : "auto", True or False
+        Whether to predict with the mean of the iterates or with the last. "auto" races the two.
+    horizon : int, optional
+        The expected number of rows. Every row then multiplies the step by horizon^-decay.
+    fit_intercept : bool
+        Whether to follow the running mean of y, and to learn a constant on top of it.
+
+    Attributes
+    ----------
+    dual_coef_, intercept_, X_fit_
+        The model is intercept_ + k(x, X_fit_) @ dual_coef_.
+    running_error_ : float or (k,) array
+        The weighted mean squared error of predicting each row but the first before learning it.
+    step_, average_ : scalars or (k,) arrays
+        The candidate that leads now. Each target has its own.
+    race_ : Bunch
+        The `step`, `average` and running `loss` of every candidate.
+    n_samples_seen_ : int
+        The rows of positive weight.
+    gamma_ : float or (d,) array
+    """
+
+    def __init__(
+        self,
+        *,
+        kernel: Any = "rbf",
+        gamma: Any = "scale",
+        degree: int = 3,
+        coef0: float = 1.0,
+        step: str | float = "auto",
+        decay: float = 0.0,
+        average: str | bool = "auto",
+        horizon: int | None = None,
+        fit_intercept: bool = True,
+    ) -> None:
+        self.kernel = kernel
+        self.gamma = gamma
+        self.degree = degree
+        self.coef0 = coef0
+        self.step = step
+        self.decay = decay
+        self.average = average
+        self.horizon = horizon
+        self.fit_intercept = fit_intercept
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "OnlineKernelRegressor":
+        """Begin a new stream with these rows, in their order. y has shape (n,) or (n, k)."""
+        return self._fit_chunk(X, y, sample_weight, first=True)
+
+    def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> "OnlineKernelRegressor":
+        """Learn more rows. If this fails or is interrupted, the model stays as it was."""
+        return self._fit_chunk(X, y, sample_weight, first=not self._has_begun)
+
+    def _fit_chunk(self, X: Any, y: Any, weights: Any, first: bool) -> "OnlineKernelRegressor":
+        with self._all_or_nothing():
+            X, weights = self._check_chunk(X, weights, first)
+            y = check_targets(y, X.shape[0])
+            if first:
+                self._begin(X, weights, y.shape[1:], "squared")
+            elif y.size != len(y) * (targets := self._settings["targets"]):
+                raise ValueError(f"y has shape {y.shape}, but the stream has {targets} target(s)")
+            self._learn(X, y, weights)
+        return self
+
+    def predict(self, X: Any) -> Floats:
+        """Return the leading candidate's predictions."""
+        return self._function_values(X)
