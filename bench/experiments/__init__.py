@@ -1,0 +1,1 @@
+"""The papers' experiments, one a file: `measure` computes, and `report` prints and draws."""

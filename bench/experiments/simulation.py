@@ -1,0 +1,105 @@
+"""Figure 1 of Pagliana and Rosasco: risk against iteration, on a space of N points."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from common.table import Table
+
+from . import _figures
+from ._shared import METHODS, Floats, Spectrum, iteration_grid, matching_iteration, noise_pairs
+
+SMOOTHNESS = (0.1, 0.5, 2.0)
+ROWS, NOISE = 100, 0.5
+ITERATIONS = np.union1d(np.arange(1, 26), iteration_grid(2000, 90))
+# The paper prints no numbers. These minima are a separate NumPy implementation's, at N = 2,000,
+# with standard errors of 0.001 to 0.003.
+REFERENCE = {
+    "gd": (0.244, 0.033, 0.011),
+    "nu": (0.245, 0.032, 0.009),
+    "nesterov": (0.244, 0.032, 0.010),
+}
+
+
+def sample_eigenfunctions(rng: np.random.Generator, N: int, n: int) -> Floats:
+    """Draw n rows of sqrt(N) U, with replacement, for a Haar matrix U that is never formed.
+
+    Any m of its rows are the Q of an N x m Gaussian, up to signs that no risk depends on.
+    """
+    distinct, rows = np.unique(rng.integers(N, size=n), return_inverse=True)
+    Q = np.linalg.qr(rng.standard_normal((N, len(distinct))))[0]
+    return np.asarray(np.sqrt(N) * Q.T[rows])
+
+
+def make_targets(rng: np.random.Generator, N: int) -> tuple[Floats, Floats]:
+    """Return the eigenvalues 1 / j, and for each r the coefficients of L^r g, where |g| = 1."""
+    eigenvalues = 1 / np.arange(1.0, N + 1)
+    g = rng.choice([-1, 1], N) * np.sqrt(eigenvalues / eigenvalues.sum())
+    return eigenvalues, eigenvalues[:, None] ** np.array(SMOOTHNESS) * g[:, None]
+
+
+def measure(N: int, repetitions: int = 50, pairs: int = 8) -> dict[str, Floats]:
+    """Return each method's risks, with the axes (smoothness, repetition, noise, iteration)."""
+    rng = np.random.default_rng(0)
+    eigenvalues, targets = make_targets(rng, N)
+    f = np.repeat(targets, 2 * pairs, axis=1)
+    shape = len(SMOOTHNESS), repetitions, 2 * pairs, len(ITERATIONS)
+    risks = {name: np.empty(shape) for name in METHODS}
+    for repetition in range(repetitions):
+        problem = Spectrum(sample_eigenfunctions(rng, N, ROWS), eigenvalues)
+        y = problem.phi @ f + np.tile(noise_pairs(rng, ROWS, pairs, NOISE), len(SMOOTHNESS))
+        K = problem.gram()
+        c = [method.solve(K, y, ITERATIONS, step="bound") for method in METHODS.values()]
+        for name, risk in zip(METHODS, problem.risk(np.array(c), f), strict=True):
+            risks[name][:, repetition] = risk.T.reshape(len(SMOOTHNESS), 2 * pairs, -1)
+    return risks
+
+
+class Minimum(NamedTuple):
+    risk: float
+    error: float  # its standard error
+    iteration: int
+
+
+def minimum(risks: Floats) -> Minimum:
+    """The lowest mean of risks (repetition, noise, iteration)."""
+    best = risks.mean(axis=(0, 1)).argmin()
+    values = risks[..., best].mean(axis=1)
+    return Minimum(values.mean(), values.std(ddof=1) / len(values) ** 0.5, int(ITERATIONS[best]))
+
+
+def report(figures: Path) -> None:
+    runs = {N: measure(N) for N in (10_000, 2_000)}
+    for N, risks in runs.items():
+        table = Table(
+            f"Figure 1, N = {N:,}",
+            "The lowest mean risk. The predicted iteration has the effective time of GD's best.",
+            *("r", "method", "risk", "reference (N = 2,000)", "difference", "at", "predicted"),
+        )
+        for index, r in enumerate(SMOOTHNESS):
+            minima = {name: minimum(risks[name][index]) for name in METHODS}
+            for name, (risk, error, t) in minima.items():
+                reference = REFERENCE[name][index]
+                table.row(
+                    *(f"{r:g}", METHODS[name].label, f"{risk:.4f} ± {error:.4f}"),
+                    *(f"{reference:.3f}", f"{risk / reference - 1:+.0%}", t),
+                    "-" if name == "gd" else matching_iteration(name, minima["gd"].iteration),
+                )
+    _draw(runs[10_000], figures / "simulation.png")
+
+
+def _draw(risks: dict[str, Floats], path: Path) -> None:
+    figure, axes = _figures.panels(len(SMOOTHNESS))
+    for index, (ax, case) in enumerate(zip(axes, ("hard", "attainable", "easy"), strict=True)):
+        for name, method in METHODS.items():
+            own = risks[name][index]
+            mean, spread = own.mean(axis=(0, 1)), own.std(axis=(0, 1))
+            ax.loglog(ITERATIONS, mean, label=method.label)
+            ax.fill_between(ITERATIONS, mean - spread, mean + spread, alpha=0.2, linewidth=0)
+            ax.plot(ITERATIONS[mean.argmin()], mean.min(), "ko", markersize=5, zorder=3)
+        ax.set(title=f"r = {SMOOTHNESS[index]:g} ({case})", xlabel="iteration")
+        _figures.plain_ticks(ax.yaxis)
+    axes[0].set_ylabel("excess risk")
+    axes[0].legend(frameon=False)
+    _figures.save(figure, path)
