@@ -1,6 +1,5 @@
 #include "kernelpath/gram/outer_products.hpp"
 
-#include "kernelpath/runtime/buffer.hpp"
 #include "kernelpath/runtime/parallel.hpp"
 #include "kernelpath/runtime/simd.hpp"
 
@@ -12,6 +11,9 @@ constexpr Index kHeight = kLanes<double>, kVectors = 3, kWidth = kVectors * kHei
 
 // Rows in one sweep. With 192 columns of them in L2, the broadcast columns stay in L1.
 constexpr Index kDepth = 256, kMostPanels = 192 / kWidth;
+
+// Rows by which the broadcast columns are fetched early.
+constexpr Index kAhead = 16;
 
 using Sums = Eigen::Ref<RowMatrix<double>>;
 
@@ -26,7 +28,7 @@ void add_tile(const double* a, const double* b, Index depth, Sums& sums, Index t
   for (Index s = 0; s < depth; ++s, a += kWidth, b += kWidth) {
     Register<double> values[kVectors];
     KP_UNROLLED_FOR (int v = 0; v < kVectors; ++v) values[v] = load_register(b + v * kHeight);
-    __builtin_prefetch(a + 16 * kWidth);
+    __builtin_prefetch(a + kAhead * kWidth);
     KP_UNROLLED_FOR (int i = 0; i < kHeight; ++i) {
       KP_UNROLLED_FOR (int v = 0; v < kVectors; ++v) tile[i][v] += values[v] * a[i];
     }
@@ -62,7 +64,8 @@ void add_outer_products(Sums sums, const Eigen::Ref<const RowMatrix<double>>& le
   const int threads = threads_for(double(n) * size * size);
 
   // Panel p holds columns p kWidth, ... of every row, times the root of the row's weight.
-  Buffer<double> packed((panels * n + 16) * kWidth);
+  // It comes from the heap, which reuses it: mapping a Buffer at each call cost up to 30%.
+  Vector packed((panels * n + kAhead) * kWidth);
   const auto at = [&](Index panel, Index row) { return &packed[(panel * n + row) * kWidth]; };
   const Vector roots = weights.cwiseSqrt();
   constexpr Index kPackedTogether = 16;

@@ -59,7 +59,7 @@ class FeatureMap(ABC):
 
     @property
     def deferred(self) -> Floats | None:
-        """The upper triangle U with `summand` = features U, or None if they are the same."""
+        """The lower triangle L with `summand` = features L', or None if they are the same."""
         return None
 
     def summand(self, X: Points) -> Floats:
@@ -78,7 +78,7 @@ class Nystroem(FeatureMap):
     kernel: Kernel
     centres: Points
     whitening: Floats  # W, an upper triangle
-    factor: Floats | None  # its inverse, where that is well enough conditioned to be `deferred`
+    factor: Floats | None  # W^-T, where that is well enough conditioned to be `deferred`
 
     @classmethod
     def on(cls, kernel: Kernel, centres: Rows) -> "Nystroem":
@@ -99,7 +99,7 @@ class Nystroem(FeatureMap):
         W = np.triu(lapack.dtrtri(L[:rank, :rank], lower=1)[0].T)
         factor = None
         if np.einsum("ij,ij->", W, W) <= _MOST_MAGNIFICATION:
-            factor = np.asfortranarray(np.triu(L[:rank, :rank].T) * norms[kept])
+            factor = np.multiply(np.triu(L[:rank, :rank].T), norms[kept], order="C").T
         return cls(kernel, centres[kept], np.ascontiguousarray(W / norms[kept, None]), factor)
 
     @property

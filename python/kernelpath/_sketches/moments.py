@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg import blas
 
 from .. import _core
 from .._typing import AnyArray, Floats, Rows
@@ -71,8 +72,14 @@ class Means:
         return np.asarray(self.sums[self.size + 1 :, self.size] / self.weight)
 
     def square(self) -> Floats:
-        """The mean of b b', as the upper triangle of a new array in LAPACK's order."""
-        return np.asarray(self.sums[: self.size, : self.size] / self.weight).T
+        """The mean of b b', as the lower triangle of a new array in LAPACK's order."""
+        return np.asarray(np.divide(self.sums[: self.size, : self.size], self.weight, order="F"))
+
+    def square_times(self, V: Floats) -> Floats:
+        """That mean times V."""
+        padded = np.zeros((len(self.sums), V.shape[1]), order="F")
+        padded[: self.size] = V
+        return np.asarray(blas.dsymm(1 / self.weight, self.sums.T, padded)[: self.size])
 
     def cross(self, offset: Floats) -> Floats:
         """The mean of b (y - offset)', of shape (size, k)."""

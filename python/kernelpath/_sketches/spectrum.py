@@ -41,11 +41,10 @@ class Spectrum:
         self.variance = means.target_square(self._offset)
 
         C, b = means.square(), means.cross(self._offset)
-        if (U := features.deferred) is not None:  # C becomes U^-T C U^-1
-            C, b = lapack.dsygst(C, U, overwrite_a=1)[0], blas.dtrsm(1.0, U, b, trans_a=1)
-        values, self._vectors = eigh(
-            C, lower=False, driver="evd", overwrite_a=True, check_finite=False
-        )
+        if (L := features.deferred) is not None:  # C becomes L^-1 C L^-T
+            C = lapack.dsygst(C, L, lower=1, overwrite_a=1)[0]
+            b = blas.dtrsm(1.0, L, b, lower=1)
+        values, self._vectors = eigh(C, driver="evd", overwrite_a=True, check_finite=False)
         self.rounding = max(-float(values[0]), 0.0)
         self.values: Floats = np.maximum(values, 0)
         self.top = _MARGIN * float(self.values[-1]) or 1.0
@@ -84,9 +83,9 @@ class Spectrum:
         """The same mean on all the held-out rows."""
         assert self._held_out is not None
         means, c = self._held_out, weights.reshape(len(weights), -1)
-        if (U := self._features.deferred) is not None:
-            c = blas.dtrsm(1.0, U, c)
-        pulled = blas.dsymm(1.0, means.square(), c).reshape(weights.shape)
+        if (L := self._features.deferred) is not None:
+            c = blas.dtrsm(1.0, L, c, lower=1, trans_a=1)
+        pulled = means.square_times(c).reshape(weights.shape)
         pulled -= 2 * means.cross(self._offset)[:, None, :]
         errors = means.target_square(self._offset) + (c.reshape(weights.shape) * pulled).sum(axis=0)
         return np.asarray(np.maximum(errors, 0))
