@@ -1,7 +1,9 @@
 """The batch estimators on a sketch. With every row as a centre, the exact fit is the oracle."""
 
+import json
 import pickle
 import tracemalloc
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -228,6 +230,26 @@ def test_stored_models_predict_the_same(kind, sketch, tmp_path):
     expected = decision_values(kind(n_iter=5).fit(points, y), NEW)
     model.set_params(n_components=None, n_iter=5).fit(points, y).set_params(n_components=3)
     np.testing.assert_array_equal(decision_values(model, NEW), expected)
+
+
+@pytest.mark.parametrize("sketch", SKETCHES)
+def test_version_1_fixtures(sketch):
+    stem = Path(__file__).parent / "fixtures" / "v1" / sketch
+    expected = json.loads(stem.with_suffix(".json").read_text())
+    pickled = stem.with_suffix(".pickle").read_bytes()
+    for model in (kp.load(stem.with_suffix(".kp")), pickle.loads(pickled)):
+        assert_close(model.predict(expected["X"]), expected["predictions"], 1e-10)
+        assert_close(model.predict_interval(expected["X"])[1], expected["upper"], 1e-10)
+        assert_close(next(model.staged_predict(expected["X"])), expected["first_stage"], 1e-10)
+
+
+@pytest.mark.parametrize("sketch", SKETCHES)
+def test_a_file_whose_sketch_disagrees_with_its_coefficients_is_refused(sketch, tmp_path):
+    model = kp.KernelRegressor(n_components=7, sketch=sketch, alpha=1.0).fit(X, Y)
+    model.dual_coef_ = model.dual_coef_[:5]
+    with pytest.raises(ValueError, match=r"(X_fit_|frequencies) has shape"):
+        kp.save(model, tmp_path / "model.kp")
+        kp.load(tmp_path / "model.kp")
 
 
 @pytest.mark.parametrize(

@@ -17,8 +17,8 @@ from .blocks import apply_by_blocks, blocks, float_rows, require_memory
 DEPENDENT = 1e-12
 
 # Whitening the sums, and not each row, magnifies their rounding by about the squared norm of the
-# whitening. Up to this size, that stays under 1e-9 of the top eigenvalue.
-_MOST_MAGNIFICATION = 1e8
+# whitening. At this size it moved barely regularised predictions by up to 2e-5 of y's spread.
+_MOST_MAGNIFICATION = 1e7
 
 _COLUMNS_TOGETHER = 192
 
