@@ -44,7 +44,7 @@ class Case(NamedTuple):
         and its fits c[:, 1:] to pure noise. Order 2m's kernel holds order m's L2 inner products.
         """
         m, k = self
-        norms = (c * (kp.Gram(x, kernel="spline", degree=2 * m) @ c)).sum(axis=0)
+        norms = (c * (kp.Gram(x, kernel="spline", degree=2 * m, storage="free") @ c)).sum(axis=0)
         images = (
             (-1) ** m * factorial(k) / factorial(2 * m + k) * bernoulli_polynomial(2 * m + k, x)
         )
