@@ -23,12 +23,14 @@ reservoirpy package; set A of the Santa Fe competition, with 40 lags as X). They
 """
 SHAPES = list(product(("float64", "float32"), (8, 32)))
 STORED_ROWS, FIT_ROWS, CALLS = 10_000, 20_480, 300
-FIXED_STEPS = 1.25 * 0.8 ** np.arange(24)
+FIXED_STEPS = 1.2 * 0.9 ** np.arange(40)
 FEATURES = 1_000
-PEER_GRID: dict[str, Any] = {
-    "eta0": np.geomspace(0.02, 4, 48),
-    "power_t": (0, 0.05, 0.1, 0.25),
-    "alpha": (0, 1e-5, 1e-4, 1e-3),
+VARIANT_ROWS, VARIANT_STEPS, DESIGNS = 2_000, 0.5 ** np.arange(10), 8
+PEER_STEPS: dict[str, Any] = {"eta0": np.geomspace(0.05, 2, 48), "power_t": (0, 0.05, 0.1, 0.25)}
+# Its penalty shrinks the weights at every row, so a large one makes the model forget.
+PEER_ALPHAS = {
+    "step tuned, default alpha": [1e-4],
+    "step and alpha tuned": [0, 1e-4, 1e-3, 1e-2, 0.1, 0.2, 0.3, 0.45],
 }
 
 
@@ -92,12 +94,17 @@ def our_errors(folder: str, name: str, n: int | None) -> Result:
     # With average="auto", one pass gives the running errors of the last iterate and of the mean.
     last, mean = np.min([make(step=step).fit(X, y).race_.loss for step in FIXED_STEPS], axis=0)
     choice = f"{model.step_:.2g}, {'mean' if model.average_ else 'last'}"
-    errors = {"error": model.running_error_, "last": last, "mean": mean, "best": min(last, mean)}
+    errors = {
+        "error": model.running_error_,
+        "last": last,
+        "mean": mean,
+        "raced": model.race_.loss.min(),
+    }
     return {**errors, "choice": choice}
 
 
-def peer_error(folder: str, name: str, n: int | None) -> Result:
-    """SGDRegressor's lowest running error over `PEER_GRID`, with and without averaging.
+def peer_error(folder: str, name: str, n: int | None, alphas: list[float]) -> Result:
+    """SGDRegressor's lowest running error over `PEER_STEPS` and `alphas`, averaged or not.
 
     It takes a call for each row and setting, so its recursion is run here for the whole grid at
     once. The winner is then run in scikit-learn itself, and that is the error reported.
@@ -107,10 +114,10 @@ def peer_error(folder: str, name: str, n: int | None) -> Result:
 
     X, y = _stream(folder, name, n)
     Z = RBFSampler(gamma=1 / X.shape[1], n_components=FEATURES, random_state=0).fit_transform(X)
-    grid = np.array(list(product(*PEER_GRID.values())))
+    grid = np.array(list(product(*PEER_STEPS.values(), alphas)))
     errors = _sgd_errors(Z, y, *grid.T)
     averaged, winner = np.unravel_index(errors.argmin(), errors.shape)
-    settings = dict(zip(PEER_GRID, grid[winner].tolist(), strict=True))
+    settings = dict(zip([*PEER_STEPS, "alpha"], grid[winner].tolist(), strict=True))
     model = SGDRegressor(learning_rate="invscaling", average=bool(averaged), **settings)
     model.partial_fit(Z[:1], y[:1])
     total = 0.0
@@ -185,18 +192,24 @@ def speed(runner: Runner, options: Namespace) -> None:
 
 def running_errors(runner: Runner, options: Namespace, name: str) -> None:
     problem: dict[str, Any] = {"folder": options.data, "name": name, "n": options.n}
-    ours, peer = runner.once(Job(our_errors, **problem)), runner.once(Job(peer_error, **problem))
+    ours = runner.once(Job(our_errors, **problem))
+    peers = [
+        (f"SGDRegressor, {label}", runner.once(Job(peer_error, alphas=alphas, **problem)), "error")
+        for label, alphas in PEER_ALPHAS.items()
+    ]
     with Table(
         f"Running error on {name}",
         "The mean squared error of predicting each row but the first before learning it, with "
-        f"gamma = 1 / d. Fixed steps are the best of {len(FIXED_STEPS)}, in hindsight.",
+        f"gamma = 1 / d. Fixed steps are the best of {len(FIXED_STEPS)}. SGDRegressor learns from "
+        f"RBFSampler's {FEATURES:,} features. Both are tuned in hindsight.",
         *("model", "running error", "default / this", "choice"),
     ) as table:
         for label, result, key in (
             ("default", ours, "error"),
+            ("best candidate of the race", ours, "raced"),
             ("best fixed step, last iterate", ours, "last"),
             ("best fixed step, mean", ours, "mean"),
-            (f"RBFSampler({FEATURES}) and SGDRegressor, tuned in hindsight", peer, "error"),
+            *peers,
         ):
             table.row(
                 *(label, cell(result, key, ".4f"), ratio(ours, result, "error", key, ".3f")),
@@ -205,11 +218,56 @@ def running_errors(runner: Runner, options: Namespace, name: str) -> None:
             )
 
 
+def variant_errors(degree: int, target: int, noise: float, n: int) -> Result:
+    """Mean excess risks on a periodic spline problem, each method at its best step in hindsight."""
+    import kernelpath as kp
+
+    grid = (np.arange(2_000)[:, None] + 0.5) / 2_000
+    bernoulli = {1: [1, -1 / 2], 2: [1, -1, 1 / 6], 3: [1, -3 / 2, 1 / 2, 0]}[target]
+    methods: dict[str, Any] = {
+        "averaged": kp.stochastic_approximation,
+        "last": partial(kp.stochastic_approximation, average=False),
+        "shrinking": kp.shrinking_approximation,
+        "accelerated": lambda K, y, step: kp.accelerated_approximation(K, y, step=step / 2),
+        "10 passes": partial(kp.stochastic_gradient_descent, n_passes=10),
+    }
+    risks = np.zeros((len(methods), len(VARIANT_STEPS)))
+    for seed in range(DESIGNS):
+        rng = np.random.default_rng(seed)
+        X = rng.random((n, 1))
+        y = np.polyval(bernoulli, X[:, 0]) + noise * rng.standard_normal(n)
+        K, test = (kp.Gram(A, X, kernel="spline", degree=degree) for A in (X, grid))
+        steps = VARIANT_STEPS / K.diagonal().max()
+        for risk, method in zip(risks, methods.values(), strict=True):
+            C = np.column_stack([method(K, y, step=step) for step in steps])
+            risk += np.mean((test @ C - np.polyval(bernoulli, grid)) ** 2, axis=0) / DESIGNS
+    return dict(zip(methods, risks.min(axis=1).tolist(), strict=True))
+
+
+def variants(runner: Runner, options: Namespace) -> None:
+    n, names = options.n or VARIANT_ROWS, ("last", "shrinking", "accelerated", "10 passes")
+    with Table(
+        "Variants",
+        f"n = {n:,}, the spline kernel of order m, the Bernoulli polynomial B_k as the target, and "
+        f"the mean of {DESIGNS} designs. Each method has the best of {len(VARIANT_STEPS)} steps. "
+        "Risks after the first are ratios to it.",
+        *("m, k, noise", "averaged", *names),
+    ) as table:
+        for m, k, noise in ((1, 1, 0.01), (2, 1, 0.01), (2, 2, 0.01), (1, 2, 0.1), (1, 3, 0.1)):
+            result = runner.once(Job(variant_errors, degree=m, target=k, noise=noise, n=n))
+            table.row(
+                *(f"{m}, {k}, {noise}", cell(result, "averaged", ".2e")),
+                *(ratio(result, result, name, "averaged") for name in names),
+                results={"variants": result},
+            )
+
+
 SECTIONS: dict[str, Section] = {
     "speed": speed,
     "bike": partial(running_errors, name="bike"),
     "shuffled": partial(running_errors, name="bike, shuffled"),
     "santafe": partial(running_errors, name="santafe"),
+    "variants": variants,
 }
 
 if __name__ == "__main__":

@@ -1,9 +1,13 @@
 """The online estimators: their recursion, their race, and chunks of any size."""
 
+import importlib
+from pathlib import Path
+
 import numpy as np
 import pytest
 from scipy import sparse
 from scipy.special import expit, softmax
+from sklearn.linear_model import SGDRegressor
 
 import kernelpath as kp
 from estimator_helpers import classification_problem, decision_values
@@ -13,7 +17,7 @@ from online_helpers import ONLINE, assert_same_model, feed, stream_problem
 Regressor, Classifier = ONLINE
 
 
-def written_out(K, Y, weights, step, decay, average, residual=None):
+def written_out(K, Y, weights, step, decay, average, residual=None, share=0.5):
     """One candidate with an intercept: its coefficients, intercept and progressive predictions."""
     a, bias, centre = np.zeros_like(Y), np.zeros(Y.shape[1]), np.zeros(Y.shape[1])
     sum_a, sum_bias, predictions = np.zeros_like(a), np.zeros_like(bias), np.zeros_like(Y)
@@ -26,7 +30,7 @@ def written_out(K, Y, weights, step, decay, average, residual=None):
         f = centre + K[i] @ a + bias
         a[i] = Y[i] - f if residual is None else residual(Y[i], f)
         a[i] *= step * (i + 1) ** -decay * weights[i] / seen.mean()
-        bias = bias + a[i] * np.average(K.diagonal()[: i + 1], weights=seen) / 2
+        bias = bias + a[i] * np.average(K.diagonal()[: i + 1], weights=seen) * share
         sum_a, sum_bias = sum_a + a, sum_bias + bias
     if average:
         a, bias = sum_a / (len(Y) + 1), sum_bias / (len(Y) + 1)
@@ -125,18 +129,24 @@ def test_the_running_error_is_that_of_predicting_and_then_learning(kind):
     assert_close(model.running_error_, np.average(errors, axis=0, weights=weights[1:]), 1e-10)
 
 
-def test_each_candidate_is_the_fit_with_its_step_and_the_best_one_predicts():
-    X, y = regression_problem(200)
-    model = Regressor().fit(X, y)
+def test_each_candidate_is_the_recursion_at_its_step_and_the_best_one_predicts():
+    X, Y = regression_problem(80, targets=1)
+    model, K = Regressor(gamma=0.3).fit(X, Y[:, 0]), kp.reference.gram(X, gamma=0.3)
     race = model.race_
     alone = [
-        Regressor(step=step, average=average).fit(X, y)
-        for step, average in zip(race.step, race.average, strict=True)
+        written_out(K, Y, np.ones(80), step, 0, average, share=share)
+        for step, average, share in zip(race.step, race.average, race.intercept_share, strict=True)
     ]
-    assert_close(race.loss, [one.running_error_ for one in alone], 1e-10)
-    best = alone[race.loss.argmin()]
-    assert (model.step_, model.average_) == (best.step_, best.average_)
-    assert_close(model.predict(X), best.predict(X), 1e-10)
+    assert_close(race.loss, [np.mean((Y - predicted)[1:] ** 2) for *_, predicted in alone], 1e-10)
+    best = race.loss.argmin()
+    assert (model.step_, model.average_) == (race.step[best], race.average[best])
+    assert_close(model.predict(X), (K @ alone[best][0] + alone[best][1])[:, 0], 1e-10)
+
+
+def test_a_level_that_wanders_fast_is_followed_by_the_intercept():
+    X, y = regression_problem(500, 8)
+    race = Regressor().fit(X, y + np.random.default_rng(1).standard_normal(500).cumsum()).race_
+    assert race.intercept_share[race.loss.argmin()] == race.intercept_share.max() > 1
 
 
 def test_averaging_wins_on_independent_rows_and_loses_on_drifting_ones():
@@ -262,3 +272,17 @@ def test_gamma_comes_from_the_first_chunk_and_fit_begins_again(kind):
     before = decision_values(model, X[:5])
     X[60:] = 0
     assert_close(decision_values(model, X[:5]), before, 0)
+
+
+@pytest.mark.parametrize("average", [False, True])
+def test_the_benchmark_tunes_the_recursion_that_sgd_regressor_runs(average, monkeypatch):
+    monkeypatch.syspath_prepend(Path(__file__).resolve().parents[1] / "bench")
+    X, y = regression_problem(70)
+    settings = {"eta0": 0.1, "power_t": 0.1, "alpha": 0.2}
+    model, total = SGDRegressor(average=average, **settings).partial_fit(X[:1], y[:1]), 0
+    for i in range(1, 70):
+        total += (y[i] - model.predict(X[[i]])[0]) ** 2
+        model.partial_fit(X[[i]], y[[i]])
+    columns = (np.array([value]) for value in settings.values())
+    errors = importlib.import_module("streams")._sgd_errors(X, y, *columns)
+    assert errors[int(average), 0] == pytest.approx(total, rel=1e-9)

@@ -47,10 +47,12 @@ Enum named(const std::string& name, std::initializer_list<const char*> names) {
   return Enum(found - names.begin());
 }
 
-Stream make_stream(Vector steps, const std::string& unit, double decay, double horizon, bool last,
-                   bool averaged, bool intercept, const std::string& loss, Index targets) {
-  return Stream({std::move(steps), named<StepUnit>(unit, {"given", "largest", "typical"}), decay,
-                 horizon, last, averaged, intercept,
+Stream make_stream(Vector steps, Vector shares, const std::string& unit, double decay,
+                   double horizon, bool last, bool averaged, bool intercept,
+                   const std::string& loss, Index targets) {
+  return Stream({std::move(steps), std::move(shares),
+                 named<StepUnit>(unit, {"given", "largest", "typical"}), decay, horizon, last,
+                 averaged, intercept,
                  named<StreamLoss>(loss, {"squared", "squared_classes", "logistic"}), targets});
 }
 
@@ -64,8 +66,9 @@ void bind_one_pass(py::module_& module) {
 
   using py::arg;
   py::class_<Stream>(module, "Stream", py::module_local())
-      .def(py::init(&make_stream), arg("steps"), arg("unit"), arg("decay"), arg("horizon"),
-           arg("last"), arg("averaged"), arg("intercept"), arg("loss"), arg("targets"))
+      .def(py::init(&make_stream), arg("steps"), arg("shares"), arg("unit"), arg("decay"),
+           arg("horizon"), arg("last"), arg("averaged"), arg("intercept"), arg("loss"),
+           arg("targets"))
       .def_property_readonly("columns", &Stream::columns)
       .def("state", stream_state)
       .def("resume", resume_stream)

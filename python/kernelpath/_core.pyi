@@ -125,6 +125,7 @@ class Stream:
     def __init__(
         self,
         steps: Floats,
+        shares: Floats,
         unit: str,
         decay: float,
         horizon: float,

@@ -171,7 +171,9 @@ void TiledGram<T>::sweep_forward(Index first, Eigen::Ref<Matrix> W, const RowUpd
   RowMatrix<T> square;
   for (Index b = 0; b < blocks.count(); ++b) {
     const Range block = blocks[b];
-    const Index start = block.begin / tuning::kSweepBlock * tuning::kSweepBlock;
+    // A few rows do not repay packing W, so all of their entries go the triangle's way.
+    const bool few = block.size() <= tuning::kRegisterRows;
+    const Index start = few ? 0 : block.begin / tuning::kSweepBlock * tuning::kSweepBlock;
     const Matrix earlier = rectangular_product(block, W.topRows(start));
     require_finite(earlier);
     square.resize(block.size(), block.end - start);

@@ -7,10 +7,6 @@ namespace {
 
 constexpr double kOut = std::numeric_limits<double>::infinity();
 
-// c / (the mean of K_jj). More follows a drifting level faster, and leaves less of the step to the
-// kernel. At one half, the step 1 / max K_jj is still stable.
-constexpr double kInterceptShare = 0.5;
-
 // A challenger must beat the leader by more than rounding, which depends on the chunks.
 constexpr double kLead = 1 - 1e-9;
 
@@ -23,6 +19,7 @@ Stream::Stream(StreamSettings settings)
       races_(k_ / width_),
       steps_(settings_.steps.size()) {
   if (k_ < 1 || steps_ < 1 || !(settings_.last || settings_.averaged)) fail("nothing to race");
+  if (settings_.shares.size() != steps_) fail("each step needs its share for the intercept");
   predictions_.resize(columns());
   state_.centre = state_.spread = Vector::Zero(k_);
   state_.bias.setZero(columns());
@@ -53,7 +50,7 @@ void Stream::learn(Values y, double weight, double diagonal, const Vector& sums,
   predict(sums);
   if (state_.rows > 1) score(y, weight);
   absorb(y, weight, diagonal);
-  descend(y, weight, diagonal + constant(), row);
+  descend(y, weight, diagonal, row);
   choose_leaders();
 }
 
@@ -69,9 +66,7 @@ void Stream::sweep(const Gram& K, Eigen::Ref<Matrix> W, const RowMatrix<double>&
   });
 }
 
-double Stream::constant() const {
-  return settings_.intercept ? kInterceptShare * state_.mean_diagonal : 0;
-}
+double Stream::constant(Index s) const { return settings_.shares[s] * state_.mean_diagonal; }
 
 void Stream::predict(const Vector& sums) {
   const Index half = steps_ * k_;
@@ -102,7 +97,7 @@ void Stream::score(Values y, double weight) {
 void Stream::absorb(Values y, double weight, double diagonal) {
   const double share = weight / (state_.weight += weight);
   state_.mean_diagonal += share * (diagonal - state_.mean_diagonal);
-  state_.largest_size = std::max(state_.largest_size, weight * (diagonal + constant()));
+  state_.largest_size = std::max(state_.largest_size, weight * (diagonal + constant(0)));
   if (!std::isfinite(state_.weight + state_.largest_size)) {
     fail("sample_weight is too large: it overflows");
   }
@@ -115,20 +110,17 @@ void Stream::absorb(Values y, double weight, double diagonal) {
   }
 }
 
-void Stream::descend(Values y, double weight, double size, Vector& row) {
+void Stream::descend(Values y, double weight, double diagonal, Vector& row) {
   const double i = double(state_.rows), relative_weight = weight / state_.weight * i;
   const double time = settings_.horizon > 0 ? settings_.horizon : i;
   const double decayed = settings_.decay == 0 ? 1 : std::pow(time, -settings_.decay);
-  const double root_size = std::sqrt(size), top = settings_.steps.maxCoeff();
-  const bool typical = settings_.unit == StepUnit::typical;
-  const double unit = settings_.unit == StepUnit::given ? relative_weight
-                      : size == 0                       ? 0
-                      : typical ? relative_weight / (state_.mean_diagonal + constant())
-                                : weight / state_.largest_size;
+  const double top = settings_.steps.maxCoeff();
 
   for (Index s = 0; s < steps_; ++s) {
-    double gamma = settings_.steps[s] * unit;
-    gamma = decayed * (typical && size > 0 ? std::min(gamma, top / size) : gamma);
+    const double size = diagonal + constant(s), root_size = std::sqrt(size);
+    double gamma = size == 0 && settings_.unit != StepUnit::given ? 0 : step(s) * relative_weight;
+    if (settings_.unit == StepUnit::typical && size > 0) gamma = std::min(gamma, top / size);
+    gamma *= decayed;
 
     // Non-expansive updates keep |f - m| within sqrt(s_i) reach spread, so only an indefinite
     // kernel passes that. After an expansive one, a residual far beyond every target is divergence.
@@ -148,7 +140,10 @@ void Stream::descend(Values y, double weight, double size, Vector& row) {
     state_.expanded |= settings_.unit == StepUnit::given && gamma * size > 2;
   }
   if (settings_.averaged) row.tail(steps_ * k_) = i * row.head(steps_ * k_);
-  state_.bias += constant() * row;
+  for (Index candidate = 0; candidate < state_.losses.rows(); ++candidate) {
+    state_.bias.segment(candidate * k_, k_) +=
+        constant(candidate % steps_) * row.segment(candidate * k_, k_);
+  }
 }
 
 void Stream::choose_leaders() {
@@ -183,12 +178,16 @@ Vector Stream::intercepts() const {
   return state_.centre + of_leaders(Matrix(state_.bias.transpose())).transpose();
 }
 
-Vector Stream::current_steps() const {
-  if (settings_.unit == StepUnit::given) return settings_.steps;
+double Stream::step(Index s) const {
+  if (settings_.unit == StepUnit::given) return settings_.steps[s];
   const double size = settings_.unit == StepUnit::typical
-                          ? state_.mean_diagonal + constant()
+                          ? state_.mean_diagonal + constant(s)
                           : state_.largest_size / state_.weight * double(state_.rows);
-  return settings_.steps / (size > 0 ? size : 1);
+  return settings_.steps[s] / (size > 0 ? size : 1);
+}
+
+Vector Stream::current_steps() const {
+  return Vector::NullaryExpr(steps_, [&](Index s) { return step(s); });
 }
 
 }  // namespace kernelpath

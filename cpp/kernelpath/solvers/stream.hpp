@@ -6,9 +6,9 @@
 //   the mean of the iterates predicts f_i - (1 / i) sum_{j<i} j a_j (K_ij + c_j)
 //
 // So a row of W holds the a_i, by step and then by target, followed by the i a_i if a mean is
-// wanted. The intercept is the running mean m of y, and a learned part: the constant c_j, half of
-// the running mean of K_jj, that is added to the kernel. Every quantity depends on the rows so far
-// and on nothing else, which is why it does not matter how the stream is cut into chunks.
+// wanted. The intercept is the running mean m of y, and a learned part: the constant c_j, a share
+// of the running mean of K_jj, that is added to the kernel. Every quantity depends on the rows so
+// far and on nothing else, which is why it does not matter how the stream is cut into chunks.
 #pragma once
 
 #include "kernelpath/gram/operator.hpp"
@@ -25,11 +25,12 @@ enum class StepUnit {
 
 struct StreamSettings {
   Vector steps;
+  Vector shares;  // by step: c / the mean of K_jj
   StepUnit unit = StepUnit::given;
   double decay = 0;
   double horizon = 0;                 // if positive, it takes the place of i in i^-decay
   bool last = true, averaged = true;  // which iterates race
-  bool intercept = true;
+  bool intercept = true;              // whether m moves
   StreamLoss loss = StreamLoss::squared;
   Index targets = 1;
 };
@@ -76,9 +77,10 @@ class Stream {
   void predict(const Vector& sums);
   void score(Values y, double weight);
   void absorb(Values y, double weight, double diagonal);
-  void descend(Values y, double weight, double size, Vector& row);
+  void descend(Values y, double weight, double diagonal, Vector& row);
   void choose_leaders();
-  double constant() const;
+  double constant(Index s) const;
+  double step(Index s) const;
   Matrix of_leaders(const MatrixView& W) const;
 
   // The part of a row, or of one candidate's predictions, that a race covers.

@@ -127,12 +127,13 @@ class OnlineModel(CheckedEstimator):
 
     @property
     def race_(self) -> Bunch:
-        """Each candidate's `step`, `average` and running `loss`, which is inf if it diverged."""
+        """Each candidate's `step`, `intercept_share`, `average` and `loss` (inf if it diverged)."""
         check_is_fitted(self)
         steps, losses = self._stream().current_steps(), self._state["losses"]
         candidates = np.arange(0 if self._settings["last"] else len(steps), len(losses))
         return Bunch(
             step=steps[candidates % len(steps)],
+            intercept_share=self._settings["shares"][candidates % len(steps)],
             average=candidates >= len(steps),
             loss=losses[candidates, 0] if self._has_one_race else losses[candidates],
         )

@@ -22,7 +22,7 @@ class OnlineKernelRegressor(MultiOutputMixin, RegressorMixin, OnlineModel):
     gamma : float, (d,) array or "scale"
         "scale" is 1 / (d var(X)) on the first chunk.
     step : "auto", "bound" or float
-        "auto" runs eight steps at once, and predicts with the one whose running error is lowest.
+        "auto" runs a grid of steps at once, and predicts with the one of lowest running error.
         "bound" is 1 / the largest k(x, x) so far, with the intercept's share included.
     decay : float in [0, 1]
         Row i multiplies the step by i^-decay. `kernelpath.steps` has the theory's rules.
@@ -42,7 +42,7 @@ class OnlineKernelRegressor(MultiOutputMixin, RegressorMixin, OnlineModel):
     step_, average_ : scalars or (k,) arrays
         The candidate that leads now. Each target has its own.
     race_ : Bunch
-        The `step`, `average` and running `loss` of every candidate.
+        The `step`, `intercept_share`, `average` and running `loss` of every candidate.
     n_samples_seen_ : int
         The rows of positive weight.
     gamma_ : float or (d,) array

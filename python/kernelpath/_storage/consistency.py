@@ -59,7 +59,7 @@ def _check_function(model: Any) -> None:
     if hasattr(model, "feature_names_in_"):
         _require_shape(model.feature_names_in_, "feature_names_in_", (d,))
     X = model.X_fit_
-    sketch = model._sketch
+    sketch = None if hasattr(model, "partial_fit") else model._sketch
     if sketch is not None and check_choice(sketch["name"], "sketch", SKETCHES) == "fourier":
         for name, shape in (("frequencies", (d, n)), ("phases", (n,)), ("origin", (d,))):
             _require_floats(sketch[name], f"the sketch's {name}", shape)
