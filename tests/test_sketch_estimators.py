@@ -244,12 +244,11 @@ def test_version_1_fixtures(sketch):
 
 
 @pytest.mark.parametrize("sketch", SKETCHES)
-def test_a_file_whose_sketch_disagrees_with_its_coefficients_is_refused(sketch, tmp_path):
+def test_a_sketch_that_disagrees_with_its_coefficients_is_refused(sketch, tmp_path):
     model = kp.KernelRegressor(n_components=7, sketch=sketch, alpha=1.0).fit(X, Y)
     model.dual_coef_ = model.dual_coef_[:5]
     with pytest.raises(ValueError, match=r"(X_fit_|frequencies) has shape"):
         kp.save(model, tmp_path / "model.kp")
-        kp.load(tmp_path / "model.kp")
 
 
 @pytest.mark.parametrize(
