@@ -1,5 +1,7 @@
 #include "kernelpath/solvers/filters.hpp"
 
+#include <vector>
+
 #include "kernelpath/runtime/parallel.hpp"
 #include "kernelpath/runtime/simd.hpp"
 
@@ -7,38 +9,52 @@ namespace kernelpath {
 namespace {
 
 constexpr Index kWidth = Pack<double>::kSize;
-using Lanes = Eigen::Array<double, kWidth, 1>;
 
-// The recursion itself, on a Pack of eigenvalues.
-void step_through(const Schedule& schedule, Pack<double> s, const Vector& positions, double* out) {
-  constexpr Index kStepsPerCheckpoint = 1 << 16;
-  Pack<double> g = 0.0, v = 0.0;
+// The recursion itself, on whole Packs of eigenvalues. A step is one long chain of dependent
+// operations, so all the Packs take it together, and share the schedule's divisions.
+void step_through(const Schedule& schedule, const VectorView& s, const Vector& positions,
+                  Eigen::Ref<Matrix> out) {
+  constexpr Index kStepsPerCheckpoint = 1 << 12;
+  Vector g = Vector::Zero(s.size()), v = g;
   Index t = 0;
   for (Index j = 0; j < positions.size(); ++j) {
     while (t < positions[j]) {
       if (++t % kStepsPerCheckpoint == 0) checkpoint();
       const Move move = schedule.at(double(t));
-      v = v * move.momentum + (1.0 - s * (g + v * move.look_ahead)) * move.gain;
-      g = g + v;
+      for (Index i = 0; i < s.size(); i += kWidth) {
+        const auto last = Pack<double>::load(&g[i]), speed = Pack<double>::load(&v[i]);
+        const auto residual =
+            1.0 - Pack<double>::load(s.data() + i) * (last + speed * move.look_ahead);
+        const auto change = speed * move.momentum + residual * move.gain;
+        change.store(&v[i]);
+        (last + change).store(&g[i]);
+      }
     }
-    g.store(out + j * kWidth);
+    out.col(j) = g;
   }
 }
 
 // t steps of a constant schedule map (g, v) to (I - D)(g, v) + u. Keeping D, and not I - D, loses
 // nothing when s is tiny, and doubling reaches any t in log(t) compositions.
 struct Leap {
-  Pack<double> D[2][2], u[2];
+  using State = std::array<Pack<double>, 2>;
+  Pack<double> D[2][2];
+  State u;
 
   static Leap one_step(const Move& move, Pack<double> s) {
     const Pack<double> pull = s * move.gain, carry = move.momentum - pull * move.look_ahead;
     return {{{pull, -carry}, {pull, 1.0 - carry}}, {move.gain, move.gain}};
   }
 
+  State from(const State& x) const {
+    return {u[0] + x[0] - (D[0][0] * x[0] + D[0][1] * x[1]),
+            u[1] + x[1] - (D[1][0] * x[0] + D[1][1] * x[1])};
+  }
+
   Leap after(const Leap& first) const {
     Leap both;
+    both.u = from(first.u);
     for (int i = 0; i < 2; ++i) {
-      both.u[i] = u[i] + first.u[i] - (D[i][0] * first.u[0] + D[i][1] * first.u[1]);
       for (int j = 0; j < 2; ++j) {
         both.D[i][j] =
             D[i][j] + first.D[i][j] - (D[i][0] * first.D[0][j] + D[i][1] * first.D[1][j]);
@@ -48,13 +64,22 @@ struct Leap {
   }
 };
 
-void leap_through(const Move& move, Pack<double> s, const Vector& positions, double* out) {
-  for (Index j = 0; j < positions.size(); ++j) {
-    Leap power = Leap::one_step(move, s), total{{{0.0, 0.0}, {0.0, 0.0}}, {0.0, 0.0}};
-    for (auto bits = Index(positions[j]); bits > 0; bits >>= 1, power = power.after(power)) {
-      if (bits & 1) total = power.after(total);
+void leap_through(const Move& move, const VectorView& s, const Vector& positions,
+                  Eigen::Ref<Matrix> out) {
+  const Pack<double> zero = 0.0;
+  std::vector<Leap> powers;  // of 1, 2, 4, ... steps
+  for (Index i = 0; i < s.size(); i += kWidth) {
+    powers.assign(1, Leap::one_step(move, Pack<double>::load(s.data() + i)));
+    while (Index(positions.maxCoeff()) >> powers.size()) {
+      powers.push_back(powers.back().after(powers.back()));
     }
-    total.u[0].store(out + j * kWidth);
+    for (Index j = 0; j < positions.size(); ++j) {
+      std::array state{zero, zero};
+      for (Index bits = Index(positions[j]), bit = 0; bits > 0; bits >>= 1, ++bit) {
+        if (bits & 1) state = powers[bit].from(state);
+      }
+      state[0].store(&out(i, j));
+    }
   }
 }
 
@@ -70,21 +95,25 @@ Matrix filter_values(const Schedule* schedule, const Vector& s, const Vector& po
   if (!std::is_sorted(positions.begin(), positions.end()) || !(positions.maxCoeff() < 0x1p62)) {
     fail("n_iter must ascend, and be below 2^62");
   }
-  const double steps = schedule->is_constant() ? 200.0 * positions.size() : positions.maxCoeff();
-  parallel_for(
-      ceil_div(s.size(), kWidth), threads_for(10 * steps * s.size()), [&](Index task, int) {
-        const Range some = piece({0, s.size()}, kWidth, task);
-        Lanes lanes = Lanes::Zero();
-        lanes.head(some.size()) = s.segment(some.begin, some.size());
-        Matrix values(kWidth, positions.size());
-        if (schedule->is_constant()) {
-          leap_through(schedule->at(1), Pack<double>::load(lanes.data()), positions, values.data());
-        } else {
-          step_through(*schedule, Pack<double>::load(lanes.data()), positions, values.data());
-        }
-        g.middleRows(some.begin, some.size()) = values.topRows(some.size());
-      });
-  return g;
+  Vector padded = Vector::Zero(round_up(s.size(), kWidth));
+  padded.head(s.size()) = s;
+  g.resize(padded.size(), positions.size());
+
+  // A task's eigenvalues and their state stay in L1.
+  constexpr Index kMostTogether = 512;
+  const double steps = schedule->is_constant() ? 20.0 * positions.size() : positions.maxCoeff();
+  const int threads = threads_for(10 * steps * s.size());
+  const Index length = std::min(round_up(ceil_div(s.size(), threads), kWidth), kMostTogether);
+  parallel_for(ceil_div(s.size(), length), threads, [&](Index task, int) {
+    const Range some = piece({0, padded.size()}, length, task);
+    const auto values = padded.segment(some.begin, some.size());
+    if (schedule->is_constant()) {
+      leap_through(schedule->at(1), values, positions, g.middleRows(some.begin, some.size()));
+    } else {
+      step_through(*schedule, values, positions, g.middleRows(some.begin, some.size()));
+    }
+  });
+  return g.topRows(s.size());
 }
 
 }  // namespace kernelpath

@@ -28,8 +28,9 @@ def attainable(tol: float, steps: Floats) -> Floats:
 class Accuracy:
     """Limits on the solver's error in a search.
 
-    With a `tol`, every limit is that share of the target's spread. Without one they are shares of
-    the model's own statistical error. On real data a share of 0.15 moved a fold's MSE by 0.3 to 1%.
+    With a `tol`, every row that is chosen or shown is within that share of the target's spread.
+    Without one the limits are shares of the model's own statistical error. On real data a share of
+    0.15 moved a fold's MSE by 0.3 to 1%.
     """
 
     tol: float | None
@@ -47,7 +48,14 @@ class Accuracy:
         if self.tol is None:
             return np.broadcast_to(share * statistical + 1e-14 * spread, (len(steps), len(spread)))
         rounding = np.minimum(attainable(0, steps)[:, None] * spread, self.KEPT * statistical)
-        return np.asarray(self.tol * spread + rounding)
+        # Rows that only show the trend are never reported, and to `tol` they would double the work.
+        trend = self.KEPT * statistical if share == self.VISIBLE else 0
+        return np.asarray(self.tol * spread + np.maximum(rounding, trend))
+
+    @property
+    def patience(self) -> float:
+        """See Evidence. Looking further costs products, so a quick search looks less far."""
+        return 2.7 if self.tol is None else 7.9
 
     @property
     def negligible(self) -> float:

@@ -19,8 +19,7 @@ def choose(search: Search, solver: str) -> Outcome:
     if solver == "direct" and search.rule.validates:
         return direct_search(walk)
 
-    # Looking further costs products as its square root, so the quick search is the least patient.
-    krylov = KrylovSearch(replace(search, patience=2.7 if search.accuracy.tol is None else 7.9))
+    krylov = KrylovSearch(replace(search, patience=search.accuracy.patience))
     verdicts = krylov.choose()
     if krylov.run.limit == "memory" and search.rule.validates and problem.budget.left >= 2:
         del krylov

@@ -16,6 +16,9 @@ _BLOCK_TARGETS = 32
 # Bytes for each entry of the small matrix: a little over two rotations of 24 bytes.
 _REPLAY_BYTES = 56
 
+# A look took as long as 40 products of 500 rows, or 10 of 2,000.
+_ROWS_IN_A_CHECK = 20_000
+
 
 class Summary(NamedTuple):
     training_error: Floats  # (candidates, k)
@@ -95,10 +98,15 @@ class KrylovRun:
             for f in fits:
                 self._replays.pop(f, None)
 
+    @property
+    def products_in_a_check(self) -> int:
+        """The products that take as long as a look at the path. On small problems they are many."""
+        return int(np.clip(_ROWS_IN_A_CHECK / self.problem.n, 4, 48))
+
     def products_until_next_check(self, excess: float) -> int:
-        """A check costs a few products, so they are sparse while the error is far too large."""
+        """Checks are sparse while the error is far too large."""
         share = 0.3 if excess > 1000 else 0.15 if excess > 3 else 0.07
-        return max(round(share * self.products), 3)
+        return max(round(share * self.products), self.products_in_a_check * 3 // 4)
 
     def release(self, fits: Sequence[int]) -> None:
         """Free these fits' memory for the others."""

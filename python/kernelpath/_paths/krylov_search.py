@@ -19,6 +19,10 @@ _PROBES = 16
 
 # Rows replayed beyond the last visible one, which is 8 times its effective time.
 _LOOK_AHEAD = 6
+_SPARE_COLUMNS = 16
+
+# With a `tol`, only exact rows are shown, and this many follow a minimum to show the curve turn.
+_EXACT_ROWS = 2
 
 
 class _Curve:
@@ -41,7 +45,7 @@ class KrylovSearch:
         self.run = KrylovRun(
             self.problem, radau=True, probes=0 if search.rule.validates else _PROBES
         )
-        self.run.advance(_FIRST_PRODUCTS, self.fits)
+        self.run.advance(max(_FIRST_PRODUCTS, self.run.products_in_a_check), self.fits)
         self.top, self.step = self.run.top(self.problem.full), self.run.step(self.problem.full)
         self.curves = [
             _Curve(search.blank_table(method, self.step, self.top)) for method in search.methods
@@ -51,10 +55,11 @@ class KrylovSearch:
         """Advance until every verdict is final, or the run meets a limit."""
         every_curve, verdicts = self.curves, self._look()
         while self._may_go_on(verdicts):
-            # The visible time grows about as the square of the products, and a look costs a few.
+            # The visible time grows about as the square of the products.
             share = 0.25 if self._still_falling(verdicts) else 0.08
             leading = set(self._known()[0].method[self.search.chosen_rows(verdicts)])
-            self.run.advance(max(round(share * self.run.products), 4), self.fits)
+            products = max(round(share * self.run.products), self.run.products_in_a_check)
+            self.run.advance(products, self.fits)
             # The other methods are replayed again only when the leading ones would end the search.
             self.curves = [curve for curve in every_curve if curve.method in leading]
             verdicts = self._look()
@@ -104,7 +109,7 @@ class KrylovSearch:
         for curve, settled in zip(self.curves, self._within(Accuracy.SETTLED), strict=True):
             if curve.products < self.run.products:
                 curve.fresh, curve.products = int(settled.all(axis=1).sum()), self.run.products
-        ends = {curve: max(curve.known, 4 * _LOOK_AHEAD) for curve in self.curves}
+        ends = {curve: max(curve.known, self._expected_rows(curve)) for curve in self.curves}
         while True:
             for curve, end in ends.items():
                 self._replay(curve, min(end, len(curve.table)))
@@ -119,12 +124,21 @@ class KrylovSearch:
             if all(end <= curve.known for curve, end in ends.items()):
                 return verdicts
 
+    def _expected_rows(self, curve: _Curve) -> int:
+        """Each replay has a fixed cost, so a look starts with as many rows as may be visible."""
+        # m products resolve m^2 steps of GD on any spectrum, and far more on a kernel's.
+        rows = int(np.searchsorted(self.top * curve.table.time, 8 * self.run.products**2))
+        return max(rows, 1)
+
     def _horizon(self, curve: _Curve, visible: Mask, best_time: float) -> int:
         seen = int(visible.any(axis=1).sum())
-        end = min(seen + _LOOK_AHEAD, len(curve.table))
+        wanted = len(curve.table)
         if curve.method.is_stepped:
-            return min(end, int(np.searchsorted(curve.table.time, SHOWN_SPAN * best_time)))
-        return end
+            wanted = int(np.searchsorted(curve.table.time, SHOWN_SPAN * best_time))
+        if min(seen + _LOOK_AHEAD, wanted) <= curve.known:
+            return curve.known
+        # With few targets, further rows cost less than coming back for them.
+        return min(seen + max(_LOOK_AHEAD, _SPARE_COLUMNS // self.problem.k), wanted)
 
     def _replay(self, curve: _Curve, end: int) -> None:
         rows = slice(curve.fresh, end)
@@ -166,7 +180,18 @@ class KrylovSearch:
         ]
         exact = np.concatenate(self._within(Accuracy.EXACT))
         spectrum = None if self.search.rule.validates else self.run.spectrum(self.problem.full)
-        return self.search.decide(*self._known(), exact, self.visible, complete, self.top, spectrum)
+        table, squared_error = self._known()
+        verdicts = self.search.decide(
+            table, squared_error, exact, self.visible, complete, self.top, spectrum
+        )
+        if self.search.accuracy.tol is None:
+            self.shown = self.visible
+            return verdicts
+        self.shown = exact
+        for j, (row, reason, *_) in enumerate(verdicts):
+            if reason == "minimum" and not exact[row : row + _EXACT_ROWS + 1, j].all():
+                verdicts[j] = verdicts[j]._replace(reason=None)
+        return verdicts
 
     def finish(self, verdicts: list[Verdict]) -> tuple[Outcome, bool]:
         """Return the outcome, and whether the kept model reached its accuracy."""
@@ -200,7 +225,7 @@ class KrylovSearch:
         outcome = Outcome(table, best, [], self.step, coefficients, held_out)
         if excess > 1 and run.limit == "max_products":
             verdicts, limit = [v._replace(reason=None) for v in verdicts], run.limit
-        return self.search.conclude(outcome, verdicts, self.visible, limit), excess <= 1
+        return self.search.conclude(outcome, verdicts, self.shown, limit), excess <= 1
 
     def _at(self, f: int, table: Table, best: Indices, *, held_out: bool) -> Floats:
         """One fit's coefficients or held-out predictions, with each target at its own row."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
+from itertools import groupby
 
 import numpy as np
 
@@ -52,8 +53,8 @@ class Table:
         return Table(*(column[rows] for column in vars(self).values()))
 
     def by_method(self) -> list[tuple[Method, Indices]]:
-        methods = dict.fromkeys(self.method)
-        return [(method, np.flatnonzero(self.method == method)) for method in methods]
+        runs = groupby(range(len(self)), self.method.__getitem__)
+        return [(method, np.fromiter(rows, np.intp)) for method, rows in runs]
 
 
 @dataclass
