@@ -225,3 +225,13 @@ def test_a_pickle_holds_the_points_and_not_the_cache(storage, rng):
     product, stored = K @ X, pickle.dumps(K)
     assert len(stored) < 2 * X.nbytes
     np.testing.assert_array_equal(pickle.loads(stored) @ X, product)
+
+
+@pytest.mark.parametrize("cached", [False, True])
+@pytest.mark.parametrize(("n", "count"), [(100, 3), (1030, 2), (1030, 3)])
+def test_the_shares_of_a_product_add_up(n, count, cached):
+    rng = np.random.default_rng(0)
+    X, V = rng.standard_normal((n, 3)), rng.standard_normal((n, 90))
+    parts = [kp.Gram(X)._entries.share(index, count, cached).apply(V) for index in range(count)]
+    np.testing.assert_allclose(sum(parts), kp.reference.gram(X) @ V, rtol=0, atol=1e-11)
+    assert sum(part.any() for part in parts) == min(count, -(-n // 256))

@@ -120,9 +120,10 @@ std::unique_ptr<Gram> callback_gram(Index rows, Index cols, bool symmetric, bool
   });
 }
 
-std::unique_ptr<Gram> cached(const Gram& K) {
-  return in_precision(K.single_precision(), [&]<class T>(T) {
-    return tiled(cached_tiles(dynamic_cast<const TiledGram<T>&>(K).source()));
+std::unique_ptr<Gram> part_of(const Gram& K, Share share, bool cached) {
+  const py::gil_scoped_release released;
+  return in_precision(K.single_precision(), [&]<class T>(T) -> std::unique_ptr<Gram> {
+    return dynamic_cast<const TiledGram<T>&>(K).part(share, cached);
   });
 }
 
@@ -157,7 +158,13 @@ void bind_operators(py::module_& module) {
   py::class_<Gram, Operator>(module, "Gram", py::module_local())
       .def("diagonal", &Gram::diagonal, ReleaseGil())
       .def("entries", entries)
-      .def("cached", cached, ReleaseGil());
+      .def("cached", [](const Gram& K) { return part_of(K, {}, true); })
+      .def(
+          "share",
+          [](const Gram& K, Index index, Index count, bool cached) -> std::unique_ptr<Operator> {
+            return part_of(K, {index, count}, cached);
+          },
+          py::keep_alive<0, 1>());
   py::class_<PythonOperator, Operator>(module, "PythonOperator", py::module_local())
       .def(py::init<Index, Index, bool, py::function>());
   py::class_<Stacked, Operator>(module, "Stacked", py::module_local())

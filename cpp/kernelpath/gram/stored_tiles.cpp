@@ -11,7 +11,7 @@ namespace {
 template <class T>
 class CachedTiles final : public TileSource<T> {
  public:
-  explicit CachedTiles(const TileSource<T>& source)
+  CachedTiles(const TileSource<T>& source, Share share)
       : TileSource<T>({.rows = source.layout.rows,
                        .cols = source.layout.cols,
                        .symmetric = source.layout.symmetric,
@@ -22,13 +22,15 @@ class CachedTiles final : public TileSource<T> {
     const Index strips = ceil_div(from.rows, this->layout.strip_height);
     starts_.push_back(0);
     for (Index s = 0; s < strips; ++s) {
-      starts_.push_back(starts_.back() + strip(s).size() * round_up(cols(s).end, kPanelWidth<T>));
+      const Index height = share.owns(strip(s).begin, from.rows) ? strip(s).size() : 0;
+      starts_.push_back(starts_.back() + height * round_up(cols(s).end, kPanelWidth<T>));
     }
     entries_ = Buffer<T>(starts_.back());
 
     const int threads = from.thread_safe ? threads_for(entries_.size() * from.work_per_entry) : 1;
     parallel_for(strips, threads, [&](Index task, int) {
       const Index s = strips - 1 - task, tile_size = strip(s).size() * kPanelWidth<T>;
+      if (starts_[s] == starts_[s + 1]) return;
       const auto cursor = source.reader();
       for (Index part = 0; part < ceil_div(strip(s).size(), from.strip_height); ++part) {
         const Range rows = piece(strip(s), from.strip_height, part);
@@ -175,8 +177,8 @@ class CallbackTiles final : public TileSource<T> {
 }  // namespace
 
 template <class T>
-SharedTiles<T> cached_tiles(const TileSource<T>& source) {
-  return std::make_shared<CachedTiles<T>>(source);
+SharedTiles<T> cached_tiles(const TileSource<T>& source, Share share) {
+  return std::make_shared<CachedTiles<T>>(source, share);
 }
 
 template <class T>
@@ -189,8 +191,8 @@ SharedTiles<T> callback_tiles(Index rows, Index cols, bool symmetric, BlockFunct
   return std::make_shared<CallbackTiles<T>>(rows, cols, symmetric, std::move(block));
 }
 
-template SharedTiles<float> cached_tiles(const TileSource<float>&);
-template SharedTiles<double> cached_tiles(const TileSource<double>&);
+template SharedTiles<float> cached_tiles(const TileSource<float>&, Share);
+template SharedTiles<double> cached_tiles(const TileSource<double>&, Share);
 template SharedTiles<float> dense_tiles(Points<float>, bool);
 template SharedTiles<double> dense_tiles(Points<double>, bool);
 template SharedTiles<float> callback_tiles(Index, Index, bool, BlockFunction<float>);

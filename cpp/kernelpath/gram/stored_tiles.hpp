@@ -7,9 +7,9 @@
 
 namespace kernelpath {
 
-// Computes every tile once, and of a symmetric matrix one triangle.
+// Computes every tile once, and of a symmetric matrix one triangle. Only the share can be read.
 template <class T>
-SharedTiles<T> cached_tiles(const TileSource<T>& source);
+SharedTiles<T> cached_tiles(const TileSource<T>& source, Share share = {});
 
 // The matrix must outlive the source.
 template <class T>

@@ -17,6 +17,24 @@ namespace kernelpath {
 template <class T>
 inline constexpr Index kPanelWidth = Pack<T>::kSize;
 
+// Dealing back and forth, from the longest strip down, gives equal shares of a triangle.
+inline Index dealt_to(Index turn, Index players) {
+  const Index seat = turn % (2 * players);
+  return std::min(seat, 2 * players - 1 - seat);
+}
+
+// One machine's part of a symmetric matrix: some strips with their mirror images. The parts add up
+// to the matrix.
+struct Share {
+  Index index = 0;
+  Index count = 1;
+
+  bool owns(Index row, Index rows) const {
+    constexpr Index kHeight = tuning::kWideStripHeight;
+    return dealt_to((rows - 1) / kHeight - row / kHeight, count) == index;
+  }
+};
+
 struct TileLayout {
   Index rows = 0;
   Index cols = 0;

@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "kernelpath/gram/stored_tiles.hpp"
 #include "kernelpath/gram/strip_product.hpp"
 
 namespace kernelpath {
@@ -36,15 +37,23 @@ void TiledGram<T>::require_symmetric() const {
 }
 
 template <class T>
+std::unique_ptr<TiledGram<T>> TiledGram<T>::part(Share share, bool cached) const {
+  if (share.index < 0 || share.index >= share.count) fail("a share's index is out of range");
+  if (share.count > 1) require_symmetric();
+  return std::make_unique<TiledGram>(cached ? cached_tiles(*source_, share) : source_, share);
+}
+
+template <class T>
 Matrix TiledGram<T>::multiply(const MatrixView& V) const {
   if (V.cols() == 0) return Matrix(rows(), 0);
-  if (V.cols() <= tuning::kColumnBatch) {
+  const Index most = source_->layout.stored ? tuning::kStoredColumnBatch : tuning::kColumnBatch;
+  if (V.cols() <= most) {
     return source_->layout.symmetric ? symmetric_product(V) : rectangular_product({0, rows()}, V);
   }
   Matrix product(rows(), V.cols());
-  const Index batches = ceil_div(V.cols(), tuning::kColumnBatch);
-  for (Index b = 0; b < batches; ++b) {
-    const Range batch = piece({0, V.cols()}, ceil_div(V.cols(), batches), b);
+  const Index width = round_up(ceil_div(V.cols(), ceil_div(V.cols(), most)), kLanes<T>);
+  for (Index b = 0; b < ceil_div(V.cols(), width); ++b) {
+    const Range batch = piece({0, V.cols()}, width, b);
     product.middleCols(batch.begin, batch.size()) =
         multiply(V.middleCols(batch.begin, batch.size()));
   }
@@ -57,27 +66,26 @@ Matrix TiledGram<T>::symmetric_product(const MatrixView& V) const {
   const Index n = rows(), k = V.cols();
   const PackedColumns<T> packed(V);
   const Strips strips{{0, n}, source_->layout.strip_height};
-  const Index shares = std::min<Index>(threads(0.5 * n * n, 2 * k), strips.count());
+  const Index hands = std::min<Index>(threads(0.5 * n * n, 2 * k), strips.count());
   Matrix product = Matrix::Zero(n, k);
 
-  // A strip's rows are its own, but its mirror image lands anywhere: one sum for each share.
-  std::vector<Buffer<double>> mirrors(shares);
-  parallel_for(shares, int(shares), [&](Index share, int) {
-    mirrors[share] = Buffer<double>(packed.layout.size(n));
-    mirrors[share].zero();
+  // A strip's rows are its own, but its mirror image lands anywhere: one sum for each hand of
+  // strips.
+  std::vector<Buffer<double>> mirrors(hands);
+  parallel_for(hands, int(hands), [&](Index hand, int) {
+    mirrors[hand] = Buffer<double>(packed.layout.size(n));
+    mirrors[hand].zero();
     StripProduct<T> strip(*source_, packed);
-    for (Index dealt = 0; dealt < strips.count(); ++dealt) {
-      // Dealing back and forth from the longest strip gives equal shares of the triangle.
-      const Index seat = dealt % (2 * shares);
-      if (std::min(seat, 2 * shares - 1 - seat) != share) continue;
-      const Range rows = strips[strips.count() - 1 - dealt];
+    for (Index s = strips.count() - 1, turn = 0; s >= 0; --s) {
+      const Range rows = strips[s];
+      if (!share_.owns(rows.begin, n) || dealt_to(turn++, hands) != hand) continue;
       strip.run(rows, {0, rows.end}, product.middleRows(rows.begin, rows.size()),
-                mirrors[share].data());
+                mirrors[hand].data());
     }
   });
 
   const Range panels = panels_of<T>({0, n});
-  const int team = threads_for(20.0 * n * k * shares);
+  const int team = threads_for(20.0 * n * k * hands);
   parallel_for(team, team, [&](Index task, int) {
     const Range some = piece(panels, ceil_div(panels.end, team), task);
     for (Index p = some.begin; p < some.end; ++p) {

@@ -9,12 +9,16 @@ namespace kernelpath {
 template <class T>
 class TiledGram : public Gram {
  public:
-  explicit TiledGram(SharedTiles<T> source) : source_(std::move(source)) {}
+  // Of a share, only the products are meaningful.
+  explicit TiledGram(SharedTiles<T> source, Share share = {})
+      : source_(std::move(source)), share_(share) {}
 
   Index rows() const override { return source_->layout.rows; }
   Index cols() const override { return source_->layout.cols; }
   bool single_precision() const override { return sizeof(T) == 4; }
-  const TileSource<T>& source() const { return *source_; }
+
+  // The operator of one share, which reads a cache of its own tiles if `cached`.
+  std::unique_ptr<TiledGram> part(Share share, bool cached) const;
 
   Vector diagonal() const override;
   void write_entries(void* to) const override;
@@ -35,6 +39,7 @@ class TiledGram : public Gram {
   void read_block(Range rows, Range cols, Eigen::Ref<RowMatrix<T>> block) const;
 
   SharedTiles<T> source_;
+  Share share_;
 };
 
 }  // namespace kernelpath
