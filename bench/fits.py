@@ -6,13 +6,14 @@ Every model has the RBF kernel with gamma = 1 / d. Needs the "bench" extra. Prin
 from argparse import Namespace
 from collections.abc import Callable
 from functools import partial
+from itertools import product
 from typing import Any
 
 import numpy as np
 
 from common import data
-from common.command import make_parser, run_sections
-from common.meters import seconds
+from common.command import Section, make_parser, run_sections
+from common.meters import best_seconds, seconds
 from common.runner import Job, Result, Runner
 from common.table import Table, cell, ratio
 
@@ -25,7 +26,8 @@ KNOWN_ALPHA = {
     "kin40k": 0.0005,
 }
 ALPHAS = np.logspace(-4, 1, 11)
-GRID_ROWS = 2_000
+GRID_ROWS = (500, 2_000)
+REPEATED_BELOW = 30  # seconds
 COLUMNS = ("data", "n", "model", "input", "time (s)", "peak (MB)", "products", "test RMSE")
 
 
@@ -80,12 +82,39 @@ MODELS: dict[str, Callable[[float, str], Any]] = {
 def fit(model: str, folder: str, dataset: str, n: int, dtype: str) -> Result:
     X, y, X_test, y_test = data.load(folder, dataset, n, dtype)
     estimator = MODELS[model](1 / X.shape[1], dataset)
-    time = seconds(partial(estimator.fit, X, y))
+    train = partial(estimator.fit, X, y)
+    time = seconds(train)
+    # A virtual machine is slow to supply fresh memory, and that would count against the peer most.
+    if time < REPEATED_BELOW:
+        time = min(time, best_seconds(train))
     return {
         "seconds": time,
         "products": int(estimator.n_products_) if model == "kernelpath" else None,
         "rmse": data.rmse(estimator.predict(X_test), y_test),
     }
+
+
+def predict(model: str, folder: str, n: int, rows: int) -> Result:
+    X, y, X_test, _ = data.load(folder, "california", n)
+    estimator = MODELS[model](1 / X.shape[1], "california").fit(X, y)
+    new = np.resize(X_test, (rows, X.shape[1]))
+    return {"seconds": best_seconds(partial(estimator.predict, new))}
+
+
+def prediction(runner: Runner, options: Namespace) -> None:
+    with Table(
+        "Prediction against KernelRidge",
+        "Models of california, in float64.",
+        *("n", "rows predicted", "kernelpath (ms)", "KernelRidge (ms)", "times faster"),
+    ) as table:
+        for n, rows in product([options.n] if options.n else GRID_ROWS, (1, 10_000)):
+            job = partial(Job, predict, folder=options.data, n=n, rows=rows)
+            results = runner.alternate(
+                {name: job(model=name) for name in ("kernelpath", "KernelRidge")}
+            )
+            ours, peer = results.values()
+            times = (cell(result, "seconds", ".2f", 1e3) for result in (ours, peer))
+            table.row(f"{n:,}", f"{rows:,}", *times, ratio(peer, ours), results=results)
 
 
 def _compare(
@@ -96,14 +125,16 @@ def _compare(
     peer: str,
     dtypes: tuple[str, ...] = ("float64",),
     datasets: tuple[str, ...] = tuple(KNOWN_ALPHA),
-    rows: int | None = None,
+    sizes: tuple[int | None, ...] = (None,),
 ) -> None:
     """A row for each model and type. Ratios are to the peer in the first type."""
     caption += " kernelpath's time includes its five folds; peaks are the whole process's."
     speedups = [f"times faster than {peer} in {dtype}" for dtype in dtypes]
     with Table(title, caption, *COLUMNS, *speedups, "memory ratio", "RMSE ratio") as table:
-        for dataset in options.datasets or datasets:
-            n = options.n or rows or data.TRAINING_ROWS[dataset]
+        for rows, dataset in product(
+            [options.n] if options.n else sizes, options.datasets or datasets
+        ):
+            n = rows or data.TRAINING_ROWS[dataset]
             problem = {"folder": options.data, "dataset": dataset, "n": n}
             results = runner.alternate(
                 {
@@ -115,7 +146,7 @@ def _compare(
             peers = [results[f"{peer} {dtype}"] for dtype in dtypes]
             for name, result in results.items():
                 table.row(
-                    *(dataset, f"{n:,}", *name.split(), cell(result, "seconds", ".2f")),
+                    *(dataset, f"{n:,}", *name.split(), cell(result, "seconds", ".3g")),
                     *(cell(result, "peak", ",.0f"), cell(result, "products")),
                     cell(result, "rmse", ".4f"),
                     *(ratio(other, result) for other in peers),
@@ -124,7 +155,7 @@ def _compare(
                 )
 
 
-SECTIONS = {
+SECTIONS: dict[str, Section] = {
     "ridge": partial(
         _compare,
         title="Against one KernelRidge fit",
@@ -143,7 +174,7 @@ SECTIONS = {
         title="Against a grid search over KernelRidge",
         caption="The search has 5 folds and 11 values of alpha from 1e-4 to 10.",
         peer="GridSearchCV",
-        rows=GRID_ROWS,
+        sizes=GRID_ROWS,
     ),
     "himalaya": partial(
         _compare,
@@ -154,6 +185,7 @@ SECTIONS = {
         dtypes=("float32",),
         datasets=("kin8nm",),
     ),
+    "predict": prediction,
 }
 
 if __name__ == "__main__":

@@ -161,6 +161,17 @@ def gemm_threads(n: int, dtype: str, rounds: int) -> Result:
     return _one_and_two_threads(partial(np.matmul, A, A.copy(), out=out), rounds)
 
 
+def gemm_rate(n: int, dtype: str) -> Result:
+    A, out = problem(n, n, dtype)[0], np.empty((n, n), dtype)
+    time = best_seconds(partial(np.matmul, A, A.copy(), out=out), 2)
+    return {"seconds": time, "rate": 2 * n**3 / time}
+
+
+def our_rate(n: int, d: int, dtype: str) -> Result:
+    result = our_product(n, d, dtype)
+    return {**result, "rate": n * n * d / result["seconds"]}
+
+
 def one_pass(n: int, d: int, dtype: str, rounds: int) -> Result:
     import kernelpath as kp
 

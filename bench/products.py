@@ -98,6 +98,27 @@ def against_symv(runner: Runner, options: Namespace) -> None:
             )
 
 
+def wide(runner: Runner, options: Namespace) -> None:
+    n, side = options.n // 2, min(options.n, 4_096)
+    with Table(
+        "Wide data against GEMM",
+        f"Matrix-free, n = {n:,}, d = 784, counting the multiply-adds of one triangle. NumPy's "
+        f"GEMM multiplies {side:,} x {side:,} matrices.",
+        *("type", "ours (GFLOP/s)", "GEMM (GFLOP/s)", "share"),
+    ) as table:
+        for dtype in DTYPES:
+            results = runner.alternate(
+                {
+                    "ours": Job(jobs.our_rate, n=n, d=784, dtype=dtype),
+                    "GEMM": Job(jobs.gemm_rate, n=side, dtype=dtype),
+                }
+            )
+            rates = (cell(result, "rate", ".0f", 1e-9) for result in results.values())
+            table.row(
+                dtype, *rates, ratio(results["ours"], results["GEMM"], "rate"), results=results
+            )
+
+
 def columns(runner: Runner, options: Namespace) -> None:
     with Table(
         "Six columns against one",
@@ -184,6 +205,7 @@ SECTIONS = {
     "reference": against_reference,
     "keops": against_keops,
     "cached": against_symv,
+    "wide": wide,
     "columns": columns,
     "threads": threads,
     "sa": one_pass,
