@@ -2,18 +2,29 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from .._methods import Method
-from .._paths.outcome import Table
-from .._typing import Floats, Mask
+from .._typing import AnyArray, Floats, Indices, Mask
+
+
+class Candidates(Protocol):
+    """A row for each candidate. A method's rows are together, in order of effective time."""
+
+    method: AnyArray  # of Method
+    time: Floats
+    degrees_of_freedom: Floats  # for rules that do not validate
+
+    def __len__(self) -> int: ...
+
+    def by_method(self) -> list[tuple[Method, Indices]]: ...
 
 
 @dataclass(frozen=True)
 class Evidence:
     """The path so far, as one target (or all of them jointly) sees it."""
 
-    table: Table
+    table: Candidates
     validation_error: Floats  # the mean over the folds, where there are any
     training_error: Floats
     exact: Mask  # rows accurate enough to be chosen
