@@ -3,7 +3,7 @@
 import matplotlib
 import numpy as np
 import pytest
-from sklearn.exceptions import NotFittedError
+from sklearn.exceptions import ConvergenceWarning, NotFittedError
 
 import kernelpath as kp
 from helpers import assert_close
@@ -59,6 +59,17 @@ def test_the_plot_marks_the_chosen_model(data, n_iter, targets):
     (star,) = (line for line in axes.lines if line.get_label().startswith("chosen"))
     assert star.get_xdata()[0] == np.ravel(model.effective_time_)[-1]
     assert axes.get_ylim()[0] < star.get_ydata()[0] < axes.get_ylim()[1]
+    matplotlib.pyplot.close(axes.figure)
+
+
+@pytest.mark.parametrize(
+    ("rule", "label"), [("gcv", "GCV (solid)"), ("discrepancy", "training error")]
+)
+def test_the_plot_draws_a_criterion_only_if_it_is_an_error(data, rule, label):
+    with pytest.warns(ConvergenceWarning, match="max_products"):
+        model = kp.KernelRegressor(n_iter=rule, noise_std=1e-6, max_products=4).fit(*data)
+    axes = kp.plot_path(model)
+    assert axes.get_ylabel().startswith(label)
     matplotlib.pyplot.close(axes.figure)
 
 

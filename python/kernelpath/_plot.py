@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
+from ._rules import RULES
 from ._validation import check_integer
 
 _LABELS = {
@@ -35,8 +36,9 @@ def plot_path(model: Any, *, target: int = 0, ax: Any = None) -> Any:
     best = np.ravel(path.best_index)[target]
     time, training = path.effective_time, column(path.training_error)
     judged, spread, name = column(path.validation_error), column(path.validation_std), "validation"
-    if judged is None and np.ravel(path.stop_reason)[target] != "threshold":
-        judged, name = column(path.criterion), "GCV"
+    rule = RULES.get(str(model.n_iter))
+    if judged is None and rule is not None and rule.compares:
+        judged, name = column(path.criterion), model.n_iter.upper()
     ax = ax or pyplot.subplots(figsize=(7, 4), layout="constrained")[1]
 
     for index, method in enumerate(dict.fromkeys(path.method)):
