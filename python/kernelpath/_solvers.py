@@ -17,7 +17,7 @@ from ._paths.problem import Fit, Problem
 from ._typing import Floats
 from ._validation import (
     check_choice,
-    check_integer,
+    check_counts,
     check_step,
     check_targets,
     check_weights,
@@ -109,12 +109,6 @@ def require_symmetric(K: Gram) -> Gram:
     if K._Z is not None:
         raise ValueError(f"K must be square and symmetric: Gram(X), not Gram(X, Z) {K.shape}")
     return K
-
-
-def check_counts(counts: Any, name: str) -> list[int]:
-    if np.ndim(counts) > 1 or np.size(counts) == 0:
-        raise ValueError(f"{name} must be a number or a flat sequence that is not empty")
-    return [check_integer(count, name, at_least=0) for count in np.ravel(counts).tolist()]
 
 
 def _python_operator(K: Any) -> _core.Operator:

@@ -8,10 +8,11 @@ from scipy.sparse.linalg import LinearOperator
 from . import _core
 from ._gram import Gram
 from ._kernels import Kernel, matrix_operator
-from ._solvers import check_counts, require_symmetric
+from ._solvers import require_symmetric
 from ._typing import Floats, Indices
 from ._validation import (
     check_choice,
+    check_counts,
     check_dense,
     check_flag,
     check_integer,

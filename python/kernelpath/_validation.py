@@ -126,6 +126,12 @@ def check_integer(value: Any, name: str, *, at_least: int, at_most: int = 2**53)
     return int(number)
 
 
+def check_counts(counts: Any, name: str) -> list[int]:
+    if np.ndim(counts) > 1 or np.size(counts) == 0:
+        raise ValueError(f"{name} must be a number or a flat sequence that is not empty")
+    return [check_integer(count, name, at_least=0) for count in np.ravel(counts).tolist()]
+
+
 def check_choice(value: Any, name: str, choices: Collection[str]) -> str:
     """Return one of the known names."""
     if not isinstance(value, str) or value not in choices:
