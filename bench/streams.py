@@ -1,4 +1,4 @@
-"""One-pass learning: its speed, its running error on two streams, and its variants.
+"""One-pass learning: its speed, a long sketched stream, its running errors, and its variants.
 
 Prints Markdown.
 """
@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from common.command import Section, make_parser, run_sections
-from common.meters import best_seconds, seconds
+from common.meters import best_seconds, peak_megabytes, seconds
 from common.runner import Job, Result, Runner
 from common.table import Table, cell, milliseconds, ratio
 
@@ -23,8 +23,14 @@ reservoirpy package; set A of the Santa Fe competition, with 40 lags as X). They
 """
 SHAPES = list(product(("float64", "float32"), (8, 32)))
 STORED_ROWS, FIT_ROWS, CALLS = 10_000, 20_480, 300
+LONG_ROWS, LONG_FEATURES, LONG_DIMENSION, CHUNK_ROWS, PARTS = 1_000_000, 500, 8, 1_000, 10
 FIXED_STEPS = 1.2 * 0.9 ** np.arange(40)
 FEATURES = 1_000
+OPTIONS: dict[str, dict[str, Any]] = {
+    'forgetting="auto"': {"forgetting": "auto"},
+    "1,000 Nystroem features": {"n_components": FEATURES},
+    "1,000 Fourier features": {"n_components": FEATURES, "sketch": "fourier"},
+}
 VARIANT_ROWS, VARIANT_STEPS, DESIGNS = 2_000, 0.5 ** np.arange(10), 8
 PEER_STEPS: dict[str, Any] = {"eta0": np.geomspace(0.05, 2, 48), "power_t": (0, 0.05, 0.1, 0.25)}
 # Its penalty shrinks the weights at every row, so a large one makes the model forget.
@@ -34,8 +40,8 @@ PEER_ALPHAS = {
 }
 
 
-def _generated(n: int, d: int, dtype: str) -> tuple[NDArray[Any], NDArray[Any]]:
-    rng = np.random.default_rng(0)
+def _generated(n: int, d: int, dtype: str, seed: int = 0) -> tuple[NDArray[Any], NDArray[Any]]:
+    rng = np.random.default_rng(seed)
     X = rng.standard_normal((n, d))
     return X.astype(dtype), np.sin(X[:, 0]) + 0.3 * rng.standard_normal(n)
 
@@ -73,6 +79,27 @@ def one_product(n: int, d: int, dtype: str) -> Result:
     return {"seconds": best_seconds(lambda: K @ y)}
 
 
+def long_stream(n: int, sketch: str) -> Result:
+    """Each chunk is generated when it is due, and that is not timed."""
+    import kernelpath as kp
+
+    d, rows = LONG_DIMENSION, min(CHUNK_ROWS, n // PARTS)
+    model = kp.OnlineKernelRegressor(gamma=1 / d, n_components=LONG_FEATURES, sketch=sketch)
+    times, peaks = [], []
+    for seeds in np.array_split(np.arange(n // rows), PARTS):
+        chunks = (_generated(rows, d, "float64", seed) for seed in seeds)
+        times.append(np.mean([seconds(partial(model.partial_fit, *c)) for c in chunks]) / rows)
+        peaks.append(peak_megabytes())
+    return {
+        "seconds": float(np.mean(times)),
+        "first": float(times[0]),
+        "last": float(times[-1]),
+        "first peak": peaks[0],
+        "last peak": peaks[-1],
+        "error": model.running_error_,
+    }
+
+
 def _stream(folder: str, name: str, n: int | None) -> tuple[NDArray[Any], NDArray[Any]]:
     """Standardised as a whole, in the source's order unless the name ends in ", shuffled"."""
     dataset, shuffled, _ = name.partition(", shuffled")
@@ -100,6 +127,8 @@ def our_errors(folder: str, name: str, n: int | None) -> Result:
         "mean": mean,
         "raced": model.race_.loss.min(),
     }
+    for key, options in OPTIONS.items():
+        errors[key] = make(**options).fit(X, y).running_error_
     return {**errors, "choice": choice}
 
 
@@ -190,6 +219,26 @@ def speed(runner: Runner, options: Namespace) -> None:
             )
 
 
+def long_streams(runner: Runner, options: Namespace) -> None:
+    n = options.n or LONG_ROWS
+    with Table(
+        "A long stream",
+        f"{n:,} rows of {LONG_DIMENSION} columns in chunks of at most {CHUNK_ROWS:,}, on "
+        f"{LONG_FEATURES} features. Times are microseconds a row in the first and the last of "
+        f"{PARTS} parts, and memory is the process's peak after them. The least error is 0.09.",
+        *("sketch", "first (us)", "last (us)", "first (MB)", "last (MB)", "running error"),
+    ) as table:
+        for sketch in ("nystroem", "fourier"):
+            result = runner.once(Job(long_stream, n=n, sketch=sketch))
+            table.row(
+                sketch,
+                *(cell(result, key, ".1f", 1e6) for key in ("first", "last")),
+                *(cell(result, key, ".0f") for key in ("first peak", "last peak")),
+                cell(result, "error", ".4f"),
+                results={sketch: result},
+            )
+
+
 def running_errors(runner: Runner, options: Namespace, name: str) -> None:
     problem: dict[str, Any] = {"folder": options.data, "name": name, "n": options.n}
     ours = runner.once(Job(our_errors, **problem))
@@ -206,6 +255,7 @@ def running_errors(runner: Runner, options: Namespace, name: str) -> None:
     ) as table:
         for label, result, key in (
             ("default", ours, "error"),
+            *((label, ours, label) for label in OPTIONS),
             ("best candidate of the race", ours, "raced"),
             ("best fixed step, last iterate", ours, "last"),
             ("best fixed step, mean", ours, "mean"),
@@ -264,6 +314,7 @@ def variants(runner: Runner, options: Namespace) -> None:
 
 SECTIONS: dict[str, Section] = {
     "speed": speed,
+    "long": long_streams,
     "bike": partial(running_errors, name="bike"),
     "shuffled": partial(running_errors, name="bike, shuffled"),
     "santafe": partial(running_errors, name="santafe"),

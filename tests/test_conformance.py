@@ -16,6 +16,7 @@ from online_helpers import ONLINE
 
 ESTIMATORS = [kp.KernelRegressor, kp.KernelClassifier]
 CHECKED = [kind() for kind in ESTIMATORS + ONLINE]
+CHECKED += [ONLINE[0](n_components=40), ONLINE[1](n_components=60, sketch="fourier")]
 
 
 # scikit-learn 1.6's parametrize_with_checks hands pytest a generator, which it warns of.

@@ -27,6 +27,12 @@ Regressor, Classifier = ONLINE
         ({"horizon": 0}, "horizon must be at least 1"),
         ({"gamma": "cv"}, "gamma='cv' is unknown"),
         ({"kernel": "precomputed"}, "cannot follow a stream"),
+        ({"forgetting": 1}, "forgetting must be below 1"),
+        ({"forgetting": "auto", "average": True}, "forgetting needs the last iterate"),
+        ({"n_components": 0}, "n_components must be at least 1"),
+        ({"n_components": 5, "sketch": "fourier", "kernel": "poly"}, "needs one of the kernels"),
+        ({"centers": np.ones((4, 2))}, "centers has 2 features"),
+        ({"random_state": "seed"}, "random_state is not valid"),
         ({"loss": "hinge"}, "loss='hinge' is unknown"),
         ({"class_weight": "equal"}, "class_weight must be a dict"),
     ],
@@ -51,6 +57,7 @@ def test_bad_chunks_leave_the_model_as_it_was(kind):
         ("inconsistent numbers", X, y[:5], None),
         ("negative", X, y, -1.0),
         ("sample_weight", X, y, np.zeros(5)),
+        ("sample_weight", X, y, "heavy"),
         ("sparse", sparse.csr_array(X), y, None),
         ("overflow", X * 1e200, y, None),
         ("diverged", np.vstack([X, 100 * X]), np.concatenate([y, y]), None),
@@ -196,13 +203,13 @@ def test_a_state_that_disagrees_with_itself_is_refused(damage, message, tmp_path
 
 
 @pytest.mark.parametrize("suffix", ["kp", "pickle"])
-@pytest.mark.parametrize("name", ["online_regressor", "online_classifier"])
+@pytest.mark.parametrize("name", ["regressor", "classifier", "nystroem", "fourier", "waiting"])
 @pytest.mark.parametrize("version", range(1, kp._storage.state.FORMAT_VERSION + 1))
 def test_fixtures_of_every_version_predict_and_continue(version, name, suffix):
     folder = Path(__file__).parent / "fixtures" / f"v{version}"
-    path = folder / f"{name}.{suffix}"
+    path = folder / f"online_{name}.{suffix}"
     model = kp.load(path) if suffix == "kp" else pickle.loads(path.read_bytes())
-    expected = json.loads((folder / f"{name}.json").read_text())
+    expected = json.loads(path.with_suffix(".json").read_text())
     values = getattr(model, "decision_function", model.predict)
     assert_close(values(expected["X"]), expected["before"], 1e-10)
     model.partial_fit(expected["X"], expected["y"])

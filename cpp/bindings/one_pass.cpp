@@ -49,8 +49,8 @@ Enum named(const std::string& name, std::initializer_list<const char*> names) {
 
 Stream make_stream(Vector steps, Vector shares, const std::string& unit, double decay,
                    double horizon, bool last, bool averaged, bool intercept,
-                   const std::string& loss, Index targets) {
-  return Stream({std::move(steps), std::move(shares),
+                   const std::string& loss, Index targets, Vector keeps) {
+  return Stream({std::move(steps), std::move(shares), std::move(keeps),
                  named<StepUnit>(unit, {"given", "largest", "typical"}), decay, horizon, last,
                  averaged, intercept,
                  named<StreamLoss>(loss, {"squared", "squared_classes", "logistic"}), targets});
@@ -68,11 +68,12 @@ void bind_one_pass(py::module_& module) {
   py::class_<Stream>(module, "Stream", py::module_local())
       .def(py::init(&make_stream), arg("steps"), arg("shares"), arg("unit"), arg("decay"),
            arg("horizon"), arg("last"), arg("averaged"), arg("intercept"), arg("loss"),
-           arg("targets"))
+           arg("targets"), arg("keeps"))
       .def_property_readonly("columns", &Stream::columns)
       .def("state", stream_state)
       .def("resume", resume_stream)
       .def("sweep", &Stream::sweep, ReleaseGil())
+      .def("sweep_features", &Stream::sweep_features, ReleaseGil())
       .def("coefficients", &Stream::coefficients)
       .def("intercepts", &Stream::intercepts)
       .def("current_steps", &Stream::current_steps);

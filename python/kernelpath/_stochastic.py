@@ -90,7 +90,7 @@ def stochastic_approximation(
 def shrinking_approximation(
     K: Any, y: Any, *, step: str | float = "auto", decay: float = 0.5
 ) -> Floats:
-    """Make one pass of Tarres and Yao's regularised recursion, and return its last iterate.
+    """Make one pass of a recursion with a falling ridge, and return its last iterate.
 
     With n0 = 4^(1 / decay), row i takes its residual, multiplies the earlier coefficients by
     1 - 1 / (n0 + i), and steps by 4 step (n0 + i)^-decay. See `stochastic_approximation`.

@@ -176,7 +176,7 @@ def stochastic_approximation(
 
 
 def shrinking_approximation(K: Any, y: Any, *, step: Any = "auto", decay: float = 0.5) -> _Array:
-    """One pass of Tarres and Yao's recursion, whose ridge lambda_i falls with the step."""
+    """One pass of the shrinking recursion, whose ridge lambda_i falls with the step."""
     K, y = _dense(K), np.asarray(y, dtype=float)
     if isinstance(step, str):
         step = 1 / K.diagonal().max()

@@ -1,4 +1,8 @@
-"""Steps for one pass, from the theory of Dieuleveut and Bach (2016).
+"""Steps for one pass, from the target's smoothness and the kernel's spectrum.
+
+`finite_horizon` and `rate` balance the two terms of Dieuleveut and Bach's bound for a constant
+step with averaging. The other rules are the usual baselines: their rates are measured in
+docs/reproduction.md, and their formulas have not been compared with the original papers.
 
 `r` is the target's smoothness, and the kernel's eigenvalues fall as j^(-1 / alpha), with alpha in
 (0, 1]. `base` is the largest safe step, 1 / max k(x, x). Each rule returns keyword arguments:
@@ -48,12 +52,12 @@ def online(*, r: float, alpha: float, base: float = 1.0) -> dict[str, Any]:
 
 
 def last_iterate(n: int, *, r: float, base: float = 1.0) -> dict[str, Any]:
-    """Ying and Pontil's rule: no averaging, and the constant step base n^(-2r / (2r + 1))."""
+    """No averaging, and the constant step base n^(-2r / (2r + 1))."""
     return {"step": _constant(n, _z(r), base), "decay": 0.0, "average": False}
 
 
 def shrinking(*, r: float, base: float = 1.0) -> dict[str, Any]:
-    """Tarres and Yao's rule, for `shrinking_approximation`: the decay is 2r / (2r + 1)."""
+    """For `shrinking_approximation`: the decay is 2r / (2r + 1)."""
     return {"step": check_number(base, "base", above=0), "decay": _z(r)}
 
 

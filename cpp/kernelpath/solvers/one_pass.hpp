@@ -18,7 +18,7 @@ Matrix one_pass(const Gram& K, const MatrixView& Y, double step, double decay, b
 Matrix resumed_pass(const Gram& K, const MatrixView& R, const Vector& largest, double step,
                     double decay, Index done);
 
-// Tarres and Yao: after its residual is taken, row i multiplies the earlier coefficients by
+// A falling ridge: after its residual is taken, row i multiplies the earlier coefficients by
 // 1 - 1 / (n0 + i), and gamma_i = step (1 + i / n0)^-decay with n0 = 4^(1 / decay).
 Matrix shrinking_pass(const Gram& K, const MatrixView& Y, double step, double decay);
 

@@ -1,5 +1,6 @@
 #include "kernelpath/solvers/stream.hpp"
 
+#include "kernelpath/runtime/parallel.hpp"
 #include "kernelpath/solvers/divergence.hpp"
 
 namespace kernelpath {
@@ -9,6 +10,8 @@ constexpr double kOut = std::numeric_limits<double>::infinity();
 
 // A challenger must beat the leader by more than rounding, which depends on the chunks.
 constexpr double kLead = 1 - 1e-9;
+
+constexpr Index kRowsPerCheckpoint = 64;
 
 }  // namespace
 
@@ -20,12 +23,23 @@ Stream::Stream(StreamSettings settings)
       steps_(settings_.steps.size()) {
   if (k_ < 1 || steps_ < 1 || !(settings_.last || settings_.averaged)) fail("nothing to race");
   if (settings_.shares.size() != steps_) fail("each step needs its share for the intercept");
+  const auto keeps = settings_.keeps.array();
+  if (keeps.size() != steps_ || !(keeps > 0 && keeps <= 1).all()) {
+    fail("each step needs its share to keep, in (0, 1]");
+  }
+  keeps_ = Vector::NullaryExpr(columns(), [&](Index c) { return keeps[c / k_ % steps_]; });
+  tops_ = Vector::NullaryExpr(steps_, [&](Index s) {
+    return (keeps == keeps[s]).select(settings_.steps.array(), 0).maxCoeff();
+  });
   predictions_.resize(columns());
   state_.centre = state_.spread = Vector::Zero(k_);
   state_.bias.setZero(columns());
   state_.reach.setZero(steps_);
   state_.losses.setZero(columns() / k_, races_);
   if (!settings_.last) state_.losses.topRows(steps_).setConstant(kOut);
+  for (Index s = 0; settings_.averaged && s < steps_; ++s) {
+    if (keeps[s] < 1) state_.losses.row(steps_ + s).setConstant(kOut);
+  }
   state_.leaders.setConstant(races_, settings_.last ? 0 : steps_);
   state_.errors.setZero(races_);
 }
@@ -56,14 +70,41 @@ void Stream::learn(Values y, double weight, double diagonal, const Vector& sums,
 
 void Stream::sweep(const Gram& K, Eigen::Ref<Matrix> W, const RowMatrix<double>& Y,
                    const Vector& weights, const Vector& diagonal) {
-  const Index first = state_.rows, count = K.rows() - first;
-  if (W.rows() < K.rows() || W.cols() != columns() || Y.rows() != count || Y.cols() != k_ ||
+  const Index count = Y.rows(), first = K.rows() - count;
+  if (W.rows() < K.rows() || W.cols() != columns() || first < 0 || Y.cols() != k_ ||
       weights.size() != count || diagonal.size() != count) {
     fail("the chunk does not match the stream");
   }
+  // Until the sweep ends, W holds the coefficients divided by what has been kept since it began.
+  Vector kept = Vector::Ones(columns()), faded(columns());
   K.sweep_forward(first, W.topRows(K.rows()), [&](Index i, const Vector& sums, Vector& row) {
-    learn({&Y(i - first, 0), size_t(k_)}, weights[i - first], diagonal[i - first], sums, row);
+    faded = kept.cwiseProduct(sums);
+    learn({&Y(i - first, 0), size_t(k_)}, weights[i - first], diagonal[i - first], faded, row);
+    row.array() /= kept.array();
+    kept.array() *= keeps_.array();
   });
+  const ScopedFlushToZero flush(true);
+  for (Index c = 0; c < columns(); ++c) {
+    if (kept[c] < 1) W.col(c).head(K.rows()) *= kept[c];
+  }
+}
+
+void Stream::sweep_features(const Eigen::Ref<const RowMatrix<double>>& Phi,
+                            Eigen::Ref<Matrix> Theta, const RowMatrix<double>& Y,
+                            const Vector& weights) {
+  if (Theta.rows() != Phi.cols() || Theta.cols() != columns() || Y.rows() != Phi.rows() ||
+      Y.cols() != k_ || weights.size() != Phi.rows()) {
+    fail("the chunk does not match the stream");
+  }
+  Vector sums(columns()), row(columns());
+  for (Index i = 0; i < Phi.rows(); ++i) {
+    if (i % kRowsPerCheckpoint == 0) checkpoint();
+    const auto phi = Phi.row(i).transpose();
+    for (Index c = 0; c < columns(); ++c) sums[c] = Theta.col(c).dot(phi);
+    learn({&Y(i, 0), size_t(k_)}, weights[i], phi.squaredNorm(), sums, row);
+    for (Index c = 0; c < columns(); ++c) Theta.col(c) = keeps_[c] * (Theta.col(c) + row[c] * phi);
+  }
+  if (!Theta.allFinite()) fail("the model overflows: scale X or y down");
 }
 
 double Stream::constant(Index s) const { return settings_.shares[s] * state_.mean_diagonal; }
@@ -114,12 +155,11 @@ void Stream::descend(Values y, double weight, double diagonal, Vector& row) {
   const double i = double(state_.rows), relative_weight = weight / state_.weight * i;
   const double time = settings_.horizon > 0 ? settings_.horizon : i;
   const double decayed = settings_.decay == 0 ? 1 : std::pow(time, -settings_.decay);
-  const double top = settings_.steps.maxCoeff();
 
   for (Index s = 0; s < steps_; ++s) {
     const double size = diagonal + constant(s), root_size = std::sqrt(size);
     double gamma = size == 0 && settings_.unit != StepUnit::given ? 0 : step(s) * relative_weight;
-    if (settings_.unit == StepUnit::typical && size > 0) gamma = std::min(gamma, top / size);
+    if (settings_.unit == StepUnit::typical && size > 0) gamma = std::min(gamma, tops_[s] / size);
     gamma *= decayed;
 
     // Non-expansive updates keep |f - m| within sqrt(s_i) reach spread, so only an indefinite
@@ -159,7 +199,8 @@ void Stream::choose_leaders() {
 }
 
 // The mean of theta_0 .. theta_n has the coefficients a_j - j a_j / (n + 1).
-Matrix Stream::of_leaders(const MatrixView& W) const {
+Matrix Stream::coefficients(const MatrixView& W) const {
+  if (W.cols() != columns()) fail("W does not match the stream");
   Matrix C(W.rows(), k_);
   for (Index c = 0; c < k_; ++c) {
     const Index leader = state_.leaders[c / width_];
@@ -169,13 +210,8 @@ Matrix Stream::of_leaders(const MatrixView& W) const {
   return C;
 }
 
-Matrix Stream::coefficients(const MatrixView& W) const {
-  if (W.rows() < state_.rows || W.cols() != columns()) fail("W does not match the stream");
-  return of_leaders(W.topRows(state_.rows));
-}
-
 Vector Stream::intercepts() const {
-  return state_.centre + of_leaders(Matrix(state_.bias.transpose())).transpose();
+  return state_.centre + coefficients(Matrix(state_.bias.transpose())).transpose();
 }
 
 double Stream::step(Index s) const {

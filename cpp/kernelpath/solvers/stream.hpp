@@ -9,6 +9,9 @@
 // wanted. The intercept is the running mean m of y, and a learned part: the constant c_j, a share
 // of the running mean of K_jj, that is added to the kernel. Every quantity depends on the rows so
 // far and on nothing else, which is why it does not matter how the stream is cut into chunks.
+//
+// A step may forget: after each row, all its a_j are multiplied by its `keep`, except in the
+// intercept. The formula for the mean then fails, so only its last iterate races.
 #pragma once
 
 #include "kernelpath/gram/operator.hpp"
@@ -26,6 +29,7 @@ enum class StepUnit {
 struct StreamSettings {
   Vector steps;
   Vector shares;  // by step: c / the mean of K_jj
+  Vector keeps;   // by step: 1, or less to forget
   StepUnit unit = StepUnit::given;
   double decay = 0;
   double horizon = 0;                 // if positive, it takes the place of i in i^-decay
@@ -61,12 +65,18 @@ class Stream {
   // Scores and learns one row, given sums = sum_{j<i} K_ij W_j from any source. Sets W_i.
   void learn(Values y, double weight, double diagonal, const Vector& sums, Vector& row);
 
-  // Learns the rows of K that follow those learned so far. Y, weights and diagonal are theirs.
-  // Here and below, W may have spare rows.
+  // Learns the last rows of K, to which Y, weights and diagonal belong. The others hold the model.
+  // W may have spare rows. Forgetting rewrites its earlier rows too, and keep^-(the new rows) must
+  // be well inside the range of K's precision.
   void sweep(const Gram& K, Eigen::Ref<Matrix> W, const RowMatrix<double>& Y, const Vector& weights,
              const Vector& diagonal);
 
-  // Of each target's leader.
+  // The same for K_ij = phi_i . phi_j, given the new rows' phi. Theta is sum_j phi_j W_j, so the
+  // earlier rows are not needed.
+  void sweep_features(const Eigen::Ref<const RowMatrix<double>>& Phi, Eigen::Ref<Matrix> Theta,
+                      const RowMatrix<double>& Y, const Vector& weights);
+
+  // Of each target's leader, from W or from Theta.
   Matrix coefficients(const MatrixView& W) const;
   Vector intercepts() const;
 
@@ -81,7 +91,6 @@ class Stream {
   void choose_leaders();
   double constant(Index s) const;
   double step(Index s) const;
-  Matrix of_leaders(const MatrixView& W) const;
 
   // The part of a row, or of one candidate's predictions, that a race covers.
   Values of_race(Values row, Index race) const { return row.subspan(race * width_, width_); }
@@ -90,6 +99,8 @@ class Stream {
   const StreamSettings settings_;
   const Index k_, width_, races_, steps_;
   StreamState state_;
+  Vector keeps_;        // by column of W
+  Vector tops_;         // by step: the largest of those with the same keep
   Vector predictions_;  // by candidate and then by target, like a row of W
 };
 

@@ -4,33 +4,45 @@ import copy
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 from sklearn.utils import Bunch
 from sklearn.utils.validation import check_is_fitted
 
 from .. import _core
 from .._estimators.bandwidth import scale_gamma
 from .._estimators.inputs import WITHOUT_BANDWIDTH, CheckedEstimator
+from .._estimators.settings import _seed
 from .._kernels import Kernel
-from .._typing import Floats, Points
+from .._sketches.blocks import block_height, float_rows
+from .._sketches.choice import Sketch
+from .._sketches.features import FeatureMap
+from .._typing import Floats, Points, Rows
 from .._validation import check_choice, check_weights
 from .growth import Room
-from .race import stream_settings
+from .race import longest_sweep, stream_settings
+from .sketched import ROWS_PER_CENTRE, describe, rebuild
 
 
 class OnlineModel(CheckedEstimator):
     """f(x) = intercept + sum_i c_i k(x_i, x), over the rows of positive weight so far.
+
+    With a sketch the sum is over its basis, and `_updates` has a row for each feature: the sum of
+    that feature times the rows' updates.
 
     A chunk replaces attributes and never changes one in place, so that it can be undone.
     """
 
     _NOT_STORED = ("_room",)
 
+    n_components: int | None
+    centers: Any
     X_fit_: Points
     dual_coef_: Floats
     intercept_: Any
     gamma_: Any
     step_: Any
     average_: Any
+    forgetting_: Any
     running_error_: Any
 
     def __sklearn_tags__(self) -> Any:
@@ -42,28 +54,41 @@ class OnlineModel(CheckedEstimator):
     def _has_begun(self) -> bool:
         return "_state" in vars(self)
 
-    def _check_chunk(self, X: Any, sample_weight: Any, first: bool) -> tuple[Points, Floats]:
+    @property
+    def _sketch(self) -> dict[str, Any] | None:
+        """The feature map's name and arrays, once there is one."""
+        return vars(self).get("_features")
+
+    @property
+    def _awaited(self) -> dict[str, int] | None:
+        """The `size` and `seed` of centres that are to be chosen once `rows` points are held."""
+        return vars(self).get("_plan")
+
+    def _check_chunk(self, X: Any, sample_weight: Any, first: bool) -> tuple[Rows, Floats]:
+        in_blocks = self.n_components is not None or self.centers is not None
         if first:
-            X = self._check_training_points(X)
+            X = self._check_training_points(X, in_blocks=in_blocks)
             return X, check_weights(sample_weight, X.shape[0])
         self._require_same_arguments()
-        X = self._check_new_points(X)
-        if np.shape(sample_weight) in ((), X.shape[:1]) and np.all(np.equal(sample_weight, 0)):
+        X = self._check_new_points(X, in_blocks=in_blocks)
+        given = np.asarray(sample_weight)
+        if given.shape in ((), X.shape[:1]) and given.dtype.kind in "biuf" and not given.any():
             return X, np.zeros(X.shape[0])  # only the whole stream needs a positive weight
         return X, check_weights(sample_weight, X.shape[0])
 
     def _require_same_arguments(self) -> None:
         for name, then in self._arguments.items():
             now = getattr(self, name)
-            if now is not then and not np.array_equal(now, then):
+            if now is not then and not _equal(now, then):
                 raise ValueError(
                     f"{name} has changed from {then!r} to {now!r} since the stream began: "
                     "set it back, or call fit to begin again"
                 )
 
-    def _begin(self, X: Points, weights: Floats, target_shape: tuple[int, ...], loss: str) -> None:
+    def _begin(self, X: Rows, weights: Floats, target_shape: tuple[int, ...], loss: str) -> None:
         """Become the model of no rows."""
         given = self.get_params(deep=False)
+        seed = _seed(given.pop("random_state"))  # it is read only here, and a generator moves on
         self._arguments = {
             name: value if callable(value) else copy.deepcopy(value)
             for name, value in given.items()
@@ -83,43 +108,98 @@ class OnlineModel(CheckedEstimator):
         self.gamma_ = float(kernel.gamma[0]) if np.ndim(gamma) == 0 else kernel.gamma
         self._formula = {"kernel": kernel.function, "degree": kernel.degree, "coef0": kernel.coef0}
 
+        sketch = Sketch.checked(
+            self.n_components, given["sketch"], self.centers, kernel.function, X.shape[1]
+        )
+
         stream = _core.Stream(**self._settings)
         self._state = stream.state()
         self._updates: Floats = np.empty((0, stream.columns))
         self._room = Room()
-        self.X_fit_ = X[:0]
+        self.X_fit_ = X[:0] if sketch is None else float_rows(X, slice(0))
         self.dual_coef_ = np.empty((0, *target_shape))
+        self._features: dict[str, Any] | None = None
+        self._plan: dict[str, int] | None = None
+        if sketch is not None and sketch.name == "nystroem" and sketch.centres is None:
+            self._plan = {"rows": ROWS_PER_CENTRE * sketch.size, "size": sketch.size, "seed": seed}
+        elif sketch is not None:
+            self._adopt(sketch.feature_map(kernel, X, weights, seed))
 
-    def _learn(self, X: Points, targets: Floats, weights: Floats) -> None:
+    def _adopt(self, features: FeatureMap) -> None:
+        """Project every candidate onto the features, and drop the rows."""
+        self._updates = features.project(self.X_fit_, self._updates)
+        self._features, self.X_fit_ = describe(features)
+        self._plan, self._room = None, Room()
+
+    def _choose_centres(self, kernel: Kernel, plan: dict[str, int]) -> None:
+        sketch, alike = Sketch("nystroem", plan["size"], None), np.ones(plan["rows"])
+        features = sketch.feature_map(kernel, self.X_fit_, alike, plan["seed"])
+        self._adopt(features)
+        if features.size < plan["size"]:
+            # These explain all the rows so far, and later ones may need more. So the stream goes on
+            # exactly, with the centres in place of its rows.
+            self._updates = features.coefficients(self._updates)
+            self._features, self._plan = None, plan
+
+    def _learn(self, X: Rows, targets: Floats, weights: Floats) -> None:
         """Predict, score and learn each row in turn. A row of weight 0 is as if it never came."""
-        if not weights.all():
-            kept = np.flatnonzero(weights)
-            X, targets, weights = X[kept], targets[kept], weights[kept]
-        if len(weights) == 0:
+        rows, Y = np.flatnonzero(weights), targets.reshape(len(weights), -1)
+        if len(rows) == 0:
             return
+        kernel, stream = self._fitted_kernel(), self._stream()
+        while len(rows) and self._sketch is None:
+            plan, most = self._awaited, longest_sweep(self._keeps) or len(rows)
+            if plan is not None:
+                most = min(most, plan["rows"] - len(self._updates))
+            some, rows = rows[:most], rows[most:]
+            points = X[some] if plan is None else float_rows(X, some)
+            self._learn_exactly(stream, kernel, points, Y[some], weights[some])
+            if plan is not None and len(self._updates) == plan["rows"]:
+                self._choose_centres(kernel, plan)
+
+        if self._sketch is None:
+            self._publish(stream, stream.coefficients(self._updates))
+            return
+        features = rebuild(self._sketch, kernel, self.X_fit_)
+        self._updates, height = self._updates.copy("F"), block_height(X, features.size)
+        for first in range(0, len(rows), height):
+            some = rows[first : first + height]
+            block = features.transform(float_rows(X, some))
+            stream.sweep_features(block, self._updates, Y[some], weights[some])
+        self._publish(stream, features.coefficients(stream.coefficients(self._updates)))
+
+    def _learn_exactly(
+        self, stream: "_core.Stream", kernel: Kernel, X: Points, Y: Floats, weights: Floats
+    ) -> None:
         self._room = room = getattr(self, "_room", None) or Room()
         points = room.append_points(self.X_fit_, X)
+        if longest_sweep(self._keeps):  # forgetting rewrites the earlier rows, so it gets a copy
+            room = Room()
         updates = room.reserve("updates", self._updates, len(weights), "F")
-        kernel, stream = self._fitted_kernel(), self._stream()
         diagonal = kernel.operator(points[-len(weights) :]).diagonal()
-        Y = targets.reshape(len(weights), -1)
         stream.sweep(kernel.operator(points), updates, Y, weights, diagonal)
-
         self.X_fit_, self._updates = points, updates[: points.shape[0]]
-        self._state = stream.state()
-        self._publish(stream, stream.coefficients(updates))
 
     def _publish(self, stream: "_core.Stream", coefficients: Floats) -> None:
-        flat, state, steps = self.dual_coef_.ndim == 1, self._state, stream.current_steps()
+        self._state = state = stream.state()
+        flat, steps = self.dual_coef_.ndim == 1, stream.current_steps()
         intercepts = stream.intercepts()
         self.dual_coef_ = coefficients[:, 0] if flat else coefficients
         self.intercept_ = float(intercepts[0]) if flat else intercepts
         self.n_samples_seen_ = state["rows"]
         averaged, place = np.divmod(state["leaders"], len(steps))
-        choices = steps[place], averaged == 1, state["errors"].copy()
-        self.step_, self.average_, self.running_error_ = (
+        choices = steps[place], averaged == 1, self._rates[place], state["errors"].copy()
+        self.step_, self.average_, self.forgetting_, self.running_error_ = (
             [choice.item() for choice in choices] if self._has_one_race else choices
         )
+
+    @property
+    def _keeps(self) -> Floats:
+        return np.asarray(self._settings.get("keeps", np.ones(len(self._settings["steps"]))))
+
+    @property
+    def _rates(self) -> Floats:
+        return np.round(1 - self._keeps, 15)
 
     @property
     def _has_one_race(self) -> bool:
@@ -127,19 +207,24 @@ class OnlineModel(CheckedEstimator):
 
     @property
     def race_(self) -> Bunch:
-        """Each candidate's `step`, `intercept_share`, `average` and `loss` (inf if it diverged)."""
+        """Each candidate's settings, and its running `loss`, which is inf if it diverged."""
         check_is_fitted(self)
         steps, losses = self._stream().current_steps(), self._state["losses"]
         candidates = np.arange(0 if self._settings["last"] else len(steps), len(losses))
+        candidates = candidates[
+            (candidates < len(steps)) | (self._keeps[candidates % len(steps)] == 1)
+        ]
         return Bunch(
             step=steps[candidates % len(steps)],
             intercept_share=self._settings["shares"][candidates % len(steps)],
             average=candidates >= len(steps),
+            forgetting=self._rates[candidates % len(steps)],
             loss=losses[candidates, 0] if self._has_one_race else losses[candidates],
         )
 
     def _stream(self) -> "_core.Stream":
-        stream = _core.Stream(**self._settings)
+        settings: dict[str, Any] = {**self._settings, "keeps": self._keeps}
+        stream = _core.Stream(**settings)
         stream.resume(self._state)
         return stream
 
@@ -148,6 +233,17 @@ class OnlineModel(CheckedEstimator):
 
     def _function_values(self, X: Any) -> Floats:
         check_is_fitted(self)
-        K = self._fitted_kernel().operator(self._check_new_points(X), self.X_fit_)
-        values = K.apply(self.dual_coef_.reshape(K.cols, -1)) + self.intercept_
+        X = self._check_new_points(X, in_blocks=self._sketch is not None)
+        kernel, C = self._fitted_kernel(), self.dual_coef_.reshape(len(self.dual_coef_), -1)
+        if self._sketch is None:
+            values = kernel.operator(X, self.X_fit_).apply(C)
+        else:
+            values = rebuild(self._sketch, kernel, self.X_fit_).evaluate(X, C)
+        values = values + self.intercept_
         return np.asarray(values[:, 0] if self.dual_coef_.ndim == 1 else values)
+
+
+def _equal(one: Any, other: Any) -> bool:
+    if sparse.issparse(one) and sparse.issparse(other):
+        return bool(one.shape == other.shape and (one != other).nnz == 0)
+    return np.array_equal(one, other)

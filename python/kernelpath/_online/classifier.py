@@ -62,6 +62,11 @@ class OnlineKernelClassifier(ClassifierMixin, OnlineModel):
         average: str | bool = "auto",
         horizon: int | None = None,
         fit_intercept: bool = True,
+        forgetting: str | float = 0.0,
+        n_components: int | None = None,
+        sketch: str = "nystroem",
+        centers: Any = None,
+        random_state: Any = 0,
         loss: str = "squared",
         class_weight: Any = None,
     ) -> None:
@@ -74,6 +79,11 @@ class OnlineKernelClassifier(ClassifierMixin, OnlineModel):
         self.average = average
         self.horizon = horizon
         self.fit_intercept = fit_intercept
+        self.forgetting = forgetting
+        self.n_components = n_components
+        self.sketch = sketch
+        self.centers = centers
+        self.random_state = random_state
         self.loss = loss
         self.class_weight = class_weight
 

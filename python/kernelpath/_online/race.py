@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from .._typing import Floats
 from .._validation import check_choice, check_flag, check_integer, check_number, check_step
 
 # In units of 1 / k(x, x). The logistic loss has a bounded gradient and a small curvature, so it
@@ -16,6 +17,11 @@ _LOGISTIC_GRID = 27 / 3.0 ** np.arange(7)
 # the intercept, to follow a drifting level.
 _SHARE, _DRIFT_SHARE = 0.5, 2.0
 _DRIFT_STEP = {False: 1.0, True: 3.0}  # by whether the loss is logistic
+
+# forgetting="auto" races the longest step again with each of these.
+_FORGETTING_GRID = np.array([0.003, 0.02, 0.1, 0.3])
+_FORGETFUL_STEP = 1.5  # an update fades at once, so it overshoots. Steps below 2 are stable.
+_MOST_FADING = 1e6  # within one sweep, which leaves float32 its range
 
 _LOGISTIC_CURVATURE = {True: 1 / 4, False: 1 / 2}  # by whether there are two classes
 
@@ -41,15 +47,32 @@ def stream_settings(given: dict[str, Any], loss: str, targets: int) -> dict[str,
     else:
         averaged = check_flag(average, "average")
         last = not averaged
+    forgetting, longer = given["forgetting"], _FORGETFUL_STEP if step == "auto" else 1
+    if isinstance(forgetting, str):
+        check_choice(forgetting, "forgetting", ("auto",))
+        rates, more = np.append(np.zeros(len(steps)), _FORGETTING_GRID), len(_FORGETTING_GRID)
+        steps, shares = (np.append(row, np.full(more, row.max())) for row in (steps, shares))
+    else:
+        rates = np.full(len(steps), check_number(forgetting, "forgetting", at_least=0, below=1))
+    if rates.any() and not last:
+        raise ValueError("forgetting needs the last iterate, so it does not go with average=True")
     return {
-        "steps": steps.copy(),
+        "steps": np.where(rates > 0, longer, 1) * steps,
+        "keeps": 1 - rates,
         "shares": shares,
         "unit": unit,
         "decay": check_number(given["decay"], "decay", at_least=0, at_most=1),
         "horizon": 0 if horizon is None else check_integer(horizon, "horizon", at_least=1),
         "last": last,
-        "averaged": averaged,
+        "averaged": averaged and not rates.all(),
         "intercept": intercept,
         "loss": loss,
         "targets": targets,
     }
+
+
+def longest_sweep(keeps: Floats) -> int | None:
+    """The rows that the exact model may learn in one sweep. None means any number."""
+    if (least := keeps.min()) == 1:
+        return None
+    return 1 + int(np.log(_MOST_FADING) / -np.log(least))

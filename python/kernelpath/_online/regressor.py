@@ -12,8 +12,8 @@ from .base import OnlineModel
 class OnlineKernelRegressor(MultiOutputMixin, RegressorMixin, OnlineModel):
     """Kernel least squares by stochastic approximation: each row is predicted, then learned once.
 
-    Every row is kept, so row n costs O(n). The model depends on the order of the rows, and at a
-    given `gamma` not on how they are cut into chunks.
+    Without a sketch every row is kept, so row n costs O(n). The model depends on the order of the
+    rows, and at a given `gamma` not on how they are cut into chunks.
 
     Parameters
     ----------
@@ -32,17 +32,31 @@ class OnlineKernelRegressor(MultiOutputMixin, RegressorMixin, OnlineModel):
         The expected number of rows. Every row then multiplies the step by horizon^-decay.
     fit_intercept : bool
         Whether to follow the running mean of y, and to learn a constant on top of it.
+    forgetting : float in [0, 1) or "auto"
+        The share of the model, beside its intercept, that each row erases. "auto" races several
+        shares against none. It is for predicting the next rows of a drifting stream.
+    n_components : int, optional
+        Learns on at most this many features, in constant memory and time a row. X is read in
+        blocks, so it may be a memory map.
+    sketch : "nystroem" or "fourier"
+        "nystroem" is exact for the first 4 `n_components` rows, and takes its centres from those.
+        While fewer centres explain all the rows, it stays exact and chooses again later.
+    centers : (m, d) array, optional
+        Centres for "nystroem", which then serve from the first row.
+    random_state : int, RandomState, Generator or None
+        Seeds the centres or the frequencies.
 
     Attributes
     ----------
     dual_coef_, intercept_, X_fit_
-        The model is intercept_ + k(x, X_fit_) @ dual_coef_.
+        The model is intercept_ + k(x, X_fit_) @ dual_coef_. With a sketch, `X_fit_` holds the
+        centres, or is None for "fourier".
     running_error_ : float or (k,) array
         The weighted mean squared error of predicting each row but the first before learning it.
-    step_, average_ : scalars or (k,) arrays
+    step_, average_, forgetting_ : scalars or (k,) arrays
         The candidate that leads now. Each target has its own.
     race_ : Bunch
-        The `step`, `intercept_share`, `average` and running `loss` of every candidate.
+        The `step`, `intercept_share`, `average`, `forgetting` and running `loss` of each.
     n_samples_seen_ : int
         The rows of positive weight.
     gamma_ : float or (d,) array
@@ -60,6 +74,11 @@ class OnlineKernelRegressor(MultiOutputMixin, RegressorMixin, OnlineModel):
         average: str | bool = "auto",
         horizon: int | None = None,
         fit_intercept: bool = True,
+        forgetting: str | float = 0.0,
+        n_components: int | None = None,
+        sketch: str = "nystroem",
+        centers: Any = None,
+        random_state: Any = 0,
     ) -> None:
         self.kernel = kernel
         self.gamma = gamma
@@ -70,6 +89,11 @@ class OnlineKernelRegressor(MultiOutputMixin, RegressorMixin, OnlineModel):
         self.average = average
         self.horizon = horizon
         self.fit_intercept = fit_intercept
+        self.forgetting = forgetting
+        self.n_components = n_components
+        self.sketch = sketch
+        self.centers = centers
+        self.random_state = random_state
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "OnlineKernelRegressor":
         """Begin a new stream with these rows, in their order. y has shape (n,) or (n, k)."""

@@ -59,7 +59,7 @@ def _check_function(model: Any) -> None:
     if hasattr(model, "feature_names_in_"):
         _require_shape(model.feature_names_in_, "feature_names_in_", (d,))
     X = model.X_fit_
-    sketch = None if hasattr(model, "partial_fit") else model._sketch
+    sketch = model._sketch
     if sketch is not None and check_choice(sketch["name"], "sketch", SKETCHES) == "fourier":
         for name, shape in (("frequencies", (d, n)), ("phases", (n,)), ("origin", (d,))):
             _require_floats(sketch[name], f"the sketch's {name}", shape)
@@ -94,8 +94,15 @@ def _check_path(model: Any) -> None:
 
 def _check_stream(model: Any) -> None:
     (n, k), state = _sizes(model), model._state
-    if (state["rows"], model._settings["targets"]) != (n, k):
-        raise ValueError(f"the stream's state is not that of {n} rows and {k} targets")
+    sketch, plan = model._sketch, model._awaited
+    rows = n if sketch is None and plan is None else model.n_samples_seen_
+    if (state["rows"], model._settings["targets"]) != (rows, k):
+        raise ValueError(f"the stream's state is not that of {rows} rows and {k} targets")
+    if sketch is not None and sketch["name"] == "nystroem":
+        _require_floats(sketch["whitening"], "the sketch's whitening", (n, n))
+    if plan is not None:
+        for name, least in (("rows", n + 1), ("size", 1), ("seed", 0)):
+            check_integer(plan[name], f"the planned sketch's {name}", at_least=least)
     # The stream allocates by its settings, so their size is checked against the updates first.
     columns = k * len(model._settings["steps"]) * (2 if model._settings["averaged"] else 1)
     _require_floats(model._updates, "the updates", (n, columns))
