@@ -8,10 +8,11 @@ from scipy import sparse
 from scipy.sparse.linalg import LinearOperator
 
 from . import _core, _system
+from ._dask.shares import SharedGram
 from ._kernels import Kernel
 from ._storage_policy import choose_storage, entry_cost
 from ._typing import AnyArray, Floats
-from ._validation import check_choice, check_points, check_targets
+from ._validation import BACKENDS, check_choice, check_points, check_targets
 
 
 class Gram(LinearOperator):
@@ -34,7 +35,9 @@ class Gram(LinearOperator):
     storage : "auto", "free" or "cached"
         Whether products compute the entries or read one stored triangle. "auto" caches a
         symmetric matrix where that is faster and takes under half of the free memory.
-    backend : "cpu"
+    backend : "cpu" or "dask"
+        "dask" shares the products among the workers of the current `dask.distributed.Client`,
+        which keep their shares until this matrix is deleted. Each chooses its own storage.
 
     Attributes
     ----------
@@ -54,7 +57,7 @@ class Gram(LinearOperator):
         storage: str = "auto",
         backend: str = "cpu",
     ) -> None:
-        check_choice(backend, "backend", ("cpu",))
+        self.backend = check_choice(backend, "backend", BACKENDS)
         X = check_points(X, copy=True)
         self._kernel = Kernel.checked(kernel, gamma, degree, coef0, X.shape[1])
         if Z is not None:
@@ -70,12 +73,16 @@ class Gram(LinearOperator):
         elif self._kernel.is_precomputed and X.shape[0] != X.shape[1]:
             Z = X[:1].T  # stands for the columns, of which only the number is known
         self._X, self._Z = X, Z
-        self.storage = choose_storage(storage, self._kernel, X, Z)
         self._entries = self._kernel.operator(X, Z)
+        if backend == "dask":
+            shared = SharedGram(self._kernel, X, Z, storage)
+            self.storage, self._products = shared.storage, shared.operator()
+        else:
+            self.storage = choose_storage(storage, self._kernel, X, Z)
         super().__init__(X.dtype, (self._entries.rows, self._entries.cols))
 
     @cached_property
-    def _products(self) -> _core.Gram:
+    def _products(self) -> _core.Operator:
         return self._entries.cached() if self.storage == "cached" else self._entries
 
     @property
@@ -121,14 +128,14 @@ class Gram(LinearOperator):
     def _transposed(self) -> "Gram":
         if self._kernel.is_precomputed:
             return Gram(self._X.T, kernel="precomputed")
-        return _rebuild(self._Z, self._X, self._kernel, self.storage)
+        return _rebuild(self._Z, self._X, self._kernel, self.storage, self.backend)
 
     def __reduce__(self) -> tuple[Any, ...]:
         Z = None if self._kernel.is_precomputed else self._Z
-        return _rebuild, (self._X, Z, self._kernel, self.storage)
+        return _rebuild, (self._X, Z, self._kernel, self.storage, self.backend)
 
 
-def _rebuild(X: Any, Z: Any, kernel: Kernel, storage: str) -> Gram:
+def _rebuild(X: Any, Z: Any, kernel: Kernel, storage: str, backend: str = "cpu") -> Gram:
     gamma = kernel.gamma[0] if len(kernel.gamma) == 1 else kernel.gamma
     options: dict[str, Any] = {"gamma": gamma, "degree": kernel.degree, "coef0": kernel.coef0}
-    return Gram(X, Z, kernel=kernel.function, storage=storage, **options)
+    return Gram(X, Z, kernel=kernel.function, storage=storage, backend=backend, **options)

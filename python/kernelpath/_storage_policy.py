@@ -30,9 +30,19 @@ def entry_cost(kernel: Kernel, X: Points, storage: str) -> float:
 
 
 def choose_storage(
-    storage: str, kernel: Kernel, X: Points, Z: Points | None = None, *, columns: int = 1
+    storage: str,
+    kernel: Kernel,
+    X: Points,
+    Z: Points | None = None,
+    *,
+    columns: int = 1,
+    part: float = 1.0,
+    free: float | None = None,
 ) -> str:
-    """Resolve `storage` for products with this many columns. A cache that cannot fit raises."""
+    """Resolve `storage` for products with this many columns. A cache that cannot fit raises.
+
+    A worker holds only a `part` of the matrix, and says how many bytes it has `free`.
+    """
     check_choice(storage, "storage", ("auto", "free", "cached"))
     if storage == "free" or kernel.is_precomputed:
         return "free"
@@ -40,11 +50,12 @@ def choose_storage(
     rows = X.shape[0]
     width = rows / 2 + min(rows, 128) if Z is None else Z.shape[0]
     size = rows * (width + 64) * X.dtype.itemsize
+    free = _system.available_memory() if free is None else free
     if storage == "cached":
-        if size > (free := _system.available_memory()):
+        if part * size > free:
             raise MemoryError(
-                f'storage="cached" needs {size / 1e9:.3g} GB, but only {free / 1e9:.3g} GB of '
-                f'memory is available; use storage="auto" or "free"'
+                f'storage="cached" needs {part * size / 1e9:.3g} GB, but only {free / 1e9:.3g} GB '
+                f'of memory is available; use storage="auto" or "free"'
             )
         return "cached"
     # A rectangular matrix is usually multiplied once.
@@ -52,6 +63,6 @@ def choose_storage(
         return "free"
     # Reading overlaps the columns' arithmetic, and computing does not.
     faster = entry_cost(kernel, X, "free") + (columns - 1) / 2 > entry_cost(kernel, X, "cached")
-    if (faster or size < _IN_PROCESSOR_CACHE) and size < _system.available_memory() / 2:
+    if (faster or size < _IN_PROCESSOR_CACHE) and part * size < free / 2:
         return "cached"
     return "free"

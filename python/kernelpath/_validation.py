@@ -1,6 +1,7 @@
 """Checks of users' arguments. Every error names the argument and the cause."""
 
 import math
+import sys
 from collections.abc import Collection
 from numbers import Integral, Real
 from typing import Any
@@ -10,6 +11,8 @@ from scipy import sparse
 from sklearn.utils import check_array
 
 from ._typing import AnyArray, Floats, Points, Rows
+
+BACKENDS = ("cpu", "dask")
 
 
 def _checked(value: Any, name: str, **options: Any) -> Any:
@@ -24,8 +27,19 @@ def _checked(value: Any, name: str, **options: Any) -> Any:
         raise kind(f"{name} is not valid: {error}") from None
 
 
+def is_lazy(value: Any) -> bool:
+    """Whether this is a Dask collection. There can be none until the user imports Dask."""
+    return "dask" in sys.modules and bool(sys.modules["dask"].is_dask_collection(value))
+
+
 def check_points(X: Any, name: str = "X", *, copy: bool = False) -> Points:
     """Return a finite C-ordered array or a canonical CSR matrix: float32 as is, else float64."""
+    if is_lazy(X):
+        raise TypeError(
+            f"{name} is a Dask collection, but all of its rows are needed in memory here: pass "
+            f"{name}.compute(). KernelRegressor and KernelClassifier fit partitions where they "
+            "lie if n_components is given"
+        )
     if isinstance(X, np.ndarray) and not X.dtype.isnative:
         X = X.astype(X.dtype.newbyteorder("="))
     if sparse.issparse(X):

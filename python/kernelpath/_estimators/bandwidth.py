@@ -5,37 +5,45 @@ from collections.abc import Callable
 import numpy as np
 from scipy import sparse
 
-from .._typing import Floats, Points
+from .._sketches.partitioned import summed
+from .._typing import AnyArray, Floats, Rows
 
 _STRIDE, _MOST_STRIDES = 3.0, 7
 _WORTHWHILE = 0.002  # the share of the error that a further stride must gain
 _CLEARLY_WORSE = 0.2
 
 
-def scale_gamma(X: Points, weights: Floats) -> float:
+def scale_gamma(X: Rows, weights: Floats) -> float:
     """1 / (d var(X)), as in SVR, with the rows weighted. It is 1 where X is constant."""
     p, d = weights / weights.sum(), X.shape[1]
     with np.errstate(over="ignore", invalid="ignore"):
-        if sparse.issparse(X):
-            values, shares = X.data.astype(float), np.repeat(p, np.diff(X.indptr)) / d
-            mean = (shares * values).sum()
-            variance = (shares * (values - mean) ** 2).sum() + (1 - shares.sum()) * mean**2
-        else:
-            # Blocks keep the float64 copy small, and the anchor makes a constant X exact.
-            anchor = float(X[p.argmax(), 0])
-            blocks = np.array_split(np.flatnonzero(p), X.size // 2**20 + 1)
-
-            def moment(centre: float, power: int) -> float:
-                deviations = ((X[rows].astype(float) - anchor - centre, p[rows]) for rows in blocks)
-                return sum(float((w * (x**power).mean(axis=1)).sum()) for x, w in deviations)
-
-            variance = moment(moment(0, 1), 2)
+        # The anchor makes a constant X exact.
+        row = X[p.argmax() : p.argmax() + 1]
+        anchor = 0.0 if sparse.issparse(row) else float(row[0, 0])
+        mean = summed(_moment, (anchor, 0.0, 1), X, p)
+        variance = summed(_moment, (anchor, mean, 2), X, p)
         gamma = 1 / np.float64(d * variance) if variance != 0 else 1.0
     if not 0 < gamma < np.inf:
         raise ValueError(
             'X is too large or too small for gamma="scale": its variance leaves float64'
         )
     return float(gamma)
+
+
+def _moment(about: tuple[float, float, int], X: Rows, p: Floats) -> float:
+    """The sum over the rows of p times the row's mean of (x - anchor - centre)^power."""
+    anchor, centre, power = about
+
+    def terms(values: AnyArray) -> Floats:
+        return np.asarray((values.astype(float) - anchor - centre) ** power)
+
+    with np.errstate(over="ignore", invalid="ignore"):
+        if sparse.issparse(X):
+            shares = np.repeat(p, np.diff(X.indptr)) / X.shape[1]
+            zeros = (p.sum() - shares.sum()) * terms(np.zeros(1))[0]
+            return float((shares * terms(X.data)).sum() + zeros)
+        blocks = np.array_split(np.flatnonzero(p), X.size // 2**20 + 1)  # for a small float64 copy
+        return sum(float((p[rows] * terms(X[rows]).mean(axis=1)).sum()) for rows in blocks)
 
 
 def search_gamma(start: float, error_at: Callable[[float], float | None]) -> None:

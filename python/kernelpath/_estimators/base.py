@@ -2,23 +2,26 @@
 
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 from typing import Any
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.validation import check_is_fitted, validate_data
 from tqdm.auto import tqdm
 
+from .._dask.lazy import header, map_rows
+from .._dask.partitions import DaskRows
 from .._kernels import Kernel
 from .._losses import Loss, SquaredLoss
 from .._paths.problem import Budget, Fit
 from .._paths.scores import Score
 from .._sketches.choice import Sketch
 from .._sketches.groups import groupings
-from .._typing import AnyArray, Floats, Points
-from .._validation import check_choice
+from .._sketches.partitioned import Partitioned
+from .._typing import AnyArray, Floats, Points, Rows
+from .._validation import check_choice, is_lazy
 from .bandwidth import scale_gamma
 from .folds import Splits, cross_validation_splits, fold_fits
 from .inputs import WITHOUT_BANDWIDTH, CheckedEstimator
@@ -27,6 +30,8 @@ from .settings import Settings
 from .sketched import PassesTraining, SketchedBasis, SumsTraining
 from .stages import Recipe, stage_coefficients
 from .training import Solved, Training
+
+Output = Callable[[Floats], AnyArray]  # from a function's values to what the user asked for
 
 
 class KernelModel(CheckedEstimator):
@@ -54,11 +59,21 @@ class KernelModel(CheckedEstimator):
         tags.input_tags.sparse = not tags.input_tags.pairwise
         return tags
 
-    def _check_validation_points(self, X_val: Any, y_val: Any) -> Points | None:
+    def _check_rows(self, X: Any, held: ExitStack) -> Rows:
+        """A Dask collection's partitions stay on the workers until `held` is closed."""
+        if not (is_lazy(X) and self._wants_sketch):
+            return self._check_training_points(X, in_blocks=self._wants_sketch)
+        validate_data(self, header(X, "X"), skip_check_array=True)
+        return held.enter_context(closing(DaskRows(X, "X")))
+
+    def _check_validation_points(self, X_val: Any, y_val: Any, held: ExitStack) -> Rows | None:
         if (X_val is None) != (y_val is None):
             raise ValueError("X_val and y_val must be given together")
         if X_val is None:
             return None
+        if is_lazy(X_val) and self._wants_sketch:
+            self._compare_features(header(X_val, "X_val"), "X_val")
+            return held.enter_context(closing(DaskRows(X_val, "X_val")))
         return self._check_new_points(X_val, "X_val", in_blocks=self._wants_sketch)
 
     def _fit_function(
@@ -85,6 +100,11 @@ class KernelModel(CheckedEstimator):
         storage = check_choice(given["storage"], "storage", ("auto", "free", "cached"))
         if sketch is not None and storage == "cached":
             raise ValueError('storage="cached" holds the exact Gram matrix, and a sketch has none')
+        if sketch is not None and settings.backend == "dask" and not isinstance(X, Partitioned):
+            raise ValueError(
+                'backend="dask" with a sketch reduces the partitions of X, and this X has none: '
+                'pass a Dask array or frame, or use backend="cpu"'
+            )
         if settings.searches_gamma and (callable(self.kernel) or self.kernel in WITHOUT_BANDWIDTH):
             raise ValueError(
                 f'gamma="cv" has nothing to search: kernel={self.kernel!r} has no gamma'
@@ -158,23 +178,40 @@ class KernelModel(CheckedEstimator):
         stages[self.path_.best_index, :, np.arange(stages.shape[2])] = self.dual_coef_.T
         return stages
 
-    def _evaluator(self, X: Any) -> Any:
+    def _basis(self) -> Callable[[Rows], Any]:
+        """Maps checked rows to the operator that multiplies `dual_coef_`."""
         check_is_fitted(self)
         if self._sketch is not None:
-            X = self._check_new_points(X, in_blocks=True)
-            return SketchedBasis(self._sketch, self._fitted_kernel(), self.X_fit_, X)
-        columns = () if self.X_fit_ is None else self.X_fit_
-        return self._fitted_kernel().operator(self._check_new_points(X), columns)
+            return partial(SketchedBasis, self._sketch, self._fitted_kernel(), self.X_fit_)
+        return partial(_exact_basis, self._fitted_kernel(), self.X_fit_)
 
-    def _function_values(self, X: Any) -> Floats:
-        K = self._evaluator(X)
-        values = K.apply(self.dual_coef_.reshape(len(self.dual_coef_), -1)) + self.intercept_
-        return np.asarray(values[:, 0] if self.dual_coef_.ndim == 1 else values)
+    def _evaluator(self, X: Any) -> Any:
+        return self._basis()(self._check_new_points(X, in_blocks=self._sketch is not None))
 
-    def _staged_function_values(self, X: Any) -> Iterator[Floats]:
-        K, stages = self._evaluator(X), self._stages
-        if stages is None:
-            stages = self._stage_coefficients(self._fitted_kernel(), self.X_fit_)
+    def _function_values(self, X: Any, then: Output = np.asarray) -> AnyArray:
+        """then(f(X)), which is lazy if X is."""
+        check_is_fitted(self)
+        if is_lazy(X):
+            return self._lazy_values(X, self.dual_coef_, then)
+        return then(_values(self._evaluator(X), self.dual_coef_, self.intercept_))
+
+    def _lazy_values(self, X: Any, coefficients: Floats, then: Output) -> AnyArray:
+        self._compare_features(header(X, "X"), "X")
+        function = partial(_values_at, self._basis(), coefficients, self.intercept_, then)
+        return map_rows(function, X, like=then(np.zeros((1, *coefficients.shape[1:]))))
+
+    def _all_stages(self) -> Floats:
+        if self._stages is None:
+            return self._stage_coefficients(self._fitted_kernel(), self.X_fit_)
+        return self._stages
+
+    def _staged_function_values(self, X: Any, then: Output = np.asarray) -> Iterator[AnyArray]:
+        check_is_fitted(self)
+        if is_lazy(X):
+            for stage in self._all_stages():
+                yield self._lazy_values(X, stage.reshape(self.dual_coef_.shape), then)
+            return
+        K, stages = self._evaluator(X), self._all_stages()
         # Several stages share a product, within about 100 MB of predictions.
         k = stages.shape[2]
         together = int(np.clip(1e7 / (K.rows * k), 1, 64))
@@ -182,7 +219,22 @@ class KernelModel(CheckedEstimator):
             block = K.apply(np.hstack(list(stages[first : first + together])))
             for values in np.hsplit(block, block.shape[1] // k):
                 values = values + self.intercept_
-                yield values[:, 0] if self.dual_coef_.ndim == 1 else values
+                yield then(values[:, 0] if self.dual_coef_.ndim == 1 else values)
+
+
+def _exact_basis(kernel: Kernel, X_fit: Points | None, X: Points) -> Any:
+    return kernel.operator(X, () if X_fit is None else X_fit)
+
+
+def _values(K: Any, coefficients: Floats, intercept: Any) -> Floats:
+    values = K.apply(coefficients.reshape(len(coefficients), -1)) + intercept
+    return np.asarray(values[:, 0] if coefficients.ndim == 1 else values)
+
+
+def _values_at(
+    basis: Callable[[Rows], Any], coefficients: Floats, intercept: Any, then: Output, X: Points
+) -> AnyArray:
+    return then(_values(basis(X), coefficients, intercept))
 
 
 @contextmanager

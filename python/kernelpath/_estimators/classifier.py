@@ -1,12 +1,17 @@
 """Kernel classification that is regularised by stopping early."""
 
 from collections.abc import Iterator
+from contextlib import ExitStack
+from functools import partial
 from typing import Any
 
 import numpy as np
 from sklearn.base import ClassifierMixin
+from sklearn.metrics import accuracy_score
 from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted
 
+from .._dask.lazy import computed
 from .._losses import LogisticLoss, Loss, SquaredLoss
 from .._paths.scores import Score
 from .._typing import AnyArray, Floats, Indices
@@ -130,8 +135,9 @@ class KernelClassifier(ClassifierMixin, KernelModel):
         groups: Any = None,
     ) -> "KernelClassifier":
         """Fit labels y, of shape (n,). `X_val` and `y_val` take the place of the folds."""
-        with self._all_or_nothing():
-            X = self._check_training_points(X, in_blocks=self._wants_sketch)
+        with self._all_or_nothing(), ExitStack() as held:
+            X = self._check_rows(X, held)
+            y, sample_weight, y_val, groups = computed(y, sample_weight, y_val, groups)
             y = check_labels(y, X.shape[0])
             weights = check_weights(sample_weight, len(y))
             self.classes_ = classes = np.unique(y[weights > 0])
@@ -143,7 +149,7 @@ class KernelClassifier(ClassifierMixin, KernelModel):
             with np.errstate(over="ignore"):
                 weights = check_weights(weights * factors[indices], len(y))
 
-            X_val, validation_weights = self._check_validation_points(X_val, y_val), None
+            X_val, validation_weights = self._check_validation_points(X_val, y_val, held), None
             if X_val is not None:
                 held_out = self._validation_indices(y_val, X_val.shape[0], factors)
                 indices, validation_weights = np.concatenate([indices, held_out]), factors[held_out]
@@ -182,18 +188,24 @@ class KernelClassifier(ClassifierMixin, KernelModel):
         return self._function_values(X)
 
     def predict(self, X: Any) -> AnyArray:
-        """Return the label with the highest decision value."""
-        return predicted_labels(self.decision_function(X), self.classes_)
+        """Return the label with the highest decision value. Outputs are lazy if X is."""
+        check_is_fitted(self)
+        return self._function_values(X, partial(predicted_labels, classes=self.classes_))
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return the accuracy."""
+        predicted, y, sample_weight = computed(self.predict(X), y, sample_weight)
+        return float(accuracy_score(y, predicted, sample_weight=sample_weight))
 
     @available_if(_has_probabilities)  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Any) -> Floats:
         """Return the probability of each of `classes_`. It needs loss="logistic"."""
-        return np.exp(log_probabilities(self.decision_function(X)))
+        return np.exp(self._function_values(X, log_probabilities))
 
     @available_if(_has_probabilities)  # type: ignore[untyped-decorator]
     def predict_log_proba(self, X: Any) -> Floats:
         """Return the logarithm of `predict_proba`, which stays finite where that underflows."""
-        return log_probabilities(self.decision_function(X))
+        return self._function_values(X, log_probabilities)
 
     def staged_decision_function(self, X: Any) -> Iterator[Floats]:
         """Yield the decision values at each row of `path_`. This costs about as much as a fit."""
@@ -201,5 +213,5 @@ class KernelClassifier(ClassifierMixin, KernelModel):
 
     def staged_predict(self, X: Any) -> Iterator[AnyArray]:
         """Yield the labels at each row of `path_`. This costs about as much as a fit."""
-        for values in self.staged_decision_function(X):
-            yield predicted_labels(values, self.classes_)
+        check_is_fitted(self)
+        return self._staged_function_values(X, partial(predicted_labels, classes=self.classes_))

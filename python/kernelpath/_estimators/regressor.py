@@ -1,12 +1,15 @@
 """Kernel regression that is regularised by stopping early."""
 
 from collections.abc import Iterator
+from contextlib import ExitStack
 from typing import Any
 
 import numpy as np
 from sklearn.base import MultiOutputMixin, RegressorMixin
+from sklearn.metrics import r2_score
 from sklearn.utils.validation import check_is_fitted
 
+from .._dask.lazy import computed
 from .._losses import HuberLoss, Loss, SquaredLoss, automatic_delta
 from .._paths.scores import MeanSquaredError, Score
 from .._sketches.reduction import MOST_HELD_OUT
@@ -60,7 +63,8 @@ class KernelRegressor(MultiOutputMixin, RegressorMixin, KernelModel):
     n_components : int, optional
         Fits on a sketch of at most this many features, at a cost linear in the rows. X is read in
         blocks and is not kept. With the squared loss it is read once, and every candidate is then
-        exact, so `solver` and `tol` have no effect.
+        exact, so `solver` and `tol` have no effect. X may then be a Dask array or frame, whose
+        partitions are reduced on the workers of the current client.
     sketch : "nystroem" or "fourier"
         Kernel functions at centres that are chosen among the rows, or random Fourier features.
     centers : (m, d) array or sparse matrix, optional
@@ -159,11 +163,12 @@ class KernelRegressor(MultiOutputMixin, RegressorMixin, KernelModel):
         groups: Any = None,
     ) -> "KernelRegressor":
         """Fit y, of shape (n,) or (n, k). `X_val` and `y_val` take the place of the folds."""
-        with self._all_or_nothing():
-            X = self._check_training_points(X, in_blocks=self._wants_sketch)
+        with self._all_or_nothing(), ExitStack() as held:
+            X = self._check_rows(X, held)
+            y, sample_weight, y_val, groups = computed(y, sample_weight, y_val, groups)
             targets = y = check_targets(y, X.shape[0])
             weights = check_weights(sample_weight, len(y))
-            X_val = self._check_validation_points(X_val, y_val)
+            X_val = self._check_validation_points(X_val, y_val, held)
             if X_val is not None:
                 y_val = check_targets(y_val, X_val.shape[0], "y_val")
                 if y_val.shape[1:] != y.shape[1:]:
@@ -200,8 +205,13 @@ class KernelRegressor(MultiOutputMixin, RegressorMixin, KernelModel):
         return HuberLoss(deltas), scorer or HuberError(Y, p, deltas)
 
     def predict(self, X: Any) -> Floats:
-        """Return float64 predictions, with the shape that y had."""
+        """Return float64 predictions, with the shape that y had. They are lazy if X is."""
         return self._function_values(X)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return the coefficient of determination, R^2, averaged over the targets."""
+        predicted, y, sample_weight = computed(self.predict(X), y, sample_weight)
+        return float(r2_score(y, predicted, sample_weight=sample_weight))
 
     def staged_predict(self, X: Any) -> Iterator[Floats]:
         """Yield the predictions at each row of `path_`. This costs about as much as a fit."""

@@ -11,7 +11,14 @@ from .._methods import PARAMETERS, Method
 from .._paths.given import Request
 from .._rules import RULES
 from .._rules.rule import Rule
-from .._validation import check_choice, check_flag, check_integer, check_number, check_step
+from .._validation import (
+    BACKENDS,
+    check_choice,
+    check_flag,
+    check_integer,
+    check_number,
+    check_step,
+)
 from .choices import given_request, is_searched, searched_methods
 
 # A search has no natural end on noise-free data, so it has a limit unless the user sets one.
@@ -33,6 +40,7 @@ class Settings:
     max_products: float
     searches_gamma: bool
     seed: int
+    backend: str
 
     @classmethod
     def checked(cls, given: dict[str, Any], loss: Loss, k: int) -> "Settings":
@@ -42,7 +50,6 @@ class Settings:
             if own
         }
         squared = isinstance(loss, SquaredLoss)
-        check_choice(given["backend"], "backend", ("cpu",))
         solver = check_choice(given["solver"], "solver", ("auto", "direct", "krylov"))
         noise, tol, limit = given["noise_std"], given["tol"], given["max_products"]
         noise = None if noise is None else check_number(noise, "noise_std", above=0)
@@ -87,6 +94,7 @@ class Settings:
             np.inf if limit is None else limit,
             searches_gamma,
             _seed(given["random_state"]),
+            check_choice(given["backend"], "backend", BACKENDS),
         )
 
     @property

@@ -1,11 +1,15 @@
 """One fit from checked data: builds the operator, and solves at one bandwidth or several."""
 
+from collections.abc import Callable
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .. import _core
+from .._dask.shares import SharedGram
 from .._kernels import Kernel
 from .._losses import Loss
 from .._paths.accuracy import Accuracy, tight_tolerance
@@ -20,18 +24,36 @@ from .._typing import Floats, Points
 from .bandwidth import search_gamma
 from .settings import Settings
 
+# From the kernel, X, Z, `storage` and the number of columns: k(X, Z), and the storage that it got.
+Products = Callable[[Kernel, Points, Points | None, str, int], tuple[_core.Operator, str]]
+
+
+def _local_products(
+    kernel: Kernel, X: Points, Z: Points | None, storage: str, columns: int
+) -> tuple[_core.Operator, str]:
+    storage, gram = choose_storage(storage, kernel, X, Z, columns=columns), kernel.operator(X, Z)
+    return gram.cached() if storage == "cached" else gram, storage
+
+
+def _shared_products(held: ExitStack, *arguments: Any) -> tuple[_core.Operator, str]:
+    shared = held.enter_context(closing(SharedGram(*arguments)))
+    return shared.operator(), shared.storage
+
 
 def build_problem(
-    kernel: Kernel, X: Points, X_val: Points | None, storage: str, **fields: Any
+    kernel: Kernel,
+    X: Points,
+    X_val: Points | None,
+    storage: str,
+    products: Products = _local_products,
+    **fields: Any,
 ) -> Problem:
-    storage = choose_storage(
-        storage, kernel, X, columns=len(fields["fits"]) * fields["targets"].shape[1]
-    )
-    gram = kernel.operator(X)
-    K: _core.Operator = gram.cached() if storage == "cached" else gram
+    columns = len(fields["fits"]) * fields["targets"].shape[1]
+    K, storage = products(kernel, X, None, storage, columns)
     if X_val is not None:
-        K = _core.Stacked(K, kernel.operator(X_val, X))
-    return Problem(K, diagonal=gram.diagonal, entry_cost=entry_cost(kernel, X, storage), **fields)
+        K = _core.Stacked(K, products(kernel, X_val, X, "free", columns)[0])
+    cost = entry_cost(kernel, X, storage)
+    return Problem(K, diagonal=lambda: kernel.operator(X).diagonal(), entry_cost=cost, **fields)
 
 
 class SketchedModel(NamedTuple):
@@ -73,8 +95,12 @@ class Training:
         }
 
     def solve(self, kernel: Kernel) -> Solved:
-        problem = build_problem(kernel, self.X, self.X_val, self.storage, **self.problem_fields)
-        return Solved(kernel, problem, self.run(problem))
+        with ExitStack() as held:
+            fields = self.problem_fields
+            if self.settings.backend == "dask":
+                fields["products"] = partial(_shared_products, held)
+            problem = build_problem(kernel, self.X, self.X_val, self.storage, **fields)
+            return Solved(kernel, problem, self.run(problem))
 
     def run(self, problem: Problem) -> Outcome:
         settings = self.settings

@@ -2,6 +2,7 @@
 
 features    the maps from rows to features: Nystroem's and Fourier's
 centres     which rows Nystroem's map is built on
+partitioned rows that lie on a cluster, and the sums and stacks over any rows
 choice      `n_components`, `sketch` and `centers`, and the map that they ask for
 
 For the squared loss, one pass over the rows is enough:

@@ -20,9 +20,10 @@ def block_height(X: Rows, columns: int) -> int:
 
 def float_rows(X: Rows, rows: slice | AnyArray = slice(None)) -> Points:
     """Some rows in float64, whatever X's own type and order."""
-    if sparse.issparse(X):
-        return X[rows].astype(np.float64, copy=False)
-    return np.require(X[rows], np.float64, ["C", "A", "E"])
+    taken = X[rows]
+    if sparse.issparse(taken):
+        return taken.astype(np.float64, copy=False)
+    return np.require(taken, np.float64, ["C", "A", "E"])
 
 
 def blocks(X: Rows, columns: int) -> Iterator[tuple[slice, Points]]:

@@ -9,9 +9,10 @@ lower weight.
 import numpy as np
 
 from .._kernels import Kernel
-from .._typing import Floats, Indices, Points, Rows
+from .._typing import Floats, Indices, Mask, Points, Rows
 from .blocks import blocks, float_rows, require_memory, sample
 from .features import DEPENDENT, Nystroem, require_definite
+from .partitioned import stacked
 
 _POOL_PER_CENTRE, _SMALLEST_POOL = 4, 2000
 _CENTRES_PER_PILOT = 16
@@ -37,7 +38,10 @@ def choose_centres(
     importance = shares / shares.sum()
     if len(rows) > size:
         pilot = from_pool(shares, size // 4, max(count // _CENTRES_PER_PILOT, min(count, 32)))
-        unexplained = _unexplained(Nystroem.on(kernel, pilot), X, rows)
+        scanned = np.zeros(len(weights), bool)
+        scanned[rows] = True
+        unexplained = stacked(_unexplained, Nystroem.on(kernel, pilot), X, scanned)
+        unexplained /= unexplained.max() or 1
         # The rows that a pilot explains worst are those that m centres will still not explain.
         for power in (1, 3):
             hardness = shares * unexplained**power
@@ -45,15 +49,14 @@ def choose_centres(
     return from_pool(importance, size, count)
 
 
-def _unexplained(pilot: Nystroem, X: Rows, rows: Indices) -> Floats:
-    """k(x, x) - |phi(x)|^2, scaled to at most 1."""
-    parts = []
-    for some in np.array_split(rows, -(-len(rows) // 4096)):
-        for _, block in blocks(X[some], pilot.size):
+def _unexplained(pilot: Nystroem, X: Rows, scanned: Mask) -> Floats:
+    """k(x, x) - |phi(x)|^2"""
+    parts, rows = [np.empty(0)], np.flatnonzero(scanned)
+    for first in range(0, len(rows), 4096):
+        for _, block in blocks(X[rows[first : first + 4096]], pilot.size):
             features = pilot.basis(block).apply(pilot.whitening)
             parts.append(pilot.squared_norms(block) - np.einsum("ij,ij->i", features, features))
-    values = np.maximum(np.concatenate(parts), 0)
-    return np.asarray(values / (values.max() or 1))
+    return np.asarray(np.maximum(np.concatenate(parts), 0))
 
 
 def _pivots(

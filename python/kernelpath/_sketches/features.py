@@ -12,6 +12,7 @@ from .. import _core
 from .._kernels import Kernel
 from .._typing import Floats, Points, Rows
 from .blocks import apply_by_blocks, blocks, float_rows, require_memory
+from .partitioned import stacked
 
 # A centre adds nothing once the others explain all but this share of its k(z, z).
 DEPENDENT = 1e-12
@@ -196,10 +197,11 @@ class Fourier(FeatureMap):
 
 def largest_squared_norm(features: FeatureMap, X: Rows, weights: Floats) -> float:
     """What step="bound" divides by."""
-    return max(
-        float(features.squared_norms(block).max(where=weights[rows] > 0, initial=0))
-        for rows, block in blocks(X, 1)
-    )
+    return float(stacked(squared_norms, features, X).max(where=weights > 0, initial=0))
+
+
+def squared_norms(features: FeatureMap, X: Rows) -> Floats:
+    return np.concatenate([features.squared_norms(block) for _, block in blocks(X, 1)])
 
 
 def require_definite(unexplained: Floats, whole: Any) -> None:

@@ -1,13 +1,15 @@
 """The sketched Gram matrix phi(X) phi(X)', for losses that sums cannot give."""
 
+from functools import partial
+
 import numpy as np
 
 from .. import _core
 from .._methods import Method
 from .._paths.outcome import Outcome
 from .._typing import Floats, Rows
-from .blocks import blocks
-from .features import FeatureMap
+from .features import FeatureMap, squared_norms
+from .partitioned import stacked, summed
 from .paths import SketchedPath
 
 
@@ -24,8 +26,7 @@ class SketchedGram:
         return _core.PythonOperator(rows, self._X.shape[0], False, self._multiply)
 
     def diagonal(self) -> Floats:
-        norms = self._features.squared_norms
-        return np.concatenate([norms(block) for _, block in blocks(self._X, 1)])
+        return stacked(squared_norms, self._features, self._X)
 
     def keep_stage(self, method: Method, value: float, dual: Floats) -> None:
         self._stages[method, value] = self._coefficients(dual)
@@ -39,8 +40,9 @@ class SketchedGram:
         return SketchedPath(outcome, np.array(stages))
 
     def _coefficients(self, dual: Floats) -> Floats:
-        return self._features.coefficients(self._features.project(self._X, dual))
+        features = self._features
+        return features.coefficients(summed(type(features).project, features, self._X, dual))
 
     def _multiply(self, V: Floats) -> Floats:
-        coefficients = self._coefficients(V)
-        return np.vstack([self._features.evaluate(part, coefficients) for part in self._parts])
+        evaluate = partial(FeatureMap.evaluate, coefficients=self._coefficients(V))
+        return np.vstack([stacked(evaluate, self._features, part) for part in self._parts])

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from .blocks import require_memory, sample
 from .features import FeatureMap, largest_squared_norm
 from .groups import Grouping
 from .moments import Units, block_moments
+from .partitioned import summed
 
 # Held-out rows, over all the folds, for what sums cannot give: intervals, and scores other than the
 # squared error. A coverage is then known to 0.2%.
@@ -73,14 +75,14 @@ def reduce_rows(
 
     def sums() -> Iterator[tuple[Floats, Floats | None]]:
         for grouping in passes:
-            groups = block_moments(features, units, *training, grouping.labels, grouping.count)
+            groups = _moments(features, units, training, grouping)
             yield from grouping.fold_sums(groups)
         full, held_out = groups.sum(axis=0), None
         del groups
         if validation is not None:
             one = Grouping.whole(len(validation.weights))
             own = Units(scale, origin, float(validation.weights.max()))
-            held_out = block_moments(features, own, *validation, one.labels, 1)[0]
+            held_out = _moments(features, own, validation, one)[0]
         yield full, held_out
 
     rng = np.random.default_rng(seed)
@@ -100,6 +102,16 @@ def reduce_rows(
         int(np.count_nonzero(weights)),
         lambda: largest_squared_norm(features, X, weights),
     )
+
+
+def _moments(features: FeatureMap, units: Units, data: Data, grouping: Grouping) -> Floats:
+    reduce = partial(_moments_of_part, units, grouping.count)
+    return np.asarray(summed(reduce, features, *data, grouping.labels))
+
+
+def _moments_of_part(units: Units, groups: int, features: FeatureMap, *rows: Any) -> Floats:
+    X, targets, weights, labels = rows
+    return block_moments(features, units, X, targets, weights, labels, groups)
 
 
 def _sampled(
