@@ -26,7 +26,8 @@ class _WorkerLost(Exception):
 
 class Parcel:
     """A value that travels whole. Dask would look inside a bare one, and hand over its arrays as
-    views of a message, which need not be aligned.
+    views of a message, which need not be aligned. It costs several copies, so is not for what is
+    sent with every product.
     """
 
     def __init__(self, value: Any) -> None:
@@ -73,9 +74,9 @@ class Job:
         self._futures: dict[str, Future] = {}
 
     def send(self, value: Any, worker: str | None = None) -> Future:
-        """Put a Parcel on a worker. It is lost with that worker."""
+        """Put a Parcel or an array on a worker. It is lost with that worker."""
         try:
-            future = self.client.scatter(Parcel(value), workers=worker and [worker], hash=False)
+            future = self.client.scatter(value, workers=worker and [worker], hash=False)
         except (OSError, asyncio.TimeoutError) as error:
             raise _WorkerLost from error
         return self._own(future)

@@ -108,8 +108,8 @@ class DaskRows(Partitioned):
         X, rows = self._parts[index]
         if self._sent is None or self._sent[0] is not shared or self._sent[1].status != "finished":
             self._shared.close()
-            self._sent = shared, self._shared.send(shared)
-        own = job.send((function, [vector[rows] for vector in vectors]), worker)
+            self._sent = shared, self._shared.send(Parcel(shared))
+        own = job.send(Parcel((function, [vector[rows] for vector in vectors])), worker)
         future = job.submit(
             _on_part, self._sent[1], X, own, so_far, workers=worker, allow_other_workers=True
         )

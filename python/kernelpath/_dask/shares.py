@@ -66,7 +66,7 @@ class SharedGram:
         ends = list(accumulate(threads // unit for threads in job.workers.values()))
         hosts = Counter(map(get_address_host, job.workers))
         try:
-            matrix = dealt.send(self._matrix)
+            matrix = dealt.send(Parcel(self._matrix))
             shares = {}
             for (worker, threads), end in zip(job.workers.items(), ends, strict=True):
                 place = end - threads // unit, end, ends[-1], hosts[get_address_host(worker)]
@@ -130,8 +130,8 @@ class _Share:
             return [gram.cached() if cached else gram]
         return [gram.share(index, self._count, cached) for index in self._parts]
 
-    def apply(self, vectors: Parcel) -> Floats:
-        V = vectors.value
+    def apply(self, V: Floats) -> Floats:
+        V = np.require(V, requirements=["F", "A"])
         if self._X.shape[0] == 0:
             return np.empty((0, V.shape[1]))
         first, *others = (operator.apply(V) for operator in self._operators)
