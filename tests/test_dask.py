@@ -397,4 +397,6 @@ def test_a_sketch_survives_a_killed_worker(client):
     with once_during(cluster.Job, "total", 1, kill_a_holder):
         model = clone(local).fit(partitioned(X), y)
     assert victims[0] not in client.nthreads()
+    with pytest.raises(cluster._WorkerLost):  # it may also die just before something is sent to it
+        cluster.Job(client, {}).send(y, victims[0])
     assert_same_model(model, local, X)

@@ -77,7 +77,7 @@ class Job:
         """Put a Parcel or an array on a worker. It is lost with that worker."""
         try:
             future = self.client.scatter(value, workers=worker and [worker], hash=False)
-        except (OSError, asyncio.TimeoutError) as error:
+        except (OSError, KeyError, asyncio.TimeoutError) as error:  # KeyError: `worker` has left
             raise _WorkerLost from error
         return self._own(future)
 
