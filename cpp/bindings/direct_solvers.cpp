@@ -2,15 +2,17 @@
 #include "bindings.hpp"
 #include "kernelpath/solvers/conjugate_gradient.hpp"
 #include "kernelpath/solvers/recursion.hpp"
+#include "kernelpath/solvers/schedules/registry.hpp"
 
 namespace kernelpath::bindings {
 
 void bind_direct_solvers(py::module_& module) {
   py::class_<Schedule, std::shared_ptr<Schedule>>(module, "Schedule", py::module_local())
-      .def(py::init(&make_schedule))
+      .def(py::init(&Schedules::make))
       .def_property_readonly("is_constant", &Schedule::is_constant)
       .def_property_readonly("overshoot", &Schedule::overshoot)
       .def("time", py::vectorize(&Schedule::time));
+  module.attr("schedule_names") = Schedules::names();
 
   py::class_<Loss>(module, "Loss", py::module_local())
       .def("residual", &Loss::residual)

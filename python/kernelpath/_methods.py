@@ -10,17 +10,22 @@ from . import _core
 from ._typing import Floats
 from ._validation import check_choice, check_number
 
-# Each method's own parameter, with its limits. The schedules are in cpp/kernelpath/solvers.
-PARAMETERS: dict[str, tuple[str, dict[str, float]] | None] = {
-    "gd": None,
-    "heavy_ball": ("momentum", {"at_least": 0, "below": 1}),
-    "nu": ("nu", {"above": 0}),
-    "nesterov": ("beta", {"at_least": 1}),
-    "ridge": None,
+# Each method, with the name of its parameter. All but ridge are schedules in the core.
+METHODS = {**dict(_core.schedule_names), "ridge": None}
+
+_LIMITS: dict[str, dict[str, float]] = {
+    "momentum": {"at_least": 0, "below": 1},
+    "nu": {"above": 0},
+    "beta": {"at_least": 1},
 }
 
 # Half an octave between candidates loses about 0.1% of the best error.
 _GRID_RATIO = 2**0.5
+
+
+def check_parameters(given: dict[str, Any]) -> dict[str, float]:
+    """Return every method's parameter, from an estimator's arguments."""
+    return {name: check_number(given[name], name, **limits) for name, limits in _LIMITS.items()}
 
 
 @dataclass(frozen=True)
@@ -32,10 +37,10 @@ class Method:
 
     @classmethod
     def checked(cls, name: Any, **parameters: Any) -> "Method":
-        own = PARAMETERS[check_choice(name, "method", PARAMETERS)]
+        own = METHODS[check_choice(name, "method", METHODS)]
         if own is None:
             return cls(str(name))
-        return cls(str(name), check_number(parameters[own[0]], own[0], **own[1]))
+        return cls(str(name), check_number(parameters[own], own, **_LIMITS[own]))
 
     @property
     def is_ridge(self) -> bool:

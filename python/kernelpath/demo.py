@@ -11,9 +11,9 @@ from sklearn.model_selection import train_test_split
 from sklearn.preprocessing import StandardScaler
 
 from . import Gram, KernelRegressor, show_config, stochastic_approximation
+from ._methods import METHODS
 from ._typing import AnyArray
 
-_METHODS = ("gd", "heavy_ball", "nu", "nesterov", "ridge", "auto")
 _LINE = "{:<18}{:>10}{:>16}{:>10}{:>10}"
 
 
@@ -26,7 +26,7 @@ class _Fit(NamedTuple):
 
 
 def _fits(X: AnyArray, y: AnyArray, X_test: AnyArray) -> Iterator[_Fit]:
-    for method in _METHODS:
+    for method in (*METHODS, "auto"):
         start = time.perf_counter()
         model = KernelRegressor(method=method, gamma=1 / X.shape[1]).fit(X, y)
         seconds = time.perf_counter() - start

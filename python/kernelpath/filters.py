@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from . import _core
-from ._methods import PARAMETERS, Method
+from ._methods import METHODS, Method
 from ._typing import Floats
 from ._validation import check_choice, check_integer, check_number
 
@@ -41,7 +41,7 @@ class Constants(NamedTuple):
 
 
 def _method(name: str, given: dict[str, float]) -> Method:
-    check_choice(name, "method", [known for known in PARAMETERS if known != "ridge"])
+    check_choice(name, "method", [known for known in METHODS if known != "ridge"])
     defaults = {"momentum": 0.9, "nu": 1.0, "beta": 3.0}
     for key in given:
         check_choice(key, "parameter", defaults)

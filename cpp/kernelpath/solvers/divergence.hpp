@@ -1,7 +1,7 @@
 // One test of divergence for the recursion and its replay.
 #pragma once
 
-#include "kernelpath/solvers/schedules.hpp"
+#include "kernelpath/solvers/schedules/schedule.hpp"
 
 namespace kernelpath {
 

@@ -2,7 +2,7 @@
 // Its coefficient is g(s), and its residual is r(s) = 1 - s g(s).
 #pragma once
 
-#include "kernelpath/solvers/schedules.hpp"
+#include "kernelpath/solvers/schedules/schedule.hpp"
 
 namespace kernelpath {
 

@@ -6,7 +6,7 @@
 
 #include "kernelpath/gram/operator.hpp"
 #include "kernelpath/solvers/losses.hpp"
-#include "kernelpath/solvers/schedules.hpp"
+#include "kernelpath/solvers/schedules/schedule.hpp"
 
 namespace kernelpath {
 

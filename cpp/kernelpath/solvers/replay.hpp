@@ -14,7 +14,7 @@
 #pragma once
 
 #include "kernelpath/solvers/band_eigen.hpp"
-#include "kernelpath/solvers/schedules.hpp"
+#include "kernelpath/solvers/schedules/schedule.hpp"
 
 namespace kernelpath {
 

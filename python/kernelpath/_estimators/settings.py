@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.utils import check_random_state
 
 from .._losses import Loss, SquaredLoss
-from .._methods import PARAMETERS, Method
+from .._methods import METHODS, Method, check_parameters
 from .._paths.given import Request
 from .._rules import RULES
 from .._rules.rule import Rule
@@ -44,11 +44,7 @@ class Settings:
 
     @classmethod
     def checked(cls, given: dict[str, Any], loss: Loss, k: int) -> "Settings":
-        parameters = {
-            own[0]: check_number(given[own[0]], own[0], **own[1])
-            for own in PARAMETERS.values()
-            if own
-        }
+        parameters = check_parameters(given)
         squared = isinstance(loss, SquaredLoss)
         solver = check_choice(given["solver"], "solver", ("auto", "direct", "krylov"))
         noise, tol, limit = given["noise_std"], given["tol"], given["max_products"]
@@ -117,7 +113,7 @@ def _refuse_least_squares_options(given: dict[str, Any], loss: Loss) -> None:
     if isinstance(n_iter, str) and not RULES[check_choice(n_iter, "n_iter", RULES)].validates:
         refuse(f'n_iter="{n_iter}"', 'use n_iter="cv" or a number')
     for name in np.ravel(given["method"]).tolist():
-        if check_choice(name, "method", ["auto", *PARAMETERS]) not in ("auto", "gd", "nesterov"):
+        if check_choice(name, "method", ["auto", *METHODS]) not in ("auto", "gd", "nesterov"):
             refuse(f'method="{name}"', 'use method="gd" or "nesterov"')
 
 
