@@ -8,8 +8,8 @@ from conftest import REPOSITORY
 CPP_LAYERS = ["runtime", "kernels", "gram", "solvers"]
 PYTHON_LAYERS = [
     *("_typing", "_system", "_core", "_validation"),
-    *("_kernels", "_methods", "_losses", "_storage_policy"),
-    *("_rules", "_paths", "_sketches"),
+    *("_kernels", "_methods", "_losses", "_caching"),
+    *("_rules", "_paths", "_sketches", "_dask"),
     *("_gram", "filters", "steps", "_solvers", "_stochastic"),
     *("_storage", "_estimators", "_online"),
     *("_plot", "_config"),

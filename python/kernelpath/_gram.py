@@ -8,9 +8,9 @@ from scipy import sparse
 from scipy.sparse.linalg import LinearOperator
 
 from . import _core, _system
+from ._caching import choose_storage, entry_cost
 from ._dask.shares import SharedGram
 from ._kernels import Kernel
-from ._storage_policy import choose_storage, entry_cost
 from ._typing import AnyArray, Floats
 from ._validation import BACKENDS, check_choice, check_points, check_targets
 

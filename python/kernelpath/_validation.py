@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.utils import check_array
+from sklearn.utils import check_array, check_random_state
 
 from ._typing import AnyArray, Floats, Points, Rows
 
@@ -166,3 +166,15 @@ def check_step(step: Any) -> str | float:
     if isinstance(step, str):
         return check_choice(step, "step", ("auto", "bound"))
     return check_number(step, "step", above=0)
+
+
+def check_seed(random_state: Any) -> int:
+    """Return an integer as it is, or draw one from a generator."""
+    if isinstance(random_state, int | np.integer):
+        return check_integer(random_state, "random_state", at_least=0, at_most=2**32 - 1)
+    if isinstance(random_state, np.random.Generator):
+        return int(random_state.integers(2**31))
+    try:
+        return int(check_random_state(random_state).randint(2**31))
+    except ValueError as error:
+        raise ValueError(f"random_state is not valid: {error}") from None

@@ -13,8 +13,8 @@ from typing import Any
 import numpy as np
 
 from .. import _core, _system
+from .._caching import choose_storage
 from .._kernels import Kernel
-from .._storage_policy import choose_storage
 from .._typing import Floats, Points
 from .._validation import check_choice
 from .cluster import Future, Job, Parcel, current_client, on_threads, run_job

@@ -1,4 +1,4 @@
-"""What the regressor and the classifier share: fitting a real function, and evaluating it."""
+"""What the regressor and the classifier share: fitting a real function."""
 
 import warnings
 from collections.abc import Callable, Iterator
@@ -8,12 +8,11 @@ from typing import Any
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import validate_data
 from tqdm.auto import tqdm
 
-from .._dask.lazy import header, map_rows
+from .._dask.lazy import header
 from .._dask.partitions import DaskRows
-from .._kernels import Kernel
 from .._losses import Loss, SquaredLoss
 from .._paths.problem import Budget, Fit
 from .._paths.scores import Score
@@ -22,37 +21,16 @@ from .._sketches.groups import groupings
 from .._sketches.partitioned import Partitioned
 from .._typing import AnyArray, Floats, Points, Rows
 from .._validation import check_choice, is_lazy
-from .bandwidth import scale_gamma
+from .evaluation import FittedModel
 from .folds import Splits, cross_validation_splits, fold_fits
-from .inputs import WITHOUT_BANDWIDTH, CheckedEstimator
 from .report import fitted_choices, path_record
 from .settings import Settings
-from .sketched import PassesTraining, SketchedBasis, SumsTraining
-from .stages import Recipe, stage_coefficients
+from .sketched import PassesTraining, SumsTraining
+from .stages import Recipe
 from .training import Solved, Training
 
-Output = Callable[[Floats], AnyArray]  # from a function's values to what the user asked for
 
-
-class KernelModel(CheckedEstimator):
-    """f(x) = intercept + sum_i c_i k(x_i, x), with a column of c for each target."""
-
-    kernel: Any
-    dual_coef_: Floats
-    intercept_: Any
-    gamma_: Any
-    n_components: Any
-    centers: Any
-    _recipe: dict[str, Any]
-
-    @property
-    def _sketch(self) -> dict[str, Any] | None:
-        return self._recipe.get("sketch")
-
-    @property
-    def _wants_sketch(self) -> bool:
-        return self.n_components is not None or self.centers is not None
-
+class KernelModel(FittedModel):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.pairwise = self.kernel == "precomputed"
@@ -93,7 +71,7 @@ class KernelModel(CheckedEstimator):
         given, n = self.get_params(deep=False), len(weights)
         columns = targets.reshape(len(targets), -1)
         settings = Settings.checked(given, loss, 1 if score.joint else columns.shape[1])
-        kernel = self._starting_kernel(given, X, weights)
+        kernel = self._starting_kernel(X, weights)
         sketch = Sketch.checked(
             self.n_components, given["sketch"], self.centers, kernel.function, X.shape[1]
         )
@@ -105,7 +83,7 @@ class KernelModel(CheckedEstimator):
                 'backend="dask" with a sketch reduces the partitions of X, and this X has none: '
                 'pass a Dask array or frame, or use backend="cpu"'
             )
-        if settings.searches_gamma and (callable(self.kernel) or self.kernel in WITHOUT_BANDWIDTH):
+        if settings.searches_gamma and not self._has_bandwidth:
             raise ValueError(
                 f'gamma="cv" has nothing to search: kernel={self.kernel!r} has no gamma'
             )
@@ -136,13 +114,6 @@ class KernelModel(CheckedEstimator):
             warnings.warn(solved.outcome.warning, ConvergenceWarning, stacklevel=3)
         return solved
 
-    def _starting_kernel(self, given: dict[str, Any], X: Points, weights: Floats) -> Kernel:
-        gamma = given["gamma"]
-        if isinstance(gamma, str):
-            unused = callable(self.kernel) or self.kernel in WITHOUT_BANDWIDTH
-            gamma = 1.0 if unused else scale_gamma(X, weights)
-        return Kernel.checked(self.kernel, gamma, given["degree"], given["coef0"], X.shape[1])
-
     def _keep(self, training: Training, solved: Solved, *, flat: bool) -> None:
         kernel, problem, outcome, sketch = solved
         single = flat or training.score.joint
@@ -150,91 +121,22 @@ class KernelModel(CheckedEstimator):
         intercept = problem.intercepts[-1] * problem.scale
         self.dual_coef_ = coefficients[:, 0] if flat else coefficients
         self.intercept_ = float(intercept[0]) if flat else intercept
-        one_gamma = np.ndim(vars(self)["gamma"]) == 0
-        self.gamma_ = float(kernel.gamma[0]) if one_gamma else kernel.gamma
+        self._keep_kernel(kernel)
         self.step_ = outcome.step
         self.n_products_ = training.budget.used
         self.path_ = path_record(outcome, problem, training.score, training.settings.rule, single)
         self.__dict__.update(fitted_choices(outcome, single))
 
-        # Predictions must not depend on arguments that are changed after the fit.
-        self._formula = {"kernel": kernel.function, "degree": kernel.degree, "coef0": kernel.coef0}
         if sketch is not None:  # the rows are not kept, so the stages cannot wait
             self.X_fit_ = sketch.centres
             self._recipe = {"loss": training.loss.plain(), "sketch": sketch.description}
-            self._stages: Floats | None = problem.unscaled(sketch.stages)
+            self._stages = problem.unscaled(sketch.stages)
             return
         self.X_fit_ = None if kernel.is_precomputed else training.X
         self._recipe = Recipe.of(training, outcome).plain()
         self._stages = None
         if kernel.is_precomputed:  # the matrix is not kept, so the stages cannot wait
             self._stages = self._stage_coefficients(kernel, training.X)
-
-    def _fitted_kernel(self) -> Kernel:
-        return Kernel.checked(**self._formula, gamma=self.gamma_, features=self.n_features_in_)
-
-    def _stage_coefficients(self, kernel: Kernel, X: Points) -> Floats:
-        stages = stage_coefficients(Recipe(**self._recipe), self.path_, kernel, X)
-        stages[self.path_.best_index, :, np.arange(stages.shape[2])] = self.dual_coef_.T
-        return stages
-
-    def _basis(self) -> Callable[[Rows], Any]:
-        """Maps checked rows to the operator that multiplies `dual_coef_`."""
-        check_is_fitted(self)
-        if self._sketch is not None:
-            return partial(SketchedBasis, self._sketch, self._fitted_kernel(), self.X_fit_)
-        return partial(_exact_basis, self._fitted_kernel(), self.X_fit_)
-
-    def _evaluator(self, X: Any) -> Any:
-        return self._basis()(self._check_new_points(X, in_blocks=self._sketch is not None))
-
-    def _function_values(self, X: Any, then: Output = np.asarray) -> AnyArray:
-        """then(f(X)), which is lazy if X is."""
-        check_is_fitted(self)
-        if is_lazy(X):
-            return self._lazy_values(X, self.dual_coef_, then)
-        return then(_values(self._evaluator(X), self.dual_coef_, self.intercept_))
-
-    def _lazy_values(self, X: Any, coefficients: Floats, then: Output) -> AnyArray:
-        self._compare_features(header(X, "X"), "X")
-        function = partial(_values_at, self._basis(), coefficients, self.intercept_, then)
-        return map_rows(function, X, like=then(np.zeros((1, *coefficients.shape[1:]))))
-
-    def _all_stages(self) -> Floats:
-        if self._stages is None:
-            return self._stage_coefficients(self._fitted_kernel(), self.X_fit_)
-        return self._stages
-
-    def _staged_function_values(self, X: Any, then: Output = np.asarray) -> Iterator[AnyArray]:
-        check_is_fitted(self)
-        if is_lazy(X):
-            for stage in self._all_stages():
-                yield self._lazy_values(X, stage.reshape(self.dual_coef_.shape), then)
-            return
-        K, stages = self._evaluator(X), self._all_stages()
-        # Several stages share a product, within about 100 MB of predictions.
-        k = stages.shape[2]
-        together = int(np.clip(1e7 / (K.rows * k), 1, 64))
-        for first in range(0, len(stages), together):
-            block = K.apply(np.hstack(list(stages[first : first + together])))
-            for values in np.hsplit(block, block.shape[1] // k):
-                values = values + self.intercept_
-                yield then(values[:, 0] if self.dual_coef_.ndim == 1 else values)
-
-
-def _exact_basis(kernel: Kernel, X_fit: Points | None, X: Points) -> Any:
-    return kernel.operator(X, () if X_fit is None else X_fit)
-
-
-def _values(K: Any, coefficients: Floats, intercept: Any) -> Floats:
-    values = K.apply(coefficients.reshape(len(coefficients), -1)) + intercept
-    return np.asarray(values[:, 0] if coefficients.ndim == 1 else values)
-
-
-def _values_at(
-    basis: Callable[[Rows], Any], coefficients: Floats, intercept: Any, then: Output, X: Points
-) -> AnyArray:
-    return then(_values(basis(X), coefficients, intercept))
 
 
 @contextmanager

@@ -6,9 +6,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from sklearn.base import ClassifierMixin
 from sklearn.metrics import accuracy_score
-from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from .._dask.lazy import computed
@@ -18,24 +16,17 @@ from .._typing import AnyArray, Floats, Indices
 from .._validation import check_choice, check_weights
 from .base import KernelModel
 from .class_scoring import ClassScorerLoss, LogLoss, MarginLoss
+from .decisions import DecisionMixin
 from .labels import (
     check_labels,
     class_factors,
     class_indices,
-    log_probabilities,
     predicted_labels,
     signed_targets,
 )
 
 
-def _has_probabilities(model: "KernelClassifier") -> bool:
-    loss = model._recipe["loss"]["name"] if hasattr(model, "_recipe") else model.loss
-    if loss != "logistic":
-        raise AttributeError('probabilities need a model that is fitted with loss="logistic"')
-    return True
-
-
-class KernelClassifier(ClassifierMixin, KernelModel):
+class KernelClassifier(DecisionMixin, KernelModel):
     """A kernel classifier, with the method and its stopping point chosen by cross-validation.
 
     Each class is a column of +-1 targets, and two classes need one column. The columns share every
@@ -183,29 +174,14 @@ class KernelClassifier(ClassifierMixin, KernelModel):
             return loss, ClassScorerLoss(self.scoring, self.classes_, logistic=logistic)
         return loss, LogLoss() if logistic else MarginLoss()
 
-    def decision_function(self, X: Any) -> Floats:
-        """Return shape (n, classes), or (n,) for two classes, where positive means the second."""
-        return self._function_values(X)
-
-    def predict(self, X: Any) -> AnyArray:
-        """Return the label with the highest decision value. Outputs are lazy if X is."""
-        check_is_fitted(self)
-        return self._function_values(X, partial(predicted_labels, classes=self.classes_))
+    @property
+    def _loss_in_use(self) -> Any:
+        return self._recipe["loss"]["name"] if hasattr(self, "_recipe") else self.loss
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the accuracy."""
         predicted, y, sample_weight = computed(self.predict(X), y, sample_weight)
         return float(accuracy_score(y, predicted, sample_weight=sample_weight))
-
-    @available_if(_has_probabilities)  # type: ignore[untyped-decorator]
-    def predict_proba(self, X: Any) -> Floats:
-        """Return the probability of each of `classes_`. It needs loss="logistic"."""
-        return np.exp(self._function_values(X, log_probabilities))
-
-    @available_if(_has_probabilities)  # type: ignore[untyped-decorator]
-    def predict_log_proba(self, X: Any) -> Floats:
-        """Return the logarithm of `predict_proba`, which stays finite where that underflows."""
-        return self._function_values(X, log_probabilities)
 
     def staged_decision_function(self, X: Any) -> Iterator[Floats]:
         """Yield the decision values at each row of `path_`. This costs about as much as a fit."""

@@ -11,8 +11,6 @@ from .._storage.state import VersionedState
 from .._typing import Points
 from .._validation import check_points, check_rows
 
-WITHOUT_BANDWIDTH = ("linear", "spline", "precomputed")
-
 
 class CheckedEstimator(VersionedState, BaseEstimator):
     kernel: Any

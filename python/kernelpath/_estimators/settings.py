@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sklearn.utils import check_random_state
 
 from .._losses import Loss, SquaredLoss
 from .._methods import METHODS, Method, check_parameters
@@ -17,6 +16,7 @@ from .._validation import (
     check_flag,
     check_integer,
     check_number,
+    check_seed,
     check_step,
 )
 from .choices import given_request, is_searched, searched_methods
@@ -89,7 +89,7 @@ class Settings:
             None if tol is None else check_number(tol, "tol", above=0, below=1),
             np.inf if limit is None else limit,
             searches_gamma,
-            _seed(given["random_state"]),
+            check_seed(given["random_state"]),
             check_choice(given["backend"], "backend", BACKENDS),
         )
 
@@ -115,14 +115,3 @@ def _refuse_least_squares_options(given: dict[str, Any], loss: Loss) -> None:
     for name in np.ravel(given["method"]).tolist():
         if check_choice(name, "method", ["auto", *METHODS]) not in ("auto", "gd", "nesterov"):
             refuse(f'method="{name}"', 'use method="gd" or "nesterov"')
-
-
-def _seed(random_state: Any) -> int:
-    if isinstance(random_state, int | np.integer):
-        return check_integer(random_state, "random_state", at_least=0, at_most=2**32 - 1)
-    if isinstance(random_state, np.random.Generator):
-        return int(random_state.integers(2**31))
-    try:
-        return int(check_random_state(random_state).randint(2**31))
-    except ValueError as error:
-        raise ValueError(f"random_state is not valid: {error}") from None

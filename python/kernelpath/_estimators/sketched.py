@@ -88,7 +88,8 @@ class PassesTraining(Training):
 def _kept(features: FeatureMap, stages: Floats) -> SketchedModel:
     if isinstance(features, Nystroem):
         return SketchedModel({"name": "nystroem"}, features.centres, stages)
-    return SketchedModel({"name": "fourier", **vars(features)}, None, stages)
+    assert isinstance(features, Fourier)
+    return SketchedModel(features.plain(), None, stages)
 
 
 class SketchedBasis:
@@ -104,6 +105,4 @@ class SketchedBasis:
     def _block(self, X: Points) -> _core.Gram:
         if self._sketch["name"] == "nystroem":
             return self._kernel.operator(X, self._centres)
-        return Fourier(*(self._sketch[name] for name in ("frequencies", "phases", "origin"))).basis(
-            X
-        )
+        return Fourier.from_plain(self._sketch).basis(X)

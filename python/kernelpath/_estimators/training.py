@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import _core
+from .._caching import choose_storage, entry_cost
 from .._dask.shares import SharedGram
 from .._kernels import Kernel
 from .._losses import Loss
@@ -19,7 +20,6 @@ from .._paths.outcome import Outcome
 from .._paths.problem import Budget, Fit, Problem
 from .._paths.scores import Score
 from .._paths.search import Search
-from .._storage_policy import choose_storage, entry_cost
 from .._typing import Floats, Points
 from .bandwidth import search_gamma
 from .settings import Settings

@@ -9,21 +9,19 @@ from sklearn.utils import Bunch
 from sklearn.utils.validation import check_is_fitted
 
 from .. import _core
-from .._estimators.bandwidth import scale_gamma
-from .._estimators.inputs import WITHOUT_BANDWIDTH, CheckedEstimator
-from .._estimators.settings import _seed
+from .._estimators.function import KernelFunction, Output
 from .._kernels import Kernel
 from .._sketches.blocks import block_height, float_rows
 from .._sketches.choice import Sketch
 from .._sketches.features import FeatureMap
-from .._typing import Floats, Points, Rows
-from .._validation import check_choice, check_weights
+from .._typing import AnyArray, Floats, Points, Rows
+from .._validation import check_choice, check_seed, check_weights
 from .growth import Room
 from .race import longest_sweep, stream_settings
 from .sketched import ROWS_PER_CENTRE, describe, rebuild
 
 
-class OnlineModel(CheckedEstimator):
+class OnlineModel(KernelFunction):
     """f(x) = intercept + sum_i c_i k(x_i, x), over the rows of positive weight so far.
 
     With a sketch the sum is over its basis, and `_updates` has a row for each feature: the sum of
@@ -34,12 +32,6 @@ class OnlineModel(CheckedEstimator):
 
     _NOT_STORED = ("_room",)
 
-    n_components: int | None
-    centers: Any
-    X_fit_: Points
-    dual_coef_: Floats
-    intercept_: Any
-    gamma_: Any
     step_: Any
     average_: Any
     forgetting_: Any
@@ -65,7 +57,7 @@ class OnlineModel(CheckedEstimator):
         return vars(self).get("_plan")
 
     def _check_chunk(self, X: Any, sample_weight: Any, first: bool) -> tuple[Rows, Floats]:
-        in_blocks = self.n_components is not None or self.centers is not None
+        in_blocks = self._wants_sketch
         if first:
             X = self._check_training_points(X, in_blocks=in_blocks)
             return X, check_weights(sample_weight, X.shape[0])
@@ -88,26 +80,21 @@ class OnlineModel(CheckedEstimator):
     def _begin(self, X: Rows, weights: Floats, target_shape: tuple[int, ...], loss: str) -> None:
         """Become the model of no rows."""
         given = self.get_params(deep=False)
-        seed = _seed(given.pop("random_state"))  # it is read only here, and a generator moves on
+        seed = check_seed(given.pop("random_state"))  # read only here: a generator moves on
         self._arguments = {
             name: value if callable(value) else copy.deepcopy(value)
             for name, value in given.items()
         }
         self._settings = stream_settings(given, loss, int(np.prod(target_shape)))
-        gamma = given["gamma"]
-        if isinstance(gamma, str):
-            check_choice(gamma, "gamma", ("scale",))
-            unused = callable(self.kernel) or self.kernel in WITHOUT_BANDWIDTH
-            gamma = 1.0 if unused else scale_gamma(X, weights)
-        kernel = Kernel.checked(self.kernel, gamma, given["degree"], given["coef0"], X.shape[1])
+        if isinstance(self.gamma, str):
+            check_choice(self.gamma, "gamma", ("scale",))
+        kernel = self._starting_kernel(X, weights)
         if kernel.is_precomputed:
             raise ValueError(
                 'kernel="precomputed" cannot follow a stream: pass a callable, or give the matrix '
                 "to stochastic_approximation"
             )
-        self.gamma_ = float(kernel.gamma[0]) if np.ndim(gamma) == 0 else kernel.gamma
-        self._formula = {"kernel": kernel.function, "degree": kernel.degree, "coef0": kernel.coef0}
-
+        self._keep_kernel(kernel)
         sketch = Sketch.checked(
             self.n_components, given["sketch"], self.centers, kernel.function, X.shape[1]
         )
@@ -228,10 +215,7 @@ class OnlineModel(CheckedEstimator):
         stream.resume(self._state)
         return stream
 
-    def _fitted_kernel(self) -> Kernel:
-        return Kernel.checked(**self._formula, gamma=self.gamma_, features=self.n_features_in_)
-
-    def _function_values(self, X: Any) -> Floats:
+    def _function_values(self, X: Any, then: Output = np.asarray) -> AnyArray:
         check_is_fitted(self)
         X = self._check_new_points(X, in_blocks=self._sketch is not None)
         kernel, C = self._fitted_kernel(), self.dual_coef_.reshape(len(self.dual_coef_), -1)
@@ -240,7 +224,7 @@ class OnlineModel(CheckedEstimator):
         else:
             values = rebuild(self._sketch, kernel, self.X_fit_).evaluate(X, C)
         values = values + self.intercept_
-        return np.asarray(values[:, 0] if self.dual_coef_.ndim == 1 else values)
+        return then(values[:, 0] if self.dual_coef_.ndim == 1 else values)
 
 
 def _equal(one: Any, other: Any) -> bool:

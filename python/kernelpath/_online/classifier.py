@@ -3,15 +3,12 @@
 from typing import Any
 
 import numpy as np
-from sklearn.base import ClassifierMixin
-from sklearn.utils.metaestimators import available_if
 
+from .._estimators.decisions import DecisionMixin
 from .._estimators.labels import (
     check_labels,
     class_factors,
     class_indices,
-    log_probabilities,
-    predicted_labels,
     signed_targets,
 )
 from .._typing import AnyArray, Floats, Indices
@@ -21,13 +18,7 @@ from .base import OnlineModel
 _STREAM_LOSSES = {"squared": "squared_classes", "logistic": "logistic"}
 
 
-def _has_probabilities(model: "OnlineKernelClassifier") -> bool:
-    if (model._settings["loss"] if model._has_begun else model.loss) != "logistic":
-        raise AttributeError('probabilities need a model that is fitted with loss="logistic"')
-    return True
-
-
-class OnlineKernelClassifier(ClassifierMixin, OnlineModel):
+class OnlineKernelClassifier(DecisionMixin, OnlineModel):
     """A kernel classifier by stochastic approximation: each row is predicted, then learned once.
 
     Each class is a column of +-1 targets, and two classes need one column. Arguments and
@@ -150,20 +141,6 @@ class OnlineKernelClassifier(ClassifierMixin, OnlineModel):
             own_total = totals[np.arange(len(indices)), indices]
             return np.where(weights > 0, weights / own_total * mean_total, 0)
 
-    def decision_function(self, X: Any) -> Floats:
-        """Return shape (n, classes), or (n,) for two classes, where positive means the second."""
-        return self._function_values(X)
-
-    def predict(self, X: Any) -> AnyArray:
-        """Return the label with the highest decision value."""
-        return predicted_labels(self.decision_function(X), self.classes_)
-
-    @available_if(_has_probabilities)  # type: ignore[untyped-decorator]
-    def predict_proba(self, X: Any) -> Floats:
-        """Return the probability of each of `classes_`. It needs loss="logistic"."""
-        return np.exp(log_probabilities(self.decision_function(X)))
-
-    @available_if(_has_probabilities)  # type: ignore[untyped-decorator]
-    def predict_log_proba(self, X: Any) -> Floats:
-        """Return the logarithm of `predict_proba`, which stays finite where that underflows."""
-        return log_probabilities(self.decision_function(X))
+    @property
+    def _loss_in_use(self) -> Any:
+        return self._settings["loss"] if self._has_begun else self.loss

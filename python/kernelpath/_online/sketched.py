@@ -14,10 +14,11 @@ def describe(features: FeatureMap) -> tuple[dict[str, Any], Points]:
     """The map's name and arrays, and its centres if it has any."""
     if isinstance(features, Nystroem):
         return {"name": "nystroem", "whitening": features.whitening}, features.centres
-    return {"name": "fourier", **vars(features)}, None
+    assert isinstance(features, Fourier)
+    return features.plain(), None
 
 
 def rebuild(description: dict[str, Any], kernel: Kernel, centres: Points) -> FeatureMap:
     if description["name"] == "nystroem":
         return Nystroem(kernel, centres, description["whitening"], None)
-    return Fourier(*(description[name] for name in ("frequencies", "phases", "origin")))
+    return Fourier.from_plain(description)

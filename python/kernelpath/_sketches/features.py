@@ -163,6 +163,14 @@ class Fourier(FeatureMap):
         paired = np.ascontiguousarray(np.repeat(frequencies, 2, axis=1)[:, :size])
         return cls(paired, phases.ravel()[:size].copy(), origin)
 
+    @classmethod
+    def from_plain(cls, stored: dict[str, Any]) -> "Fourier":
+        return cls(stored["frequencies"], stored["phases"], stored["origin"])
+
+    def plain(self) -> dict[str, Any]:
+        """The name and arrays that a fitted model stores."""
+        return {"name": "fourier", **vars(self)}
+
     @property
     def size(self) -> int:
         return len(self.phases)

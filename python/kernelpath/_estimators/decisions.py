@@ -1,0 +1,44 @@
+"""What the batch and online classifiers make of their function's values."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+from sklearn.base import ClassifierMixin
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted
+
+from .._typing import AnyArray, Floats
+from .labels import log_probabilities, predicted_labels
+
+
+def _has_probabilities(model: "DecisionMixin") -> bool:
+    if model._loss_in_use != "logistic":
+        raise AttributeError('probabilities need a model that is fitted with loss="logistic"')
+    return True
+
+
+class DecisionMixin(ClassifierMixin):
+    """Needs `classes_`, and `_loss_in_use`: the fit's loss, or before a fit the argument."""
+
+    _function_values: Callable[..., AnyArray]
+
+    def decision_function(self, X: Any) -> Floats:
+        """Return shape (n, classes), or (n,) for two classes, where positive means the second."""
+        return self._function_values(X)
+
+    def predict(self, X: Any) -> AnyArray:
+        """Return the label with the highest decision value."""
+        check_is_fitted(self)
+        return self._function_values(X, partial(predicted_labels, classes=self.classes_))
+
+    @available_if(_has_probabilities)  # type: ignore[untyped-decorator]
+    def predict_proba(self, X: Any) -> Floats:
+        """Return the probability of each of `classes_`. It needs loss="logistic"."""
+        return np.exp(self._function_values(X, log_probabilities))
+
+    @available_if(_has_probabilities)  # type: ignore[untyped-decorator]
+    def predict_log_proba(self, X: Any) -> Floats:
+        """Return the logarithm of `predict_proba`, which stays finite where that underflows."""
+        return self._function_values(X, log_probabilities)
