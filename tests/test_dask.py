@@ -373,7 +373,7 @@ def test_everything_else_works_without_dask():
         except ImportError as error:
             print(error)
     """
-    assert 'pip install "kernelpath[dask]"' in run_script(script)
+    assert 'install the "dask" extra' in run_script(script)
 
 
 def test_an_exact_fit_survives_a_killed_worker(client):

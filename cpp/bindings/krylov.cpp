@@ -34,6 +34,7 @@ void bind_krylov(py::module_& module) {
   py::class_<TopEigenvalue, Lanczos>(module, "TopEigenvalue", py::module_local())
       .def(py::init<const Operator&, const VectorView&>())
       .def_property_readonly("upper_bound", &TopEigenvalue::upper_bound);
+  module.attr("top_margin") = TopEigenvalue::kMargin;
   module.def("advance", &Lanczos::advance, ReleaseGil());
 
   py::class_<PathSummary>(module, "PathSummary", py::module_local())

@@ -12,6 +12,7 @@ has_openmp: bool
 compiler: str
 eigen_version: str
 kernel_names: list[str]
+top_margin: float
 schedule_names: list[tuple[str, str | None]]
 
 def max_threads() -> int: ...

@@ -81,7 +81,7 @@ class FewColumns final : public TileMultiplier<T> {
     Index i = 0;
     do {
       if constexpr (Stored) next.fetch();
-      const auto entries = Pack<T>::load(tile + i * kWidth);
+      const auto entries = load_once(tile + i * kWidth);
       KP_UNROLLED_FOR (int c = 0; c < Columns; ++c) {
         T* const sums = row_sums + (c * stride + i) * kLanes<T>;
         Register<T> sum = load_register(sums);

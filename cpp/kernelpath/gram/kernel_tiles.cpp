@@ -135,7 +135,7 @@ class KernelTiles final : public TileSource<T> {
         }
         Index k = features.begin;
         do {
-          const auto z_k = Pack<T>::load(z + k * kWidth);
+          const auto z_k = load_once(z + k * kWidth);
           KP_UNROLLED_FOR (int r = 0; r < kRows; ++r) {
             if constexpr (kForm == Form::differences) {
               u[r] = u[r] + kernel.term(z_k - x[r * d + k], scales[k]);

@@ -108,6 +108,17 @@ struct Pack {
   }
 };
 
+// For values that are used twice. With AVX2, GCC would load them for each use, and loads would
+// bind.
+template <class T>
+KP_INLINE Pack<T> load_once(const T* from) {
+  Pack<T> values = Pack<T>::load(from);
+#if defined(__AVX2__) && !defined(__AVX512F__)
+  KP_UNROLLED_FOR (int p = 0; p < Pack<T>::kParts; ++p) asm("" : "+x"(values.part[p]));
+#endif
+  return values;
+}
+
 template <class T>
 KP_INLINE Pack<T> abs(Pack<T> x) {
   const auto magnitude = ~BitsOf<T>{} >> 1;

@@ -1,5 +1,5 @@
 // Every constant that was chosen for speed, with its reason. Times are from bench/harness.cpp on
-// two Ice Lake cores.
+// two Ice Lake cores, unless another processor is named.
 #pragma once
 
 #include "kernelpath/runtime/simd.hpp"

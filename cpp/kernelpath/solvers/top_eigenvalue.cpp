@@ -10,7 +10,6 @@ namespace {
 
 // A flat spectrum converges slowly, but after m steps from a random start the chance of being short
 // by the margin e is below 1.65 sqrt(n) exp(-sqrt(e) (2m - 1)), which is 1e-6 sqrt(n) here.
-constexpr double kMargin = 0.005;
 constexpr Index kMostSteps = 100;
 
 Matrix starting_vector(const VectorView& p) {

@@ -11,6 +11,8 @@ namespace kernelpath {
 
 class TopEigenvalue final : public Lanczos {
  public:
+  static constexpr double kMargin = 0.005;
+
   TopEigenvalue(const Operator& K, const VectorView& p);
 
   bool running() const override { return !converged_ && Lanczos::running(); }

@@ -47,7 +47,7 @@ def current_client(purpose: str) -> Any:
     try:
         import distributed
     except ImportError as error:
-        raise ImportError(f'{purpose} needs Dask: pip install "kernelpath[dask]"') from error
+        raise ImportError(f'{purpose} needs Dask: install the "dask" extra') from error
     if getattr(distributed.worker.thread_state, "key", None) is not None:
         raise RuntimeError(f"{purpose} cannot run inside a Dask task, which would wait for itself")
     try:

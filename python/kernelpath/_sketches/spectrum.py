@@ -14,9 +14,6 @@ from .._typing import Floats
 from .features import FeatureMap
 from .moments import Means, Units
 
-# The margin that the core leaves above the top eigenvalue, so that a step means the same here.
-_MARGIN = 1.005
-
 
 class Spectrum:
     """Arrays of candidates have shape (m, candidates, k), and are in the sums' units."""
@@ -47,7 +44,8 @@ class Spectrum:
         values, self._vectors = eigh(C, driver="evd", overwrite_a=True, check_finite=False)
         self.rounding = max(-float(values[0]), 0.0)
         self.values: Floats = np.maximum(values, 0)
-        self.top = _MARGIN * float(self.values[-1]) or 1.0
+        # With the core's margin, a step means the same here.
+        self.top = (1 + _core.top_margin) * float(self.values[-1]) or 1.0
         self._b: Floats = blas.dgemm(1.0, self._vectors, b, trans_a=1)
 
     def filter(self, method: Method, values: Floats, step: float) -> Floats:
