@@ -68,7 +68,7 @@ class FewColumns final : public TileMultiplier<T> {
     const T* const panel_values = V_.panel(panel) + first * kWidth;
     const T* const row_values = &row_values_[first * stride];
     T* const row_sums = &row_sums_[first * stride * kLanes<T>];
-    NextTile<T> next(tile, height, height * count_ / Columns);
+    NextTile<T> next(tile, height, height * count_ / Columns, tuning::reads_in_order());
     next.skip(height * first / Columns);
 
     Pack<T> v[Columns], mirror_sums[Columns];

@@ -31,19 +31,21 @@ KP_INLINE void prefetch(const void* start) {
 }
 
 // Fetches the stored tile after this one, evenly over the work on this one, so that memory never
-// idles. Several streams a page apart get a third more bandwidth than one.
+// idles: in address order, or as several streams that are at least a page apart.
 template <class T>
 class NextTile {
+  static constexpr Index kLines = sizeof(Pack<T>) / 64;
+
  public:
-  NextTile(const T* tile, Index height, Index calls)
+  NextTile(const T* tile, Index height, Index calls, bool in_order = false)
       : start_(reinterpret_cast<const char*>(tile + height * kPanelWidth<T>)),
-        stream_bytes_(height * 64),
-        step_(ceil_div(stream_bytes_, calls)) {}
+        stream_bytes_(in_order ? 64 : height * 64),
+        step_(ceil_div(height * 64, calls) * (in_order ? kLines : 1)) {}
 
   void skip(Index calls) { start_ += calls * step_; }
 
   KP_INLINE void fetch() {
-    KP_UNROLLED_FOR (Index s = 0; s < Index(sizeof(Pack<T>)) / 64; ++s) {
+    KP_UNROLLED_FOR (Index s = 0; s < kLines; ++s) {
       prefetch<64>(start_ + s * stream_bytes_);
     }
     start_ += step_;

@@ -32,6 +32,16 @@ inline constexpr Index kFeatureChunk = 128;
 inline constexpr Index kColumnBatch = 192;
 inline constexpr Index kStoredColumnBatch = 80;
 
+// How a product with few columns reads a cache. Several streams get a third more bandwidth than one
+// on Ice Lake, and a tenth less on Zen 5.
+inline bool reads_in_order() {
+#if defined(__x86_64__)
+  return __builtin_cpu_is("amd");
+#else
+  return false;
+#endif
+}
+
 // Panels summed in the operator's precision before the sums move to float64.
 inline constexpr Index kPanelsPerFlush = 64;
 
