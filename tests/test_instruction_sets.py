@@ -62,5 +62,7 @@ def test_a_processor_without_avx2_imports_and_fits():
         print(*_core.usable_instruction_sets, error < 1e-7)
     """
     launcher = ["qemu-x86_64", "-cpu", "Nehalem"]
-    printed = run_script(script, launcher=launcher, env={"KERNELPATH_SIMD": None})
+    # Either variable could force instructions that this processor lacks.
+    unset = {"KERNELPATH_SIMD": None, "OPENBLAS_CORETYPE": None}
+    printed = run_script(script, launcher=launcher, env=unset)
     assert printed.split() == ["baseline", "True"]

@@ -19,6 +19,8 @@ _PROBES = 16
 
 # Rows replayed beyond the last visible one, which is 8 times its effective time.
 _LOOK_AHEAD = 6
+
+# With few targets, this many further columns cost less than coming back for them.
 _SPARE_COLUMNS = 16
 
 # With a `tol`, only exact rows are shown, and this many follow a minimum to show the curve turn.
@@ -137,8 +139,10 @@ class KrylovSearch:
             wanted = int(np.searchsorted(curve.table.time, SHOWN_SPAN * best_time))
         if min(seen + _LOOK_AHEAD, wanted) <= curve.known:
             return curve.known
-        # With few targets, further rows cost less than coming back for them.
-        return min(seen + max(_LOOK_AHEAD, _SPARE_COLUMNS // self.problem.k), wanted)
+        spare = _SPARE_COLUMNS
+        if seen == curve.known and not curve.method.is_stepped:
+            spare *= 2  # the end of what is visible may be far, and a closed form is cheap
+        return min(seen + max(_LOOK_AHEAD, spare // self.problem.k), wanted)
 
     def _replay(self, curve: _Curve, end: int) -> None:
         rows = slice(curve.fresh, end)
