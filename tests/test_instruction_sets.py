@@ -2,6 +2,7 @@
 
 import platform
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -13,12 +14,10 @@ TESTS = Path(__file__).resolve().parent
 NUMERICAL_TESTS = ["test_gram.py", "test_gram_numerics.py", "test_solvers.py", "test_one_pass.py"]
 # These are slow, and what they add to the other tests does not depend on the instruction set.
 LEFT_OUT = ["real_data", "overflows_32_bits", "cauchy_kernel", "shaped_like", "regressor"]
+OTHER_SETS = [name for name in _core.usable_instruction_sets if name != _core.instruction_set]
 
 
-@pytest.mark.parametrize(
-    "name", [name for name in _core.usable_instruction_sets if name != _core.instruction_set]
-)
-def test_products_and_solvers_pass_on_every_other_instruction_set(name):
+def run_numerical_tests(name):
     arguments = [
         "-q",
         "-x",
@@ -35,7 +34,19 @@ def test_products_and_solvers_pass_on_every_other_instruction_set(name):
         print(sys.modules["kernelpath._core"].instruction_set)
         sys.exit(status)
     """
-    assert run_script(script, env={"KERNELPATH_SIMD": name}).split()[-1] == name
+    return run_script(script, env={"KERNELPATH_SIMD": name, "OMP_WAIT_POLICY": "passive"})
+
+
+@pytest.fixture(scope="module")
+def runs():
+    """The runs are mostly serial, so they share the processors."""
+    with ThreadPoolExecutor() as pool:
+        yield {name: pool.submit(run_numerical_tests, name) for name in OTHER_SETS}
+
+
+@pytest.mark.parametrize("name", OTHER_SETS)
+def test_products_and_solvers_pass_on_every_other_instruction_set(runs, name):
+    assert runs[name].result().split()[-1] == name
 
 
 def test_an_unknown_instruction_set_lists_the_usable_ones():

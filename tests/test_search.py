@@ -35,6 +35,15 @@ def at_row(path, row):
     return {"method": path.method[row], "n_iter": int(path.iteration[row])}
 
 
+@pytest.mark.parametrize("method", ["gd", "ridge"])
+def test_an_exact_search_shows_only_exact_rows_and_the_turn(method):
+    X, y, *_ = problem(1200, d=6, noise=0.1)
+    path = kp.KernelRegressor(method=method).fit(X, y).path_
+    assert path.stop_reason == "minimum"
+    assert path.best_index == path.validation_error.argmin() <= len(path.method) - 3
+    assert path.solver_error.max() < 2e-8 * y.std()
+
+
 @pytest.mark.parametrize("solver", ["krylov", "direct"])
 @pytest.mark.parametrize("method", ALL_METHODS)
 def test_fold_errors_equal_those_of_separate_fits(method, solver):

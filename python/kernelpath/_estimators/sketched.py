@@ -34,7 +34,7 @@ def solve_reduced(
     budget.spend(1)
     if settings.rule is not None:
         path = choose_reduced(
-            Search(problem, settings.methods, settings.rule, score, _ON_SUMS, 7.9)
+            Search(problem, settings.methods, settings.rule, score, _ON_SUMS, _ON_SUMS.patience)
         )
     else:
         assert settings.request is not None

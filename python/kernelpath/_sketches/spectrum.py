@@ -41,7 +41,8 @@ class Spectrum:
         if (L := features.deferred) is not None:  # C becomes L^-1 C L^-T
             C = lapack.dsygst(C, L, lower=1, overwrite_a=1)[0]
             b = blas.dtrsm(1.0, L, b, lower=1)
-        values, self._vectors = eigh(C, driver="evd", overwrite_a=True, check_finite=False)
+        driver = "evd" if len(C) > 1 else "ev"  # SciPy 1.11's evd refuses a 1 x 1 matrix
+        values, self._vectors = eigh(C, driver=driver, overwrite_a=True, check_finite=False)
         self.rounding = max(-float(values[0]), 0.0)
         self.values: Floats = np.maximum(values, 0)
         # With the core's margin, a step means the same here.
