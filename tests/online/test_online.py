@@ -276,7 +276,7 @@ def test_gamma_comes_from_the_first_chunk_and_fit_begins_again(kind):
 
 @pytest.mark.parametrize("average", [False, True])
 def test_the_benchmark_tunes_the_recursion_that_sgd_regressor_runs(average, monkeypatch):
-    monkeypatch.syspath_prepend(Path(__file__).resolve().parents[1] / "bench")
+    monkeypatch.syspath_prepend(Path(__file__).resolve().parents[2] / "bench")
     X, y = regression_problem(70)
     settings = {"eta0": 0.1, "power_t": 0.1, "alpha": 0.2}
     model, total = SGDRegressor(average=average, **settings).partial_fit(X[:1], y[:1]), 0

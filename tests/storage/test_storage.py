@@ -22,7 +22,7 @@ import kernelpath as kp
 from helpers import assert_close, cauchy_kernel, regression_problem, run_python, run_script
 from kernelpath._storage import resampling, state
 
-FIXTURES = Path(__file__).parent / "fixtures"
+FIXTURES = Path(__file__).parents[1] / "fixtures"
 ESTIMATORS = [kp.KernelRegressor, kp.KernelClassifier]
 X, Y = regression_problem(40, targets=3)
 

@@ -10,8 +10,13 @@ import pytest
 from helpers import run_python, run_script
 from kernelpath import _core
 
-TESTS = Path(__file__).resolve().parent
-NUMERICAL_TESTS = ["test_gram.py", "test_gram_numerics.py", "test_solvers.py", "test_one_pass.py"]
+TESTS = Path(__file__).resolve().parents[1]
+NUMERICAL_TESTS = [
+    "gram/test_gram.py",
+    "gram/test_gram_numerics.py",
+    "functions/test_solvers.py",
+    "functions/test_one_pass.py",
+]
 # These are slow, and what they add to the other tests does not depend on the instruction set.
 LEFT_OUT = ["real_data", "overflows_32_bits", "cauchy_kernel", "shaped_like", "regressor"]
 OTHER_SETS = [name for name in _core.usable_instruction_sets if name != _core.instruction_set]

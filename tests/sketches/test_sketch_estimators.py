@@ -234,7 +234,7 @@ def test_stored_models_predict_the_same(kind, sketch, tmp_path):
 
 @pytest.mark.parametrize("sketch", SKETCHES)
 def test_version_1_fixtures(sketch):
-    stem = Path(__file__).parent / "fixtures" / "v1" / sketch
+    stem = Path(__file__).parents[1] / "fixtures" / "v1" / sketch
     expected = json.loads(stem.with_suffix(".json").read_text())
     pickled = stem.with_suffix(".pickle").read_bytes()
     for model in (kp.load(stem.with_suffix(".kp")), pickle.loads(pickled)):

@@ -11,7 +11,7 @@ import pytest
 from helpers import run_python
 from kernelpath import reference
 
-BENCH = Path(__file__).resolve().parents[1] / "bench"
+BENCH = Path(__file__).resolve().parents[2] / "bench"
 JOBS = """
 import os, signal, warnings
 

@@ -206,7 +206,7 @@ def test_a_state_that_disagrees_with_itself_is_refused(damage, message, tmp_path
 @pytest.mark.parametrize("name", ["regressor", "classifier", "nystroem", "fourier", "waiting"])
 @pytest.mark.parametrize("version", range(1, kp._storage.state.FORMAT_VERSION + 1))
 def test_fixtures_of_every_version_predict_and_continue(version, name, suffix):
-    folder = Path(__file__).parent / "fixtures" / f"v{version}"
+    folder = Path(__file__).parents[1] / "fixtures" / f"v{version}"
     path = folder / f"online_{name}.{suffix}"
     model = kp.load(path) if suffix == "kp" else pickle.loads(path.read_bytes())
     expected = json.loads(path.with_suffix(".json").read_text())

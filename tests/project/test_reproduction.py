@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose
 
 import kernelpath as kp
 
-BENCH = Path(__file__).resolve().parents[1] / "bench"
+BENCH = Path(__file__).resolve().parents[2] / "bench"
 
 
 @pytest.fixture
