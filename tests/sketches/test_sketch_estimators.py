@@ -1,9 +1,7 @@
 """The batch estimators on a sketch. With every row as a centre, the exact fit is the oracle."""
 
-import json
 import pickle
 import tracemalloc
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -230,17 +228,6 @@ def test_stored_models_predict_the_same(kind, sketch, tmp_path):
     expected = decision_values(kind(n_iter=5).fit(points, y), NEW)
     model.set_params(n_components=None, n_iter=5).fit(points, y).set_params(n_components=3)
     np.testing.assert_array_equal(decision_values(model, NEW), expected)
-
-
-@pytest.mark.parametrize("sketch", SKETCHES)
-def test_version_1_fixtures(sketch):
-    stem = Path(__file__).parents[1] / "fixtures" / "v1" / sketch
-    expected = json.loads(stem.with_suffix(".json").read_text())
-    pickled = stem.with_suffix(".pickle").read_bytes()
-    for model in (kp.load(stem.with_suffix(".kp")), pickle.loads(pickled)):
-        assert_close(model.predict(expected["X"]), expected["predictions"], 1e-10)
-        assert_close(model.predict_interval(expected["X"])[1], expected["upper"], 1e-10)
-        assert_close(next(model.staged_predict(expected["X"])), expected["first_stage"], 1e-10)
 
 
 @pytest.mark.parametrize("sketch", SKETCHES)

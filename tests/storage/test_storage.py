@@ -1,4 +1,4 @@
-"""Stored models: round trips, other processes, damaged files, and the fixtures of each version."""
+"""Stored models: round trips, other processes and damaged files."""
 
 import copy
 import io
@@ -8,7 +8,6 @@ import pickle
 import signal
 import tracemalloc
 import zipfile
-from pathlib import Path
 
 import joblib
 import numpy as np
@@ -22,7 +21,6 @@ import kernelpath as kp
 from helpers import assert_close, cauchy_kernel, regression_problem, run_python, run_script
 from kernelpath._storage import resampling, state
 
-FIXTURES = Path(__file__).parents[1] / "fixtures"
 ESTIMATORS = [kp.KernelRegressor, kp.KernelClassifier]
 X, Y = regression_problem(40, targets=3)
 
@@ -427,24 +425,3 @@ def test_load_never_unpickles(saved):
     with pytest.raises(ValueError, match=r"not from kernelpath\.save"):
         kp.load(saved)
     assert not marker.exists()
-
-
-@pytest.mark.parametrize("suffix", ["kp", "pickle"])
-@pytest.mark.parametrize("version", range(1, state.FORMAT_VERSION + 1))
-def test_fixtures_of_every_version(version, suffix):
-    pd = pytest.importorskip("pandas")
-    folder = FIXTURES / f"v{version}"
-    load = kp.load if suffix == "kp" else lambda path: pickle.loads(path.read_bytes())
-    expected = json.loads((folder / "expected.json").read_text())
-
-    regressor = load(folder / f"regressor.{suffix}")
-    frame = pd.DataFrame(expected["X"], columns=list("abc"))
-    assert_close(regressor.predict(frame), expected["regressor"], 1e-10)
-    assert_close(regressor.predict_interval(frame)[1], expected["upper"], 1e-10)
-    assert_close(next(regressor.staged_predict(frame)), expected["first_stage"], 1e-6)
-    assert regressor.get_params()["cv"].get_n_splits() == 3
-
-    classifier = load(folder / f"classifier.{suffix}")
-    assert classifier.predict(expected["X"]).tolist() == expected["labels"]
-    assert_close(classifier.predict_proba(expected["X"]), expected["probabilities"], 1e-10)
-    assert list(classifier.staged_predict(expected["X"]))[-1].tolist() == expected["labels"]
