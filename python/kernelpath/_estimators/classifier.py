@@ -14,7 +14,7 @@ from .._losses import LogisticLoss, Loss, SquaredLoss
 from .._paths.scores import Score
 from .._typing import AnyArray, Floats, Indices
 from .._validation import check_choice, check_weights
-from .base import KernelModel
+from .batch import KernelModel
 from .class_scoring import ClassScorerLoss, LogLoss, MarginLoss
 from .decisions import DecisionMixin
 from .labels import (

@@ -15,7 +15,7 @@ from .._paths.scores import MeanSquaredError, Score
 from .._sketches.reduction import MOST_HELD_OUT
 from .._typing import Floats
 from .._validation import check_choice, check_number, check_targets, check_weights
-from .base import KernelModel
+from .batch import KernelModel
 from .intervals import half_widths, held_out_residuals
 from .scoring import HuberError, ScorerLoss
 
