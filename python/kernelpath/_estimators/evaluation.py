@@ -11,12 +11,12 @@ from .._dask.lazy import header, map_rows
 from .._kernels import Kernel
 from .._typing import AnyArray, Floats, Points, Rows
 from .._validation import is_lazy
-from .function import KernelFunction, Output
+from .base import KernelEstimator, Output
 from .sketched import SketchedBasis
 from .stages import Recipe, stage_coefficients
 
 
-class FittedModel(KernelFunction):
+class FittedModel(KernelEstimator):
     _recipe: dict[str, Any]
     _stages: Floats | None
 

@@ -9,7 +9,7 @@ from sklearn.utils import Bunch
 from sklearn.utils.validation import check_is_fitted
 
 from .. import _core
-from .._estimators.function import KernelFunction, Output
+from .._estimators.base import KernelEstimator, Output
 from .._kernels import Kernel
 from .._sketches.blocks import block_height, float_rows
 from .._sketches.choice import Sketch
@@ -21,7 +21,7 @@ from .race import longest_sweep, stream_settings
 from .sketched import ROWS_PER_CENTRE, describe, rebuild
 
 
-class OnlineModel(KernelFunction):
+class OnlineModel(KernelEstimator):
     """f(x) = intercept + sum_i c_i k(x_i, x), over the rows of positive weight so far.
 
     With a sketch the sum is over its basis, and `_updates` has a row for each feature: the sum of

@@ -1,0 +1,87 @@
+"""What all four estimators share: checks of X, and a kernel from their arguments to the model."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import validate_data
+
+from .._kernels import Kernel
+from .._storage.state import VersionedState
+from .._typing import AnyArray, Floats, Points, Rows
+from .._validation import check_points, check_rows
+from .bandwidth import scale_gamma
+
+Output = Callable[[Floats], AnyArray]  # from a function's values to what the user asked for
+
+WITHOUT_BANDWIDTH = ("linear", "spline", "precomputed")
+
+
+class KernelEstimator(VersionedState, BaseEstimator):
+    """f(x) = intercept + sum_i c_i k(x_i, x), with a column of c for each target."""
+
+    kernel: Any
+    gamma: Any
+    degree: int
+    coef0: float
+    n_components: int | None
+    centers: Any
+    X_fit_: Points
+    dual_coef_: Floats
+    intercept_: Any
+
+    @contextmanager
+    def _all_or_nothing(self) -> Iterator[None]:
+        """A fit that fails or is interrupted leaves the estimator as it was."""
+        before = dict(vars(self))
+        try:
+            yield
+        except BaseException:
+            self.__dict__.clear()
+            self.__dict__.update(before)
+            raise
+
+    def _check_training_points(self, X: Any, *, in_blocks: bool = False) -> Points:
+        """With `in_blocks`, an array is neither copied nor converted: see `check_rows`."""
+        points = check_rows(X) if in_blocks else check_points(X, copy=self.kernel != "precomputed")
+        validate_data(self, X if hasattr(X, "columns") else points, skip_check_array=True)
+        return points
+
+    def _check_new_points(self, X: Any, name: str = "X", *, in_blocks: bool = False) -> Points:
+        check = check_rows if in_blocks else check_points
+        if hasattr(X, "columns"):  # names are compared first: theirs is the more useful error
+            self._compare_features(X, name)
+            return check(X, name)
+        points = check(X, name)
+        self._compare_features(points, name)
+        return points
+
+    def _compare_features(self, X: Any, name: str) -> None:
+        try:
+            validate_data(self, X, skip_check_array=True, reset=False)
+        except ValueError as error:
+            raise ValueError(str(error) if name == "X" else f"{name}: {error}") from None
+
+    @property
+    def _wants_sketch(self) -> bool:
+        return self.n_components is not None or self.centers is not None
+
+    @property
+    def _has_bandwidth(self) -> bool:
+        return not callable(self.kernel) and self.kernel not in WITHOUT_BANDWIDTH
+
+    def _starting_kernel(self, X: Rows, weights: Floats) -> Kernel:
+        gamma = self.gamma
+        if isinstance(gamma, str):
+            gamma = scale_gamma(X, weights) if self._has_bandwidth else 1.0
+        return Kernel.checked(self.kernel, gamma, self.degree, self.coef0, X.shape[1])
+
+    def _keep_kernel(self, kernel: Kernel) -> None:
+        """Predictions must not depend on arguments that are changed after the fit."""
+        self.gamma_: Any = float(kernel.gamma[0]) if np.ndim(self.gamma) == 0 else kernel.gamma
+        self._formula = {"kernel": kernel.function, "degree": kernel.degree, "coef0": kernel.coef0}
+
+    def _fitted_kernel(self) -> Kernel:
+        return Kernel.checked(**self._formula, gamma=self.gamma_, features=self.n_features_in_)
