@@ -178,3 +178,18 @@ def check_seed(random_state: Any) -> int:
         return int(check_random_state(random_state).randint(2**31))
     except ValueError as error:
         raise ValueError(f"random_state is not valid: {error}") from None
+
+
+def require_shape(value: Any, name: str, shape: tuple[int, ...]) -> None:
+    """For a part of a stored model, which is never converted."""
+    if not isinstance(value, np.ndarray | float) and not sparse.issparse(value):
+        raise ValueError(f"{name} must be an array, not a {type(value).__name__}")
+    if np.shape(value) != shape:
+        raise ValueError(f"{name} has shape {np.shape(value)}, but the model needs {shape}")
+
+
+def require_floats(value: Any, name: str, shape: tuple[int, ...]) -> None:
+    require_shape(value, name, shape)
+    values = np.asarray(value)
+    if values.dtype not in (np.float32, np.float64) or not np.isfinite(values).all():
+        raise ValueError(f"{name} must hold finite floats")

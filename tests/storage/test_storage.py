@@ -337,6 +337,19 @@ def test_migrations_run_in_order(model, saved, monkeypatch):
     assert kp.load(saved).copied == pickle.loads(pickled).copied == 3
 
 
+def test_a_migration_may_turn_an_attribute_into_a_property(model, saved, monkeypatch):
+    def migrate(kind, parameters, attributes):
+        attributes["_products"] = attributes.pop("n_products_")
+
+    products = model.n_products_
+    monkeypatch.setattr(type(model), "n_products_", property(lambda m: m._products), raising=False)
+    with pytest.raises(ValueError, match=r"\['n_products_'\] would hide"):
+        kp.load(saved)
+    monkeypatch.setitem(state._MIGRATIONS, state.FORMAT_VERSION, migrate)
+    monkeypatch.setattr(state, "FORMAT_VERSION", state.FORMAT_VERSION + 1)
+    assert kp.load(saved).n_products_ == products
+
+
 BAD_POSITION = {"dict": [["state", {"dict": [["pos", 10**6]]}]]}
 
 

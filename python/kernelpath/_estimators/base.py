@@ -5,13 +5,22 @@ from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import validate_data
 
 from .._kernels import Kernel
+from .._sketches.choice import SKETCHES
 from .._storage.state import VersionedState
 from .._typing import AnyArray, Floats, Points, Rows
-from .._validation import check_points, check_rows
+from .._validation import (
+    check_choice,
+    check_integer,
+    check_points,
+    check_rows,
+    require_floats,
+    require_shape,
+)
 from .bandwidth import scale_gamma
 
 Output = Callable[[Floats], AnyArray]  # from a function's values to what the user asked for
@@ -85,3 +94,26 @@ class KernelEstimator(VersionedState, BaseEstimator):
 
     def _fitted_kernel(self) -> Kernel:
         return Kernel.checked(**self._formula, gamma=self.gamma_, features=self.n_features_in_)
+
+    def _check_model(self) -> None:
+        """Raise at the first fitted attribute that disagrees. Each subclass adds its own."""
+        shape, X, sketch = self.dual_coef_.shape, self.X_fit_, self._sketch
+        if len(shape) not in (1, 2) or 0 in shape:
+            raise ValueError(f"dual_coef_ has shape {shape}, but must be (n,) or (n, k)")
+        n, d = shape[0], check_integer(self.n_features_in_, "n_features_in_", at_least=1)
+        require_floats(self.dual_coef_, "dual_coef_", shape)
+        require_floats(self.intercept_, "intercept_", shape[1:])
+        require_floats(self.gamma_, "gamma_", () if isinstance(self.gamma_, float) else (d,))
+        if hasattr(self, "feature_names_in_"):
+            require_shape(self.feature_names_in_, "feature_names_in_", (d,))
+        if sketch is not None and check_choice(sketch["name"], "sketch", SKETCHES) == "fourier":
+            for name, shape in (("frequencies", (d, n)), ("phases", (n,)), ("origin", (d,))):
+                require_floats(sketch[name], f"the sketch's {name}", shape)
+        elif self._fitted_kernel().is_precomputed:
+            if X is not None or d != n:
+                raise ValueError(f"a precomputed kernel needs no X_fit_, and n_features_in_ = {n}")
+        elif sparse.issparse(X):
+            require_shape(X, "X_fit_", (n, d))
+            require_floats(X.data, "X_fit_", (X.nnz,))
+        else:
+            require_floats(X, "X_fit_", (n, d))

@@ -10,6 +10,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from .._typing import AnyArray, Floats
+from .._validation import require_shape
 from .labels import log_probabilities, predicted_labels
 
 
@@ -42,3 +43,7 @@ class DecisionMixin(ClassifierMixin):
     def predict_log_proba(self, X: Any) -> Floats:
         """Return the logarithm of `predict_proba`, which stays finite where that underflows."""
         return self._function_values(X, log_probabilities)
+
+    def _check_model(self) -> None:
+        super()._check_model()
+        require_shape(self.classes_, "classes_", self.dual_coef_.shape[1:] or (2,))

@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 from .._dask.lazy import header, map_rows
 from .._kernels import Kernel
 from .._typing import AnyArray, Floats, Points, Rows
-from .._validation import is_lazy
+from .._validation import is_lazy, require_floats, require_shape
 from .base import KernelEstimator, Output
 from .sketched import SketchedBasis
 from .stages import Recipe, stage_coefficients
@@ -71,6 +71,21 @@ class FittedModel(KernelEstimator):
             for values in np.hsplit(block, block.shape[1] // k):
                 values = values + self.intercept_
                 yield then(values[:, 0] if self.dual_coef_.ndim == 1 else values)
+
+    def _check_model(self) -> None:
+        super()._check_model()
+        n, k, rows = len(self.dual_coef_), self.dual_coef_[0].size, self.path_.method.size
+        if self._sketch is None:
+            require_floats(self._recipe["targets"], "the training targets", (n, k))
+            require_floats(self._recipe["weights"], "the training weights", (n,))
+        for name in ("method", "iteration", "alpha", "effective_time"):
+            require_shape(self.path_[name], f"path_.{name}", (rows,))
+        best = np.asarray(self.path_.best_index)
+        is_index = best.shape in ((), (k,)) and best.dtype.kind == "i"
+        if not is_index or best.min() < 0 or best.max() >= rows:
+            raise ValueError(f"path_.best_index must name one of the path's {rows} rows")
+        if self._stages is not None or self.X_fit_ is None or self._sketch is not None:
+            require_shape(self._stages, "the stages", (rows, n, k))
 
 
 def _exact_basis(kernel: Kernel, X_fit: Points | None, X: Points) -> Any:

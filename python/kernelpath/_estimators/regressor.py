@@ -14,7 +14,14 @@ from .._losses import HuberLoss, Loss, SquaredLoss, automatic_delta
 from .._paths.scores import MeanSquaredError, Score
 from .._sketches.reduction import MOST_HELD_OUT
 from .._typing import Floats
-from .._validation import check_choice, check_number, check_targets, check_weights
+from .._validation import (
+    check_choice,
+    check_number,
+    check_targets,
+    check_weights,
+    require_floats,
+    require_shape,
+)
 from .batch import KernelModel
 from .intervals import half_widths, held_out_residuals
 from .scoring import HuberError, ScorerLoss
@@ -238,3 +245,10 @@ class KernelRegressor(MultiOutputMixin, RegressorMixin, KernelModel):
             )
         widths, centre = half_widths(coverage, **self._residuals), self.predict(X)
         return centre - widths, centre + widths
+
+    def _check_model(self) -> None:
+        super()._check_model()
+        if self._residuals is not None:
+            rows, k = self._residuals["weights"].size, self.dual_coef_[0].size
+            require_floats(self._residuals["weights"], "the held-out weights", (rows,))
+            require_shape(self._residuals["sizes"], "the held-out residuals", (rows, k))

@@ -15,7 +15,7 @@ from .._sketches.blocks import block_height, float_rows
 from .._sketches.choice import Sketch
 from .._sketches.features import FeatureMap
 from .._typing import AnyArray, Floats, Points, Rows
-from .._validation import check_choice, check_seed, check_weights
+from .._validation import check_choice, check_integer, check_seed, check_weights, require_floats
 from .growth import Room
 from .race import longest_sweep, stream_settings
 from .sketched import ROWS_PER_CENTRE, describe, rebuild
@@ -225,6 +225,27 @@ class OnlineModel(KernelEstimator):
             values = rebuild(self._sketch, kernel, self.X_fit_).evaluate(X, C)
         values = values + self.intercept_
         return then(values[:, 0] if self.dual_coef_.ndim == 1 else values)
+
+    def _check_model(self) -> None:
+        super()._check_model()
+        n, k = len(self.dual_coef_), self.dual_coef_[0].size
+        sketch, plan, settings = self._sketch, self._awaited, self._settings
+        rows = n if sketch is None and plan is None else self.n_samples_seen_
+        if (self._state["rows"], settings["targets"]) != (rows, k):
+            raise ValueError(f"the stream's state is not that of {rows} rows and {k} targets")
+        if sketch is not None and sketch["name"] == "nystroem":
+            require_floats(sketch["whitening"], "the sketch's whitening", (n, n))
+        if plan is not None:
+            for name, least in (("rows", n + 1), ("size", 1), ("seed", 0)):
+                check_integer(plan[name], f"the planned sketch's {name}", at_least=least)
+        # The stream allocates by its settings, so their size is checked against the updates first.
+        columns = k * len(settings["steps"]) * (2 if settings["averaged"] else 1)
+        require_floats(self._updates, "the updates", (n, columns))
+        for name, value in self._stream().state().items():  # resuming checks the state's shapes
+            if np.isnan(value).any() or (name != "losses" and np.isinf(value).any()):
+                raise ValueError(f"the stream's {name} must be finite")
+        if not isinstance(self._arguments, dict):
+            raise ValueError("the stream's arguments must be a dict")
 
 
 def _equal(one: Any, other: Any) -> bool:

@@ -12,7 +12,7 @@ from .._estimators.labels import (
     signed_targets,
 )
 from .._typing import AnyArray, Floats, Indices
-from .._validation import check_choice
+from .._validation import check_choice, require_floats
 from .base import OnlineModel
 
 _STREAM_LOSSES = {"squared": "squared_classes", "logistic": "logistic"}
@@ -144,3 +144,8 @@ class OnlineKernelClassifier(DecisionMixin, OnlineModel):
     @property
     def _loss_in_use(self) -> Any:
         return self._settings["loss"] if self._has_begun else self.loss
+
+    def _check_model(self) -> None:
+        super()._check_model()
+        require_floats(self._class_factors, "the class weights", self.classes_.shape)
+        require_floats(self._class_totals, "the class totals", self.classes_.shape)

@@ -6,7 +6,6 @@ from typing import Any, BinaryIO
 
 from .archive import ArchiveReader, write_archive
 from .atomic import replacing
-from .consistency import check_consistent
 from .state import PUBLIC_CLASSES, check_version, restore, state_of
 from .values import Decoder, Encoder
 
@@ -31,7 +30,7 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     encoder = Encoder(keep_objects=False)
     header = {"format": "kernelpath", "written_by": version("kernelpath"), "class": name}
     document = {**header, **state_of(model, encoder)}
-    check_consistent(model)
+    _check_if_fitted(model)
     with replacing(path) as file:
         write_archive(file, document, encoder.arrays)
 
@@ -62,6 +61,14 @@ def _check_path(path: Any) -> None:
         raise TypeError(f"path must be a string or a path, not a {type(path).__name__}")
 
 
+def _check_if_fitted(model: Any) -> None:
+    try:
+        if any(name.endswith("_") for name in vars(model)):
+            model._check_model()
+    except (AttributeError, KeyError, RuntimeError, TypeError) as error:
+        raise ValueError(f"the fitted model is incomplete: {error}") from error
+
+
 def _read(file: BinaryIO) -> Any:
     archive = ArchiveReader(file)
     document = archive.document()
@@ -71,9 +78,10 @@ def _read(file: BinaryIO) -> Any:
     kind = PUBLIC_CLASSES.get(document["class"])
     if kind is None:
         raise ValueError(f"its class {document['class']!r} is not one of {list(PUBLIC_CLASSES)}")
-    if hidden := [name for name in document["attributes"] if hasattr(kind, name)]:
-        raise ValueError(f"its attributes {hidden} would hide those of the class")
     model = kind.__new__(kind)
     restore(model, document, Decoder(archive.arrays()))
-    check_consistent(model)
+    # Only now: a migration may remove an old attribute whose name has become a property.
+    if hidden := [name for name in vars(model) if hasattr(kind, name)]:
+        raise ValueError(f"its attributes {hidden} would hide those of the class")
+    _check_if_fitted(model)
     return model
