@@ -2,6 +2,10 @@
 
 import ast
 import re
+from importlib.util import resolve_name
+from pathlib import Path
+
+import pytest
 
 from conftest import REPOSITORY
 
@@ -17,18 +21,44 @@ PYTHON_LAYERS = [
 PACKAGE = REPOSITORY / "python" / "kernelpath"
 
 
-def imported_layers(path):
-    """The package's top-level modules and folders that a file imports."""
-    depth = len(path.relative_to(PACKAGE).parts)
-    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
-        if isinstance(node, ast.ImportFrom) and node.level == depth:
-            names = [node.module] if node.module else [alias.name for alias in node.names]
-            yield from (name.partition(".")[0] for name in names)
+def imported_layers(source, file):
+    """The package's top-level modules and folders that `file`, a path within it, imports."""
+    package = ".".join([PACKAGE.name, *file.parent.parts])
+    names = []
+    for node in ast.walk(ast.parse(source)):
+        if isinstance(node, ast.Import):
+            names += [alias.name for alias in node.names]
+        elif isinstance(node, ast.ImportFrom):
+            module = resolve_name("." * node.level + (node.module or ""), package)
+            names += [f"{module}.{alias.name}" for alias in node.names]
+    # The package itself is its __init__, which imports every layer.
+    parts = (f"{name}.__init__".split(".") for name in names)
+    return {layer for top, layer, *_ in parts if top == PACKAGE.name} - {file.parts[0]}
+
+
+@pytest.mark.parametrize(
+    ("source", "layers"),
+    [
+        ("import kernelpath._plot", {"_plot"}),
+        ("import os, kernelpath._online.base as base", {"_online"}),
+        ("import kernelpath as kp", {"__init__"}),
+        ("from kernelpath._online.base import OnlineModel", {"_online"}),
+        ("from kernelpath import _plot, steps", {"_plot", "steps"}),
+        ("from .. import _plot, steps", {"_plot", "steps"}),
+        ("def late():\n    from .._online.base import OnlineModel", {"_online"}),
+        ("from . import state\nfrom .values import Decoder", set()),
+        ("from kernelpath._storage import state", set()),
+        ("import kernelpath_extras.x\nfrom scipy import sparse", set()),
+    ],
+)
+def test_every_form_of_import_is_seen(source, layers):
+    assert imported_layers(source, Path("_storage/files.py")) == layers
 
 
 def test_a_python_layer_imports_only_earlier_ones():
     for path in PACKAGE.rglob("*.py"):
-        layer, imported = path.relative_to(PACKAGE).parts[0], set(imported_layers(path))
+        file = path.relative_to(PACKAGE)
+        layer, imported = file.parts[0], imported_layers(path.read_text(encoding="utf-8"), file)
         if layer == "reference.py":
             assert not imported
         elif layer not in ("__init__.py", "demo.py"):
