@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from scipy.special import log_softmax, softmax
 from sklearn.base import clone
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.metrics import get_scorer, recall_score
@@ -168,12 +169,41 @@ def test_splitters_and_groups(cv, grouped):
     assert model.score(X, y) > 0.8
 
 
+def squared_fold_error(K, y, train, test, steps):
+    """The squared hinge of half the true class's lead, after gradient steps of size 1."""
+    Y = 2 * np.eye(y.max() + 1)[y[train]] - 1
+    c = kp.reference.gradient_descent(K[train][:, train], Y - Y.mean(axis=0), steps, step=1.0)
+    values, own = Y.mean(axis=0) + K[test][:, train] @ c, np.eye(y.max() + 1, dtype=bool)[y[test]]
+    lead = values[own] - values.max(axis=1, where=~own, initial=-np.inf)
+    return np.mean(np.maximum(1 - lead / 2, 0) ** 2)
+
+
+def logistic_fold_error(K, y, train, test, steps):
+    """The log loss beyond that of probability 0.999. An absent class starts at 1e-12."""
+    Y = np.eye(y.max() + 1)[y[train]]
+    start, c = np.log(np.maximum(Y.mean(axis=0), 1e-12)), np.zeros_like(Y)
+    step = 0.5 if y.max() == 1 else 1.0  # two classes have one logit, the difference of these
+    for _ in range(steps):
+        c += step * (Y - softmax(start + K[train][:, train] @ c, axis=1)) / len(train)
+    logs = log_softmax(start + K[test][:, train] @ c, axis=1)[np.arange(len(test)), y[test]]
+    return np.mean(np.maximum(np.log(0.999) - logs, 0))
+
+
 @both_losses
 @two_and_three
 def test_folds_that_lack_a_class(loss, classes):
     X, y = classification_problem(classes=classes)
-    model = kp.KernelClassifier(loss=loss, cv=KFold(classes)).fit(X[y.argsort()], np.sort(y))
-    assert np.isfinite(model.path_.validation_error).all()
+    X, y = X[y.argsort()], np.sort(y)
+    model = kp.KernelClassifier(loss=loss, cv=KFold(classes))
+    assert np.isfinite(model.fit(X, y).path_.validation_error).all()
+
+    path = model.set_params(method="gd", step=1.0, gamma=0.3).fit(X, y).path_
+    K, splits = kp.reference.gram(X, gamma=0.3), list(KFold(classes).split(X))
+    error = squared_fold_error if loss == "squared" else logistic_fold_error
+    rows = path.iteration <= 100
+    expected = [[error(K, y, *split, int(t)) for split in splits] for t in path.iteration[rows]]
+    assert_close(path.fold_errors[rows], expected, 1e-8)
+    assert_close(path.validation_error[rows], np.mean(expected, axis=1), 1e-8)
 
 
 @pytest.mark.parametrize("options", [{}, {"n_iter": "gcv"}, {"method": "ridge"}], ids=str)

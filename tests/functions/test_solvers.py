@@ -240,8 +240,11 @@ def test_a_krylov_space_that_ends_early_gives_the_same_iterates(case, solver):
 
 
 @both_solvers
-def test_a_zero_matrix_gives_finite_coefficients(solver):
-    assert np.isfinite(kp.nu_method(np.zeros((5, 5)), np.arange(5.0), 50, solver=solver)).all()
+def test_a_zero_matrix_gives_the_filter_at_zero(solver):
+    # The step falls back to 1, so c = g_t(0) y / n, and g_t(0) = t (t + 2 nu) / (2 nu + 1/2).
+    y = np.arange(5.0)
+    found = kp.nu_method(np.zeros((5, 5)), y, 50, solver=solver)
+    assert_close(found, 50 * 52 / 2.5 * y / 5, 1e-12)
 
 
 @both_solvers

@@ -8,7 +8,7 @@ from sklearn.metrics import mean_absolute_error
 from sklearn.model_selection import GroupKFold, KFold, TimeSeriesSplit, cross_val_score
 
 import kernelpath as kp
-from helpers import assert_close
+from helpers import METHODS, assert_close
 from kernelpath import _system
 
 ALL_METHODS = ["gd", "heavy_ball", "nu", "nesterov", "ridge"]
@@ -240,9 +240,30 @@ def test_a_constant_column_changes_nothing_at_a_given_gamma():
 
 
 @pytest.mark.parametrize("n", [2, 3, 4])
-def test_fewer_rows_than_folds_fit(n):
+def test_fewer_rows_than_folds_are_left_out_one_at_a_time(n):
     X, y, X_new, _ = problem(n)
-    assert np.isfinite(kp.KernelRegressor().fit(X, y).predict(X_new)).all()
+    K, K_new = (kp.reference.gram(rows, X, gamma=1 / (3 * X.var())) for rows in (X, X_new))
+    model = kp.KernelRegressor().fit(X, y)
+
+    def ridge(rows, alpha):
+        return np.linalg.solve(
+            K[rows][:, rows] + alpha * np.eye(rows.sum()), y[rows] - y[rows].mean()
+        )
+
+    if model.method_ == "ridge":
+        c = ridge(np.ones(n, bool), model.alpha_)
+    else:
+        (method,) = (method for method in METHODS if method.name == model.method_)
+        c = method.closed_form(K, y - y.mean(), model.n_iter_, model.step_)
+    assert_close(model.predict(X_new), y.mean() + K_new @ c, 1e-9)
+
+    path, kept = model.path_, ~np.eye(n, dtype=bool)
+    rows = np.flatnonzero(path.method == "ridge")
+    left_out = [
+        [y[rest].mean() + K[i, rest] @ ridge(rest, alpha) for i, rest in enumerate(kept)]
+        for alpha in path.alpha[rows]
+    ]
+    assert_close(np.sort(path.fold_errors[rows]), np.sort((left_out - y) ** 2), 1e-9)
 
 
 def test_one_row_needs_a_given_model():
