@@ -1,6 +1,7 @@
-// Losses for the recursion: each gives its value and its negative derivative in the prediction f.
+// The losses of the batch recursion and of the stream. Each has a value, and a residual: the
+// negative derivative in the prediction f.
 //
-// Y and F may hold several fits side by side, each with the same number of columns.
+// A classifier's y is +1 for the true class and -1 for the others, with one column for two classes.
 #pragma once
 
 #include <cmath>
@@ -9,7 +10,54 @@
 #include "kernelpath/runtime/types.hpp"
 
 namespace kernelpath {
+namespace losses {
 
+// (y - f)^2. The residual is that of its half.
+struct Squared {
+  static double residual(double y, double f) { return y - f; }
+  static double value(double y, double f) { return (y - f) * (y - f); }
+};
+
+// log(1 + exp(-y f))
+struct Logistic {
+  static double residual(double y, double f) { return y / (1 + std::exp(y * f)); }
+  static double value(double y, double f) {
+    return std::max(-y * f, 0.0) + std::log1p(std::exp(-std::abs(f)));
+  }
+};
+
+// -log softmax(f)_c for the true class c, with the residual [y > 0] - softmax(f).
+//
+// The arrays have a column for each class. A batch is vectorised down its rows, and a stream's
+// single row allocates nothing. Taking the largest entry from f keeps exp from overflowing.
+struct Multinomial {
+  template <class Rows>
+  using Column = Eigen::Array<double, Rows::RowsAtCompileTime, 1>;
+
+  template <class Rows, class Result>
+  static void write_residual(const Rows& y, const Rows& f, Result to) {
+    const Column<Rows> largest = f.rowwise().maxCoeff();
+    Column<Rows> total = Column<Rows>::Zero(f.rows());
+    for (Index c = 0; c < f.cols(); ++c) total += to.col(c) = (f.col(c) - largest).exp();
+    for (Index c = 0; c < f.cols(); ++c) to.col(c) = (y.col(c) + 1) / 2 - to.col(c) / total;
+  }
+
+  template <class Rows>
+  static Column<Rows> value(const Rows& y, const Rows& f) {
+    const Column<Rows> largest = f.rowwise().maxCoeff();
+    Column<Rows> total = Column<Rows>::Zero(f.rows()), own = total;
+    for (Index c = 0; c < f.cols(); ++c) {
+      total += (f.col(c) - largest).exp();
+      own += (y.col(c) + 1) / 2 * (f.col(c) - largest);
+    }
+    return total.log() - own;
+  }
+};
+
+}  // namespace losses
+
+// A loss on whole matrices. Y and F may hold several fits side by side, each with the same number
+// of columns.
 class Loss {
  public:
   virtual ~Loss() = default;
@@ -24,17 +72,21 @@ class Loss {
   }
 };
 
-// (y - f)^2, whose half has the negative derivative y - f
-class SquaredLoss final : public Loss {
+template <class Formula>
+class EntrywiseLoss final : public Loss {
  public:
   Matrix residual(const Matrix& Y, const Matrix& F) const override {
     require_fits(Y, F, 1);
-    return Y - F;
+    return Y.binaryExpr(F, [](double y, double f) { return Formula::residual(y, f); });
   }
   Matrix value(const Matrix& Y, const Matrix& F) const override {
-    return residual(Y, F).cwiseAbs2();
+    require_fits(Y, F, 1);
+    return Y.binaryExpr(F, [](double y, double f) { return Formula::value(y, f); });
   }
 };
+
+using SquaredLoss = EntrywiseLoss<losses::Squared>;
+using LogisticLoss = EntrywiseLoss<losses::Logistic>;
 
 // With r = y - f: r^2 up to |r| = delta, and 2 delta |r| - delta^2 beyond. Its half has the
 // negative derivative r clipped to +-delta. Each target has its own delta.
@@ -60,55 +112,28 @@ class HuberLoss final : public Loss {
   Vector deltas_;
 };
 
-// log(1 + exp(-y f)) for y = +-1, with the negative derivative y / (1 + exp(y f))
-class LogisticLoss final : public Loss {
- public:
-  Matrix residual(const Matrix& Y, const Matrix& F) const override {
-    require_fits(Y, F, 1);
-    return Y.binaryExpr(F, [](double y, double f) { return y / (1 + std::exp(y * f)); });
-  }
-  Matrix value(const Matrix& Y, const Matrix& F) const override {
-    require_fits(Y, F, 1);
-    return Y.binaryExpr(F, [](double y, double f) {
-      return std::max(-y * f, 0.0) + std::log1p(std::exp(-std::abs(f)));
-    });
-  }
-};
-
-// -log softmax(f)_c, where y is +1 for the class c and -1 for the others. The negative derivative
-// is [y > 0] - softmax(f). The classes share one value, which is repeated in each of their columns.
+// The classes share one value, which is repeated in each of their columns.
 class MultinomialLoss final : public Loss {
  public:
   explicit MultinomialLoss(Index classes) : classes_(classes) {}
 
   Matrix residual(const Matrix& Y, const Matrix& F) const override {
-    return each_fit(Y, F, [](const Array& truth, const Array& f) -> Array {
-      const Array odds = f.exp();
-      const Eigen::ArrayXd total = odds.rowwise().sum();
-      return truth - odds.colwise() / total;
-    });
+    return each_fit(Y, F,
+                    [](auto y, auto f, auto to) { losses::Multinomial::write_residual(y, f, to); });
   }
   Matrix value(const Matrix& Y, const Matrix& F) const override {
-    return each_fit(Y, F, [](const Array& truth, const Array& f) -> Array {
-      const Eigen::ArrayXd total = f.exp().rowwise().sum();
-      const Eigen::ArrayXd loss = total.log() - (truth * f).rowwise().sum();
-      return loss.replicate(1, f.cols());
-    });
+    return each_fit(
+        Y, F, [](auto y, auto f, auto to) { to.colwise() = losses::Multinomial::value(y, f); });
   }
 
  private:
-  using Array = Eigen::ArrayXXd;
-
-  // `formula` gets one-hot targets, and f less its largest entry so that exp cannot overflow.
-  template <class Formula>
-  Matrix each_fit(const Matrix& Y, const Matrix& F, Formula formula) const {
+  template <class Write>
+  Matrix each_fit(const Matrix& Y, const Matrix& F, Write write) const {
     require_fits(Y, F, classes_);
     Matrix result(Y.rows(), Y.cols());
     for (Index first = 0; first < Y.cols(); first += classes_) {
-      const auto f = F.middleCols(first, classes_).array();
-      const Eigen::ArrayXd largest = f.rowwise().maxCoeff();
-      result.middleCols(first, classes_) =
-          formula((Y.middleCols(first, classes_).array() + 1) / 2, f.colwise() - largest);
+      const auto fit = [&](auto& all) { return all.middleCols(first, classes_).array(); };
+      write(fit(Y), fit(F), fit(result));
     }
     return result;
   }

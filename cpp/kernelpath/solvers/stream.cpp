@@ -2,6 +2,7 @@
 
 #include "kernelpath/runtime/parallel.hpp"
 #include "kernelpath/solvers/divergence.hpp"
+#include "kernelpath/solvers/losses.hpp"
 
 namespace kernelpath {
 namespace {
@@ -12,6 +13,47 @@ constexpr double kOut = std::numeric_limits<double>::infinity();
 constexpr double kLead = 1 - 1e-9;
 
 constexpr Index kRowsPerCheckpoint = 64;
+
+// Below, y and f cover one race: a regression target, or all the columns of a classifier.
+using OneRow = Eigen::Array<double, 1, Eigen::Dynamic>;
+Eigen::Map<const OneRow> as_row(Values values) { return {values.data(), std::ssize(values)}; }
+
+// Half of the true class's lead over the next.
+double margin(Values y, Values f) {
+  if (y.size() == 1) return y[0] * f[0];
+  double own = 0, rival = -std::numeric_limits<double>::infinity();
+  for (std::size_t c = 0; c < y.size(); ++c) {
+    if (y[c] > 0) own = f[c];
+    if (y[c] < 0) rival = std::max(rival, f[c]);
+  }
+  return (own - rival) / 2;
+}
+
+// What candidates are compared by.
+inline double race_loss(StreamLoss loss, Values y, Values f) {
+  if (loss == StreamLoss::squared) return losses::Squared::value(y[0], f[0]);
+  if (loss == StreamLoss::squared_classes) return std::pow(std::max(1 - margin(y, f), 0.0), 2);
+  if (y.size() == 1) return losses::Logistic::value(y[0], f[0]);
+  return losses::Multinomial::value(as_row(y), as_row(f))[0];
+}
+
+// What the user is told: the squared error, or whether the class was wrong.
+double reported_error(StreamLoss loss, Values y, Values f) {
+  if (loss == StreamLoss::squared) return race_loss(loss, y, f);
+  if (y.size() == 1) return (f[0] > 0) != (y[0] > 0);
+  return y[std::ranges::max_element(f) - f.begin()] < 0;
+}
+
+void write_residuals(StreamLoss loss, Values y, Values f, double* to) {
+  if (loss != StreamLoss::logistic) {
+    for (std::size_t c = 0; c < y.size(); ++c) to[c] = losses::Squared::residual(y[c], f[c]);
+  } else if (y.size() == 1) {
+    to[0] = losses::Logistic::residual(y[0], f[0]);
+  } else {
+    losses::Multinomial::write_residual(as_row(y), as_row(f),
+                                        Eigen::Map<OneRow>(to, std::ssize(y)));
+  }
+}
 
 }  // namespace
 

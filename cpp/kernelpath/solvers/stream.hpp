@@ -14,10 +14,16 @@
 // intercept. The formula for the mean then fails, so only its last iterate races.
 #pragma once
 
+#include <span>
+
 #include "kernelpath/gram/operator.hpp"
-#include "kernelpath/solvers/stream_loss.hpp"
 
 namespace kernelpath {
+
+using Values = std::span<const double>;
+
+// What is descended. Classes that descend the squared loss race by the squared hinge.
+enum class StreamLoss { squared, squared_classes, logistic };
 
 // With v_i = w_i / (the mean weight so far) and s_i = K_ii + c_i, gamma_i is i^-decay times:
 enum class StepUnit {
