@@ -77,7 +77,7 @@ foreach(set IN LISTS KERNELPATH_SETS)
     target_link_libraries(_core_${set} PRIVATE ${core})
     target_compile_definitions(_core_${set} PRIVATE KERNELPATH_MODULE=_core_${set})
     # Parsing pybind11 and Eigen once is most of the bindings' build time.
-    set_target_properties(_core_${set} PROPERTIES UNITY_BUILD ON)
+    set_target_properties(_core_${set} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
     install(TARGETS _core_${set} DESTINATION kernelpath)
   endif()
   if(KERNELPATH_HARNESS)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <pybind11/eigen.h>
+#include <pybind11/functional.h>
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
 
@@ -14,9 +15,11 @@ namespace py = pybind11;
 using ReleaseGil = py::call_guard<py::gil_scoped_release>;
 
 void bind_runtime(py::module_& module);
+void bind_kernels(py::module_& module);
 void bind_operators(py::module_& module);
 void bind_direct_solvers(py::module_& module);
 void bind_krylov(py::module_& module);
 void bind_one_pass(py::module_& module);
+void bind_landmarks(py::module_& module);
 
 }  // namespace kernelpath::bindings

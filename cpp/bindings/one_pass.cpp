@@ -60,7 +60,7 @@ Stream make_stream(Vector steps, Vector shares, const std::string& unit, double 
 
 void bind_one_pass(py::module_& module) {
   module.def("one_pass", one_pass, ReleaseGil());
-  module.def("resumed_pass", resumed_pass, ReleaseGil());
+  module.def("sampled_passes", sampled_passes, ReleaseGil());
   module.def("shrinking_pass", shrinking_pass, ReleaseGil());
   module.def("accelerated_pass", accelerated_pass, ReleaseGil());
 

@@ -8,6 +8,7 @@
 #include "kernelpath/gram/sparse_tiles.hpp"
 #include "kernelpath/gram/stacked.hpp"
 #include "kernelpath/gram/stored_tiles.hpp"
+#include "kernelpath/gram/submatrices.hpp"
 #include "kernelpath/kernels/registry.hpp"
 
 namespace kernelpath::bindings {
@@ -77,6 +78,32 @@ class PythonOperator final : public Operator {
   py::function multiply_;
 };
 
+class PythonSubmatrices final : public Submatrices {
+ public:
+  PythonSubmatrices(Index size, py::function among, py::function rows)
+      : size_(size), among_(std::move(among)), rows_(std::move(rows)) {}
+
+  Index size() const override { return size_; }
+  SharedGram among(const Indices& some) const override { return call(among_, some, some.size()); }
+  SharedGram rows(const Indices& some) const override { return call(rows_, some, size_); }
+
+ private:
+  // The Python object owns the operator and the points that it borrows.
+  static SharedGram call(const py::function& make, const Indices& some, Index cols) {
+    const py::gil_scoped_acquire gil;
+    py::object made = make(Indices(some));
+    const Gram& K = made.cast<const Gram&>();
+    if (K.rows() != some.size() || K.cols() != cols) fail("a submatrix has the wrong shape");
+    return {&K, [owner = made.release()](const Gram*) {
+              const py::gil_scoped_acquire held;
+              owner.dec_ref();
+            }};
+  }
+
+  Index size_;
+  py::function among_, rows_;
+};
+
 template <class T>
 std::unique_ptr<Gram> tiled(SharedTiles<T> tiles) {
   return std::make_unique<TiledGram<T>>(std::move(tiles));
@@ -87,8 +114,9 @@ std::unique_ptr<Gram> kernel_gram(const py::array& X, const py::array& Z, bool s
   return in_precision(is_single(X), [&]<class T>(T) -> std::unique_ptr<Gram> {
     const Points<T> rows = as_points<T>(X), cols = as_points<T>(Z);
     const py::gil_scoped_release released;
-    auto tiles = kernel_tiles(rows, cols, symmetric, {name, gamma, degree, coef0});
-    if (name == Linear::kName) return std::make_unique<LinearGram<T>>(tiles, rows, cols);
+    const KernelParameters given{name, gamma, degree, coef0};
+    auto tiles = kernel_tiles(rows, cols, symmetric, given);
+    if (Kernels::traits(given).is_linear) return std::make_unique<LinearGram<T>>(tiles, rows, cols);
     return tiled(tiles);
   });
 }
@@ -99,8 +127,10 @@ std::unique_ptr<Gram> sparse_gram(const py::tuple& X, const py::tuple& Z, Index 
   return in_precision(is_single(py::array(X[0])), [&]<class T>(T) -> std::unique_ptr<Gram> {
     const auto rows = as_sparse_points<T>(X, width), cols = as_sparse_points<T>(Z, width);
     const py::gil_scoped_release released;
-    auto tiles = sparse_tiles(rows, cols, symmetric, {name, gamma, degree, coef0});
-    if (name == Linear::kName) return std::make_unique<SparseLinearGram<T>>(tiles, rows, cols);
+    const KernelParameters given{name, gamma, degree, coef0};
+    auto tiles = sparse_tiles(rows, cols, symmetric, given);
+    if (Kernels::traits(given).is_linear)
+      return std::make_unique<SparseLinearGram<T>>(tiles, rows, cols);
     return tiled(tiles);
   });
 }
@@ -170,6 +200,11 @@ void bind_operators(py::module_& module) {
   py::class_<Stacked, Operator>(module, "Stacked", py::module_local())
       .def(py::init<const Operator&, const Operator&>(), py::keep_alive<1, 2>(),
            py::keep_alive<1, 3>());
+  py::class_<Submatrices>(module, "Submatrices", py::module_local())
+      .def(py::init(
+          [](Index size, py::function among, py::function rows) -> std::unique_ptr<Submatrices> {
+            return std::make_unique<PythonSubmatrices>(size, std::move(among), std::move(rows));
+          }));
 
   module.def("kernel_gram", kernel_gram, py::keep_alive<0, 1>(), py::keep_alive<0, 2>());
   module.def("sparse_gram", sparse_gram, py::keep_alive<0, 1>(), py::keep_alive<0, 2>());
@@ -177,7 +212,6 @@ void bind_operators(py::module_& module) {
   module.def("callback_gram", callback_gram);
   module.def("require_symmetric_and_bounded", check_matrix);
   module.def("add_outer_products", add_outer_products, ReleaseGil());
-  module.attr("kernel_names") = Kernels::names();
 }
 
 }  // namespace kernelpath::bindings

@@ -18,15 +18,14 @@ _IN_PROCESSOR_CACHE = 32e6  # bytes that are read faster than any formula
 def entry_cost(kernel: Kernel, X: Points, storage: str) -> float:
     """What the entries cost in one product, counted in right-hand sides."""
     per_line = 64 / _core.register_bytes
-    if kernel.function == "linear":
+    if kernel.is_linear:
         return 1.0
     if storage == "cached" or kernel.is_precomputed:
         return _READING_COST / per_line / 2
     if callable(kernel.function) or sparse.issparse(X):
         return math.inf
-    by_differences = kernel.function in ("laplacian", "matern12", "spline")
-    profile = _PROFILE_COST[X.dtype.itemsize] * (3 if "matern" in kernel.function else 1)
-    return float(X.shape[1] * (3 if by_differences else 1) + profile) / 2
+    profile = _PROFILE_COST[X.dtype.itemsize] * kernel.traits.profile_cost
+    return float(X.shape[1] * kernel.traits.feature_cost + profile) / 2
 
 
 def choose_storage(
@@ -59,7 +58,7 @@ def choose_storage(
             )
         return "cached"
     # A rectangular matrix is usually multiplied once.
-    if Z is not None or kernel.function == "linear":
+    if Z is not None or kernel.is_linear:
         return "free"
     # Reading overlaps the columns' arithmetic, and computing does not.
     faster = entry_cost(kernel, X, "free") + (columns - 1) / 2 > entry_cost(kernel, X, "cached")

@@ -17,6 +17,20 @@ schedule_names: list[tuple[str, str | None]]
 
 def max_threads() -> int: ...
 
+class KernelTraits:
+    has_width: bool
+    holds_constant: bool
+    is_linear: bool
+    is_periodic: bool
+    lowest_degree: int
+    highest_degree: int
+    feature_cost: float
+    profile_cost: float
+    frequencies: str | None
+    freedom: int
+
+def kernel_traits(name: str, degree: int, coef0: float, /) -> KernelTraits: ...
+
 class Operator:
     rows: int
     cols: int
@@ -36,6 +50,20 @@ class PythonOperator(Operator):
 
 class Stacked(Operator):
     def __init__(self, top: Operator, bottom: Operator, /) -> None: ...
+
+class Submatrices:
+    def __init__(
+        self, size: int, among: Callable[[Indices], Gram], rows: Callable[[Indices], Gram], /
+    ) -> None: ...
+
+class Landmarks:
+    pivots: Indices
+    factor: Floats
+    unexplained: Floats
+    def __init__(
+        self, K: Submatrices, diagonal: Floats, shares: Floats, capacity: int, dependent: float, /
+    ) -> None: ...
+    def grow(self, count: int, uniform: Callable[[int], Floats], /) -> None: ...
 
 def kernel_gram(
     X: AnyArray,
@@ -117,9 +145,16 @@ def solve_ridge(
     K: Operator, Y: Floats, P: Floats, lambdas: Floats, tolerances: Floats, max_products: int, /
 ) -> RidgeSolution: ...
 def one_pass(K: Gram, Y: Floats, step: float, decay: float, average: bool, /) -> Floats: ...
-def resumed_pass(
-    K: Gram, R: Floats, largest: Floats, step: float, decay: float, done: int, /
-) -> Floats: ...
+def sampled_passes(
+    K: Submatrices,
+    Y: Floats,
+    step: float,
+    decay: float,
+    average: bool,
+    wanted: Sequence[int],
+    draw: Callable[[], Indices],
+    /,
+) -> list[Floats]: ...
 def shrinking_pass(K: Gram, Y: Floats, step: float, decay: float, /) -> Floats: ...
 def accelerated_pass(K: Gram, Y: Floats, step: float, dimension: float, /) -> Floats: ...
 

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from . import _core
-from ._typing import AnyArray, Floats, Points
+from ._typing import AnyArray, Floats, Indices, Points
 from ._validation import (
     check_choice,
     check_dense,
@@ -17,13 +17,15 @@ from ._validation import (
     check_targets,
 )
 
-_HIGHEST_DEGREE = {"poly": 1000, "spline": 20}
 _ALIASES = {"polynomial": "poly"}
 
 
 @dataclass(frozen=True)
 class Kernel:
-    """Checked parameters. `gamma` has an entry for each feature, or one for all of them."""
+    """Checked parameters. `gamma` has an entry for each feature, or one for all of them.
+
+    Pickles name this class and its four fields.
+    """
 
     function: str | Callable[[Points, Points], Any]
     gamma: Floats
@@ -31,21 +33,46 @@ class Kernel:
     coef0: float
 
     @classmethod
-    def checked(cls, kernel: Any, gamma: Any, degree: Any, coef0: Any, features: int) -> "Kernel":
+    def named(cls, kernel: Any) -> "Kernel":
+        """With default parameters: enough to ask for the traits that do not depend on them."""
         if not callable(kernel):
             kernel = _ALIASES.get(kernel, kernel) if isinstance(kernel, str) else kernel
             check_choice(kernel, "kernel", [*_core.kernel_names, "precomputed"])
-        highest = _HIGHEST_DEGREE.get(kernel, 1000) if isinstance(kernel, str) else 1000
+        return cls(kernel, np.ones(1), 3, 1.0)
+
+    @classmethod
+    def checked(cls, kernel: Any, gamma: Any, degree: Any, coef0: Any, features: int) -> "Kernel":
+        named = cls.named(kernel)
+        lowest, highest = named.traits.lowest_degree, named.traits.highest_degree
         return cls(
-            kernel,
+            named.function,
             _checked_gamma(gamma, features),
-            check_integer(degree, "degree", at_least=int(kernel == "spline"), at_most=highest),
+            check_integer(degree, "degree", at_least=lowest, at_most=highest),
             check_number(coef0, "coef0"),
         )
 
     @property
+    def traits(self) -> _core.KernelTraits:
+        """See cpp/kernelpath/kernels/traits.hpp. A function or a matrix promises nothing."""
+        if callable(self.function) or self.is_precomputed:
+            return _core.KernelTraits()
+        return _core.kernel_traits(self.function, self.degree, self.coef0)
+
+    @property
     def is_precomputed(self) -> bool:
         return self.function == "precomputed"
+
+    @property
+    def is_linear(self) -> bool:
+        return self.traits.is_linear
+
+    @property
+    def has_width(self) -> bool:
+        return self.traits.has_width
+
+    @property
+    def holds_constant(self) -> bool:
+        return self.traits.holds_constant
 
     def operator(self, X: Points, Z: Points | None = None) -> _core.Gram:
         """k(X, Z), or the symmetric k(X, X). The arrays are borrowed, not copied."""
@@ -63,12 +90,24 @@ class Kernel:
             columns = rows if symmetric else _csr_parts(Z)
             formula = self.function, self.gamma, self.degree, self.coef0
             return _core.sparse_gram(rows, columns, X.shape[1], symmetric, *formula)
-        if self.function == "spline":
+        if self.traits.is_periodic:
             # Removing whole periods is exact, and keeps their rounding out of the differences.
             X = X - np.rint(X)
             Z = X if symmetric else Z - np.rint(Z)
         gamma = np.broadcast_to(self.gamma, X.shape[1])
         return _core.kernel_gram(X, Z, symmetric, self.function, gamma, self.degree, self.coef0)
+
+    def among(self, X: Points, rows: Indices) -> _core.Gram:
+        """k(X, X)[rows, rows]"""
+        if self.is_precomputed:
+            return _core.dense_gram(X[np.ix_(rows, rows)], True)
+        return self.operator(X[rows])
+
+    def submatrices(self, X: Points) -> _core.Submatrices:
+        """k(X, X), for the core to read at the rows that it chooses."""
+        return _core.Submatrices(
+            X.shape[0], lambda rows: self.among(X, rows), lambda rows: self.operator(X[rows], X)
+        )
 
 
 def matrix_operator(K: Any, name: str, symmetric: bool) -> _core.Gram:

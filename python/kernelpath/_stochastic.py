@@ -9,7 +9,7 @@ from . import _core
 from ._gram import Gram
 from ._kernels import Kernel, matrix_operator
 from ._solvers import require_symmetric
-from ._typing import Floats, Indices
+from ._typing import Floats
 from ._validation import (
     check_choice,
     check_counts,
@@ -25,9 +25,6 @@ from .filters import effective_dimension
 # Rows whose eigenvalues estimate the effective dimension.
 _SAMPLE_ROWS = 300
 
-# Sampled rows that share one product with the current model.
-_SEGMENT_ROWS = 1024
-
 
 class _Pass:
     """Checked arguments. `Y` has a column for each target."""
@@ -35,28 +32,18 @@ class _Pass:
     def __init__(self, K: Any, y: Any, step: Any, *, share_of_bound: float = 1.0) -> None:
         step = check_step(step)
         if isinstance(K, Gram):
-            self._kernel, self._X, self.K = K._kernel, require_symmetric(K)._X, K._entries
+            self.kernel, self.X, self.K = K._kernel, require_symmetric(K)._X, K._entries
         elif isinstance(K, LinearOperator):
             raise TypeError("K must be a Gram or an array: one pass reads its entries")
         else:
-            self._kernel = Kernel.checked("precomputed", None, 0, 0.0, 1)
-            self._X = check_dense(K, "K")
-            self.K = matrix_operator(self._X, "K", True)
+            self.kernel = Kernel.named("precomputed")
+            self.X = check_dense(K, "K")
+            self.K = matrix_operator(self.X, "K", True)
         y = check_targets(y, self.K.rows)
         self.Y, self.shape = y.reshape(len(y), -1), y.shape
         if isinstance(step, str):
             step = share_of_bound / (float(self.K.diagonal().max()) or 1.0)
         self.step: float = step
-
-    def among(self, rows: Indices) -> _core.Gram:
-        """K[rows, rows]"""
-        if self._kernel.is_precomputed:
-            return _core.dense_gram(self._X[np.ix_(rows, rows)], True)
-        return self._kernel.operator(self._X[rows])
-
-    def rows(self, rows: Indices) -> _core.Gram:
-        """K[rows, :]"""
-        return self._kernel.operator(self._X[rows], self._X)
 
 
 def _check_decay(decay: Any) -> float:
@@ -123,7 +110,8 @@ def accelerated_approximation(
         check_choice(dimension, "dimension", ("auto",))
         n = len(given.Y)
         size = min(n, _SAMPLE_ROWS)
-        sample = given.among(np.arange(size) * n // size).entries().astype(np.float64)
+        rows = np.arange(size) * n // size
+        sample = given.kernel.among(given.X, rows).entries().astype(np.float64)
         eigenvalues = np.maximum(np.linalg.eigvalsh(sample / size), 0)
         dimension = max(float(effective_dimension(eigenvalues, 1 / given.step / n)), 1.0)
     dimension = check_number(dimension, "dimension", at_least=1)
@@ -156,21 +144,11 @@ def stochastic_gradient_descent(
     c : float64 array shaped like y
     """
     decay, average = _check_decay(decay), check_flag(average, "average")
-    wanted = np.array(check_counts(n_passes, "n_passes"))
+    wanted = check_counts(n_passes, "n_passes")
     rng = np.random.default_rng(check_integer(random_state, "random_state", at_least=0))
     given = _Pass(K, y, step)
-    Y, done = given.Y, 0
-    largest = np.abs(Y).max(axis=0)
-
-    # If update t adds a_t, the mean of T + 1 iterates is c - sum t a_t / (T + 1).
-    c, moments, kept = np.zeros(Y.shape), np.zeros(Y.shape), np.zeros((len(wanted), *Y.shape))
-    for passes in range(1, wanted.max() + 1):
-        drawn = rng.integers(len(Y), size=len(Y))
-        for rows in np.split(drawn, range(_SEGMENT_ROWS, len(Y), _SEGMENT_ROWS)):
-            residuals = Y[rows] - given.rows(rows).apply(c)
-            a = _core.resumed_pass(given.among(rows), residuals, largest, given.step, decay, done)
-            np.add.at(c, rows, a)
-            np.add.at(moments, rows, a * np.arange(done + 1, done + len(rows) + 1)[:, None])
-            done += len(rows)
-        kept[wanted == passes] = c - moments / (done + 1) if average else c
-    return kept.reshape(np.shape(n_passes) + given.shape)
+    n, K = len(given.Y), given.kernel.submatrices(given.X)
+    models = _core.sampled_passes(
+        K, given.Y, given.step, decay, average, wanted, lambda: rng.integers(n, size=n)
+    )
+    return np.array(models).reshape(np.shape(n_passes) + given.shape)

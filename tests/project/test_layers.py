@@ -9,7 +9,7 @@ import pytest
 
 from conftest import REPOSITORY
 
-CPP_LAYERS = ["runtime", "kernels", "gram", "solvers"]
+CPP_LAYERS = ["runtime", "kernels", "gram", "solvers", "spectra"]
 PYTHON_LAYERS = [
     *("_typing", "_system", "_core", "_validation"),
     *("_kernels", "_methods", "_losses", "_caching"),

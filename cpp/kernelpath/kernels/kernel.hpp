@@ -3,6 +3,7 @@
 // A kernel is a struct that is built from KernelParameters and has
 //   kName       its name in Python
 //   kForm       how u is summed
+//   traits(p)   its KernelTraits, given the parameters
 //   scale(g)    the factor s_k of a feature whose gamma is g
 //   term(d, s)  a feature's share of u, from d = x_k - z_k (not for inner products)
 //   profile(u)  the entry
@@ -12,6 +13,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "kernelpath/kernels/traits.hpp"
 #include "kernelpath/runtime/exp2.hpp"
 
 namespace kernelpath {

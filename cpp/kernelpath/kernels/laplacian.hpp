@@ -9,6 +9,10 @@ struct Laplacian {
   static constexpr const char* kName = "laplacian";
   static constexpr Form kForm = Form::differences;
 
+  static KernelTraits traits(const KernelParameters&) {
+    return {.has_width = true, .holds_constant = true, .feature_cost = 3, .frequencies = "cauchy"};
+  }
+
   explicit Laplacian(const KernelParameters&) {}
   static double scale(double gamma) { return gamma * std::numbers::log2e; }
 

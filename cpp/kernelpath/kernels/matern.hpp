@@ -14,6 +14,15 @@ struct Matern : SquaredDifferences {
   // exp(-q) has a cusp at 0, where an error e in q^2 would become sqrt(e).
   static constexpr Form kForm = Halves == 1 ? Form::differences : Form::squared_distance;
 
+  static KernelTraits traits(const KernelParameters&) {
+    return {.has_width = true,
+            .holds_constant = true,
+            .feature_cost = kForm == Form::differences ? 3 : 1,
+            .profile_cost = 3,
+            .frequencies = "student",
+            .freedom = Halves};
+  }
+
   explicit Matern(const KernelParameters&) {}
   static double scale(double gamma) { return std::sqrt(2 * Halves * gamma); }
 

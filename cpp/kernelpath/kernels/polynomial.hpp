@@ -11,6 +11,10 @@ struct Polynomial {
   int degree;
   double coef0;
 
+  static KernelTraits traits(const KernelParameters& given) {
+    return {.has_width = true, .holds_constant = given.coef0 != 0 || given.degree == 0};
+  }
+
   explicit Polynomial(const KernelParameters& given) : degree(given.degree), coef0(given.coef0) {}
   static double scale(double gamma) { return std::sqrt(gamma); }
 
@@ -27,6 +31,8 @@ struct Polynomial {
 struct Linear {
   static constexpr const char* kName = "linear";
   static constexpr Form kForm = Form::inner_product;
+
+  static KernelTraits traits(const KernelParameters&) { return {.is_linear = true}; }
 
   explicit Linear(const KernelParameters&) {}
   static double scale(double) { return 1; }

@@ -9,6 +9,10 @@ struct Rbf : SquaredDifferences {
   static constexpr const char* kName = "rbf";
   static constexpr Form kForm = Form::squared_distance;
 
+  static KernelTraits traits(const KernelParameters&) {
+    return {.has_width = true, .holds_constant = true, .frequencies = "normal"};
+  }
+
   explicit Rbf(const KernelParameters&) {}
   static double scale(double gamma) { return std::sqrt(gamma * std::numbers::log2e); }
 

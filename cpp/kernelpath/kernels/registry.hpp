@@ -15,6 +15,14 @@ template <class... Kernel>
 struct KernelList {
   static std::vector<std::string> names() { return {Kernel::kName...}; }
 
+  static KernelTraits traits(const KernelParameters& given) {
+    KernelTraits found;
+    const bool known =
+        ((given.name == Kernel::kName && (found = Kernel::traits(given), true)) || ...);
+    if (!known) fail("kernel '", given.name, "' is unknown");
+    return found;
+  }
+
   // Calls use(kernel) with the kernel that the parameters name.
   template <class Use>
   static void visit(const KernelParameters& given, Use use) {

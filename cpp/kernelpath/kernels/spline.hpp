@@ -16,6 +16,10 @@ struct Spline {
   // minus the second antiderivative of order m, shifted to mean zero. Order 0 is -1.
   std::vector<double> coefficients{-1.0};
 
+  static KernelTraits traits(const KernelParameters&) {
+    return {.is_periodic = true, .lowest_degree = 1, .highest_degree = 20, .feature_cost = 3};
+  }
+
   explicit Spline(const KernelParameters& given) {
     for (int order = 1; order <= given.degree; ++order) {
       coefficients.insert(coefficients.begin(), 0.0);

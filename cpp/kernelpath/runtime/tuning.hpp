@@ -48,6 +48,13 @@ inline constexpr Index kPanelsPerFlush = 64;
 // Rows of a one-pass block: the serial triangle is 256 / n of the work, with one barrier a block.
 inline constexpr Index kSweepBlock = 256;
 
+// Rows of the landmarks' factor in one task: whole register tiles of Eigen's GEMM (12 or 24 rows),
+// and with 192 new columns still in L2.
+inline constexpr Index kLandmarkBlock = 240;
+
+// Sampled rows of SGD that share one product with the current model.
+inline constexpr Index kSampledRows = 1024;
+
 // Columns of a Lanczos block from which GEMM repays its packing.
 inline constexpr Index kGemmColumns = 8;
 

@@ -1,7 +1,9 @@
 // One pass of stochastic approximation and of its variants, for rows i = 1 .. n.
 #pragma once
 
-#include "kernelpath/gram/operator.hpp"
+#include <vector>
+
+#include "kernelpath/gram/submatrices.hpp"
 
 namespace kernelpath {
 
@@ -13,10 +15,11 @@ namespace kernelpath {
 // a_i (n + 1 - i) / (n + 1).
 Matrix one_pass(const Gram& K, const MatrixView& Y, double step, double decay, bool average);
 
-// The a_i of the same recursion after `done` earlier updates, which left the residuals R on these
-// rows. `largest` holds each target's largest absolute value.
-Matrix resumed_pass(const Gram& K, const MatrixView& R, const Vector& largest, double step,
-                    double decay, Index done);
+// The same recursion on rows drawn with replacement: update t adds gamma_t (y_i - K_i c) to c_i.
+// draw() gives the rows of the next pass. Returns the model after each wanted number of passes.
+std::vector<Matrix> sampled_passes(const Submatrices& K, const MatrixView& Y, double step,
+                                   double decay, bool average, const std::vector<Index>& wanted,
+                                   const std::function<Submatrices::Indices()>& draw);
 
 // A falling ridge: after its residual is taken, row i multiplies the earlier coefficients by
 // 1 - 1 / (n0 + i), and gamma_i = step (1 + i / n0)^-decay with n0 = 4^(1 / decay).

@@ -44,7 +44,7 @@ class SharedGram:
 
     def operator(self) -> _core.Operator:
         kernel, X, Z = self._matrix
-        if kernel.function == "linear":  # X (Z' V) costs less than sending V
+        if kernel.is_linear:  # X (Z' V) costs less than sending V
             return kernel.operator(X, Z)
         Z = X if Z is None else Z
         single = X.dtype == Z.dtype == np.float32
@@ -59,7 +59,7 @@ class SharedGram:
 
         self.close()
         self.storage = "free"
-        if self._matrix[0].function == "linear":
+        if self._matrix[0].is_linear:
             return
         self._dealt = dealt = Job(job.client, job.workers)
         unit = math.gcd(*job.workers.values())

@@ -25,8 +25,6 @@ from .bandwidth import scale_gamma
 
 Output = Callable[[Floats], AnyArray]  # from a function's values to what the user asked for
 
-WITHOUT_BANDWIDTH = ("linear", "spline", "precomputed")
-
 
 class KernelEstimator(VersionedState, BaseEstimator):
     """f(x) = intercept + sum_i c_i k(x_i, x), with a column of c for each target."""
@@ -79,7 +77,7 @@ class KernelEstimator(VersionedState, BaseEstimator):
 
     @property
     def _has_bandwidth(self) -> bool:
-        return not callable(self.kernel) and self.kernel not in WITHOUT_BANDWIDTH
+        return Kernel.named(self.kernel).has_width
 
     def _starting_kernel(self, X: Rows, weights: Floats) -> Kernel:
         gamma = self.gamma

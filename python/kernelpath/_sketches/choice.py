@@ -28,11 +28,11 @@ class Sketch:
         name = check_choice(sketch, "sketch", SKETCHES)
         if n_components is None and centers is None:
             return None
-        if kernel == "precomputed":
+        if Kernel.named(kernel).is_precomputed:
             raise ValueError('n_components and centers need points, not kernel="precomputed"')
         if name == "fourier" and centers is not None:
             raise ValueError('centers belong to sketch="nystroem", not sketch="fourier"')
-        if name == "fourier" and kernel not in FOURIER_KERNELS:
+        if name == "fourier" and not Kernel.named(kernel).traits.frequencies:
             raise ValueError(
                 f'sketch="fourier" needs one of the kernels {", ".join(FOURIER_KERNELS)}; '
                 f'for kernel={kernel!r} use sketch="nystroem"'

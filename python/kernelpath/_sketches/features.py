@@ -23,9 +23,7 @@ _MOST_MAGNIFICATION = 1e7
 
 _COLUMNS_TOGETHER = 192
 
-# The degrees of freedom of the Student distribution that is a kernel's spectral density.
-_MATERN_FREEDOM = {"matern12": 1, "matern32": 3, "matern52": 5}
-FOURIER_KERNELS = ("rbf", "laplacian", *_MATERN_FREEDOM)
+FOURIER_KERNELS = [name for name in _core.kernel_names if Kernel.named(name).traits.frequencies]
 
 
 class FeatureMap(ABC):
@@ -151,11 +149,11 @@ class Fourier(FeatureMap):
         """Of X, only the width and one row are used."""
         shape, gamma = (X.shape[1], (size + 1) // 2), kernel.gamma[:, None]
         require_memory(3 * shape[0] * size, 'lower n_components, or use sketch="nystroem"')
-        if kernel.function == "laplacian":
+        if kernel.traits.frequencies == "cauchy":
             frequencies = gamma * rng.standard_cauchy(shape)
         else:
             frequencies = np.sqrt(2 * gamma) * rng.standard_normal(shape)
-            if freedom := _MATERN_FREEDOM.get(str(kernel.function)):
+            if freedom := kernel.traits.freedom:
                 frequencies /= np.sqrt(rng.chisquare(freedom, shape[1]) / freedom)
         phases = rng.uniform(0, 2 * np.pi, (shape[1], 1)) + np.array([0, np.pi / 2])
         # Measuring from a row keeps a large offset's rounding out of the angles.
