@@ -47,7 +47,7 @@ file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS cpp/kernelpath/*.cpp)
 file(GLOB binding_sources CONFIGURE_DEPENDS cpp/bindings/*.cpp)
 
 # The solvers instantiate the same Eigen templates, so compiling them as one unit halves the time.
-file(GLOB solver_sources cpp/kernelpath/solvers/*.cpp)
+file(GLOB solver_sources cpp/kernelpath/solvers/*.cpp cpp/kernelpath/spectra/*.cpp)
 set_source_files_properties(${solver_sources} PROPERTIES UNITY_GROUP solvers)
 
 foreach(set IN LISTS KERNELPATH_SETS)

@@ -21,12 +21,21 @@ _UNSET = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
 
 
 class Job:
-    """A top-level function that returns a dict with "seconds", and its JSON arguments."""
+    """A top-level function that returns a dict with "seconds", and its JSON arguments.
+
+    `python` is another environment's interpreter, which then imports only what it has installed.
+    """
 
     def __init__(
-        self, function: Callable[..., Result], *, simd: str | None = None, **arguments: Any
+        self,
+        function: Callable[..., Result],
+        *,
+        simd: str | None = None,
+        python: str | None = None,
+        **arguments: Any,
     ) -> None:
         self.function, self.simd, self.arguments = function, simd, arguments
+        self.python = python
 
 
 @dataclass(frozen=True)
@@ -38,13 +47,20 @@ class Runner:
         """Run `job` in a new process. A crash is a result too."""
         environment = {key: value for key, value in os.environ.items() if key not in _UNSET}
         environment |= dict.fromkeys(_THREAD_VARIABLES, str(self.threads))
-        search_path = filter(None, [str(_BENCH), os.environ.get("PYTHONPATH")])
+        search_path = filter(
+            None, [str(_BENCH), None if job.python else os.environ.get("PYTHONPATH")]
+        )
         environment["PYTHONPATH"] = os.pathsep.join(search_path)
         if job.simd:
             environment["KERNELPATH_SIMD"] = job.simd
         with tempfile.TemporaryDirectory() as folder:
             output = Path(folder) / "result.json"
-            command = [sys.executable, "-m", "common.worker", inspect.getfile(job.function)]
+            command = [
+                job.python or sys.executable,
+                "-m",
+                "common.worker",
+                inspect.getfile(job.function),
+            ]
             command += [job.function.__name__, json.dumps(job.arguments), str(output)]
             process = subprocess.run(command, env=environment, capture_output=True, text=True)
             if process.returncode == 0 and output.exists():

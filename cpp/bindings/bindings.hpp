@@ -18,7 +18,7 @@ void bind_runtime(py::module_& module);
 void bind_kernels(py::module_& module);
 void bind_operators(py::module_& module);
 void bind_direct_solvers(py::module_& module);
-void bind_krylov(py::module_& module);
+void bind_spectra(py::module_& module);
 void bind_one_pass(py::module_& module);
 void bind_landmarks(py::module_& module);
 

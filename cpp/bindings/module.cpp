@@ -7,7 +7,7 @@ PYBIND11_MODULE(KERNELPATH_MODULE, module) {
   bind_kernels(module);
   bind_operators(module);
   bind_direct_solvers(module);
-  bind_krylov(module);
+  bind_spectra(module);
   bind_one_pass(module);
   bind_landmarks(module);
 }

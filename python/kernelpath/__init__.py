@@ -3,6 +3,7 @@
 from importlib.metadata import version as _version
 
 from . import filters, reference, steps
+from ._batch_methods import gradient_descent, heavy_ball, nesterov, nu_method
 from ._config import show_config
 from ._estimators.classifier import KernelClassifier
 from ._estimators.regressor import KernelRegressor
@@ -10,7 +11,6 @@ from ._gram import Gram
 from ._online.classifier import OnlineKernelClassifier
 from ._online.regressor import OnlineKernelRegressor
 from ._plot import plot_path
-from ._solvers import gradient_descent, heavy_ball, nesterov, nu_method
 from ._stochastic import (
     accelerated_approximation,
     shrinking_approximation,

@@ -1,7 +1,7 @@
 """A kernel with its parameters, and the core's matrix-free operator for it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -73,6 +73,9 @@ class Kernel:
     @property
     def holds_constant(self) -> bool:
         return self.traits.holds_constant
+
+    def narrowed(self, factor: float) -> "Kernel":
+        return replace(self, gamma=factor * self.gamma)
 
     def operator(self, X: Points, Z: Points | None = None) -> _core.Gram:
         """k(X, Z), or the symmetric k(X, X). The arrays are borrowed, not copied."""

@@ -1,4 +1,4 @@
-"""The methods by name, and the candidates along a method's path."""
+"""The methods by name, and the effective time of their candidates."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -18,9 +18,6 @@ _LIMITS: dict[str, dict[str, float]] = {
     "nu": {"above": 0},
     "beta": {"at_least": 1},
 }
-
-# Half an octave between candidates loses about 0.1% of the best error.
-_GRID_RATIO = 2**0.5
 
 
 def check_parameters(given: dict[str, Any]) -> dict[str, float]:
@@ -72,10 +69,3 @@ class Method:
             within = step * self.schedule.time(middle) <= times * (1 + 1e-12)
             low, high = np.where(within, middle, low), np.where(within, high, middle)
         return low
-
-    def grid(self, unit: float, longest: float, step: float, total_weight: float) -> Floats:
-        """Candidates in order of effective time, which grows geometrically from about `unit`."""
-        first = unit / 16 if self.is_ridge else step
-        count = int(np.log(max(longest / first, 1)) / np.log(_GRID_RATIO)) + 1
-        values = self.value_at(first * _GRID_RATIO ** np.arange(count), step, total_weight)
-        return values if self.is_ridge else np.unique(values)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from ._rules import RULES
+from ._select.rules import RULES
 from ._validation import check_integer
 
 _LABELS = {

@@ -6,9 +6,9 @@ import numpy as np
 from scipy.sparse.linalg import LinearOperator
 
 from . import _core
+from ._batch_methods import require_symmetric
 from ._gram import Gram
 from ._kernels import Kernel, matrix_operator
-from ._solvers import require_symmetric
 from ._typing import Floats
 from ._validation import (
     check_choice,

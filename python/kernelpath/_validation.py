@@ -32,6 +32,11 @@ def is_lazy(value: Any) -> bool:
     return "dask" in sys.modules and bool(sys.modules["dask"].is_dask_collection(value))
 
 
+def computed(*vectors: Any) -> tuple[Any, ...]:
+    """Bring those that are Dask collections into memory. Dask warns of mixing them in one call."""
+    return tuple(vector.compute() if is_lazy(vector) else vector for vector in vectors)
+
+
 def check_points(X: Any, name: str = "X", *, copy: bool = False) -> Points:
     """Return a finite C-ordered array or a canonical CSR matrix: float32 as is, else float64."""
     if is_lazy(X):

@@ -63,9 +63,10 @@ def _non_negative(values: Any, name: str) -> Floats:
 def g(method: str, sigma: Any, t: Any, *, step: float = 1.0, **parameter: float) -> Floats:
     """Return the filter g_t(sigma), with the shape of t followed by the shape of sigma."""
     schedule, step = _method(method, parameter).schedule, check_number(step, "step", above=0)
+    assert schedule is not None
     sigma, t = _non_negative(sigma, "sigma"), _iterations(t)
     distinct, index = np.unique(t.ravel(), return_inverse=True)
-    values = step * _core.filter_values(schedule, step * sigma.ravel(), distinct)
+    values = _core.Filter(schedule, step).values(sigma.ravel(), distinct)
     if not np.isfinite(values).all():
         raise ValueError(f"the filter overflows: step={step:g} is too large for sigma")
     return values.T[index].reshape(t.shape + sigma.shape)[()]

@@ -10,7 +10,7 @@ from scipy import sparse
 import kernelpath as kp
 from estimator_helpers import decision_values
 from helpers import assert_close, cauchy_kernel, regression_problem
-from kernelpath._online.sketched import rebuild
+from kernelpath._sketches.features import rebuild
 from online_helpers import ONLINE, assert_same_model, feed, stream_problem
 
 Regressor, Classifier = ONLINE

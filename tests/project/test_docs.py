@@ -15,7 +15,7 @@ from estimator_helpers import classification_problem
 from helpers import regression_problem
 from kernelpath import _core
 from kernelpath._methods import METHODS
-from kernelpath._rules import RULES
+from kernelpath._select.rules import RULES
 
 README, DOCS = REPOSITORY / "README.md", REPOSITORY / "docs"
 PAGES = [README, *sorted(DOCS.glob("*.md"))]

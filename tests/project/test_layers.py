@@ -12,9 +12,9 @@ from conftest import REPOSITORY
 CPP_LAYERS = ["runtime", "kernels", "gram", "solvers", "spectra"]
 PYTHON_LAYERS = [
     *("_typing", "_system", "_core", "_validation"),
-    *("_kernels", "_methods", "_losses", "_caching"),
-    *("_rules", "_paths", "_sketches", "_dask"),
-    *("_gram", "filters", "steps", "_solvers", "_stochastic"),
+    *("_kernels", "_methods", "_losses", "_caching", "_partitioned", "_matrices"),
+    *("_select", "_sketches", "_solvers", "_tune", "_dask"),
+    *("_gram", "filters", "steps", "_batch_methods", "_stochastic"),
     *("_storage", "_estimators", "_online"),
     *("_plot", "_config"),
 ]

@@ -11,11 +11,12 @@ import kernelpath as kp
 from helpers import assert_close
 from kernelpath import _core
 from kernelpath._kernels import Kernel
+from kernelpath._select.problem import Fold
 from kernelpath._sketches.blocks import sample
 from kernelpath._sketches.choice import Sketch
 from kernelpath._sketches.features import FOURIER_KERNELS, Nystroem
 from kernelpath._sketches.groups import groupings
-from kernelpath._sketches.moments import Units, block_moments
+from kernelpath._sketches.moments import block_moments
 
 
 def kernel_of(name="rbf", gamma=0.5, d=3):
@@ -91,20 +92,23 @@ def test_moments_are_the_weighted_products_and_add_over_any_blocks():
     rng = np.random.default_rng(0)
     X, Y = rng.standard_normal((500, 3)), rng.standard_normal((500, 2))
     weights, labels = rng.integers(0, 3, 500).astype(float), rng.integers(0, 3, 500)
-    features, units = feature_map(X, 30), Units(np.array([2.0, 0.5]), np.array([0.1, 0.0]), 2.0)
+    features, origin = feature_map(X, 30), np.array([0.1, 0.0])
     sums = sum(
-        block_moments(features, units, X[rows], Y[rows], weights[rows], labels[rows], 4)
+        block_moments(4, origin, 2.0, features, X[rows], Y[rows], weights[rows], labels[rows])
         for rows in np.split(np.arange(500), [1, 1, 130])
     )
-    A = np.column_stack([features.summand(X), np.ones(500), Y / units.scale - units.origin])
+    A = np.column_stack([features.summand(X), np.ones(500), Y - origin])
     for group in range(4):
         assert_close(sums[group], np.tril(A.T * (weights / 2 * (labels == group)) @ A), 1e-13)
 
 
 def test_disjoint_folds_take_one_pass_and_overlapping_folds_more():
-    assert [g.count for g in groupings(KFold(10).split(range(100)), 100)] == [10]
+    def passes_of(splits):
+        return groupings([Fold(np.ones(100), test) for _, test in splits], 100)
+
+    assert [g.count for g in passes_of(KFold(10).split(range(100)))] == [10]
     splits = list(RepeatedKFold(n_repeats=3, random_state=0).split(range(100)))
-    passes = groupings(splits, 100)
+    passes = passes_of(splits)
     assert 1 < len(passes) <= 4
     found = [counts[g.labels] for g in passes for counts in g.training]
     np.testing.assert_array_equal(found, [np.bincount(rows, minlength=100) for rows, _ in splits])

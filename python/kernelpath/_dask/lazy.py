@@ -6,13 +6,8 @@ from typing import Any
 import numpy as np
 
 from .._typing import AnyArray, Points
-from .._validation import check_points, is_lazy
+from .._validation import check_points
 from .cluster import Parcel, on_threads
-
-
-def computed(*vectors: Any) -> tuple[Any, ...]:
-    """Bring those that are Dask collections into memory. Dask warns of mixing them in one call."""
-    return tuple(vector.compute() if is_lazy(vector) else vector for vector in vectors)
 
 
 def header(X: Any, name: str) -> Any:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from .._sketches.partitioned import Partitioned
+from .._partitioned import Partitioned
 from .._typing import AnyArray, Indices, Rows
 from .._validation import check_rows
 from .cluster import Future, Job, Parcel, current_client, on_threads, run_job

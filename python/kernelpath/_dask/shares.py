@@ -6,6 +6,8 @@ shared by rows, and they stack.
 
 import math
 from collections import Counter
+from contextlib import ExitStack, closing
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
 from typing import Any
@@ -15,6 +17,7 @@ import numpy as np
 from .. import _core, _system
 from .._caching import choose_storage
 from .._kernels import Kernel
+from .._matrices import ExactMatrix
 from .._typing import Floats, Points
 from .._validation import check_choice
 from .cluster import Future, Job, Parcel, current_client, on_threads, run_job
@@ -100,6 +103,19 @@ class SharedGram:
             return np.vstack(job.results(products, self._shares))
 
         return run_job(self._client, work)
+
+
+@dataclass(kw_only=True)
+class SharedMatrix(ExactMatrix):
+    """A fit's matrix, whose shares last until `held` is closed."""
+
+    held: ExitStack
+
+    def _products(
+        self, X: Points, Z: Any, storage: str, columns: int
+    ) -> tuple[_core.Operator, str]:
+        shared = self.held.enter_context(closing(SharedGram(self.kernel, X, Z, storage, columns)))
+        return shared.operator(), shared.storage
 
 
 class _Share:

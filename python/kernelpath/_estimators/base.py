@@ -2,16 +2,19 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator
-from sklearn.utils.validation import validate_data
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._kernels import Kernel
-from .._sketches.choice import SKETCHES
+from .._sketches.choice import SKETCHES, Sketch
+from .._sketches.features import rebuild
 from .._storage.state import VersionedState
+from .._tune.gamma import scale_gamma
 from .._typing import AnyArray, Floats, Points, Rows
 from .._validation import (
     check_choice,
@@ -21,7 +24,6 @@ from .._validation import (
     require_floats,
     require_shape,
 )
-from .bandwidth import scale_gamma
 
 Output = Callable[[Floats], AnyArray]  # from a function's values to what the user asked for
 
@@ -34,6 +36,7 @@ class KernelEstimator(VersionedState, BaseEstimator):
     degree: int
     coef0: float
     n_components: int | None
+    sketch: str
     centers: Any
     X_fit_: Points
     dual_coef_: Floats
@@ -85,6 +88,13 @@ class KernelEstimator(VersionedState, BaseEstimator):
             gamma = scale_gamma(X, weights) if self._has_bandwidth else 1.0
         return Kernel.checked(self.kernel, gamma, self.degree, self.coef0, X.shape[1])
 
+    def _checked_sketch(self, kernel: Kernel, features: int) -> Sketch | None:
+        """None means the exact model."""
+        name = check_choice(self.sketch, "sketch", SKETCHES)
+        if not self._wants_sketch:
+            return None
+        return Sketch.checked(self.n_components, name, self.centers, kernel.function, features)
+
     def _keep_kernel(self, kernel: Kernel) -> None:
         """Predictions must not depend on arguments that are changed after the fit."""
         self.gamma_: Any = float(kernel.gamma[0]) if np.ndim(self.gamma) == 0 else kernel.gamma
@@ -92,6 +102,16 @@ class KernelEstimator(VersionedState, BaseEstimator):
 
     def _fitted_kernel(self) -> Kernel:
         return Kernel.checked(**self._formula, gamma=self.gamma_, features=self.n_features_in_)
+
+    def _function(self, coefficients: Floats, intercept: Any) -> Callable[[Rows], Floats]:
+        """A function of checked rows. It does not refer to the estimator, so it can travel."""
+        basis = self._sketch, self._fitted_kernel(), self.X_fit_
+        return partial(_values, *basis, coefficients, intercept)
+
+    def _function_values(self, X: Any, then: Output = np.asarray) -> AnyArray:
+        check_is_fitted(self)
+        X = self._check_new_points(X, in_blocks=self._sketch is not None)
+        return then(self._function(self.dual_coef_, self.intercept_)(X))
 
     def _check_model(self) -> None:
         """Raise at the first fitted attribute that disagrees. Each subclass adds its own."""
@@ -115,3 +135,14 @@ class KernelEstimator(VersionedState, BaseEstimator):
             require_floats(X.data, "X_fit_", (X.nnz,))
         else:
             require_floats(X, "X_fit_", (n, d))
+
+
+def _values(
+    sketch: Any, kernel: Kernel, X_fit: Points, coefficients: Floats, intercept: Any, X: Rows
+) -> Floats:
+    C = coefficients.reshape(len(coefficients), -1)
+    if sketch is None:
+        values = kernel.operator(X, () if X_fit is None else X_fit).apply(C)
+    else:
+        values = rebuild(sketch, kernel, X_fit).evaluate(X, C)
+    return np.asarray(values.reshape(len(values), *coefficients.shape[1:]) + intercept)

@@ -1,9 +1,8 @@
 """What the regressor and the classifier share: fitting a real function."""
 
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,21 +12,24 @@ from tqdm.auto import tqdm
 
 from .._dask.lazy import header
 from .._dask.partitions import DaskRows
-from .._losses import Loss, SquaredLoss
-from .._paths.problem import Budget, Fit
-from .._paths.scores import Score
-from .._sketches.choice import Sketch
-from .._sketches.groups import groupings
-from .._sketches.partitioned import Partitioned
+from .._dask.shares import SharedMatrix
+from .._kernels import Kernel
+from .._losses import Loss
+from .._matrices import ExactMatrix, KernelMatrix
+from .._partitioned import Partitioned
+from .._select.problem import Budget, Fold, Problem
+from .._select.result import Result
+from .._select.scores import Score
+from .._sketches.matrix import SketchedMatrix
+from .._solvers import solve
+from .._tune.gamma import search_gamma
 from .._typing import AnyArray, Floats, Points, Rows
-from .._validation import check_choice, is_lazy
+from .._validation import is_lazy
 from .evaluation import FittedModel
-from .folds import Splits, cross_validation_splits, fold_fits
+from .folds import cross_validation_folds
 from .report import fitted_choices, path_record
 from .settings import Settings
-from .sketched import PassesTraining, SumsTraining
-from .stages import Recipe
-from .training import Solved, Training
+from .stages import recipe_of
 
 
 class KernelModel(FittedModel):
@@ -66,17 +68,14 @@ class KernelModel(FittedModel):
         loss: Loss,
         score: Score,
         validation_weights: Floats | None = None,
-    ) -> Solved:
+    ) -> Result:
         """Fit `targets`, 1-D or 2-D, whose training rows are followed by the validation rows."""
         given, n = self.get_params(deep=False), len(weights)
         columns = targets.reshape(len(targets), -1)
         settings = Settings.checked(given, loss, 1 if score.joint else columns.shape[1])
         kernel = self._starting_kernel(X, weights)
-        sketch = Sketch.checked(
-            self.n_components, given["sketch"], self.centers, kernel.function, X.shape[1]
-        )
-        storage = check_choice(given["storage"], "storage", ("auto", "free", "cached"))
-        if sketch is not None and storage == "cached":
+        sketch = self._checked_sketch(kernel, X.shape[1])
+        if sketch is not None and settings.storage == "cached":
             raise ValueError('storage="cached" holds the exact Gram matrix, and a sketch has none')
         if sketch is not None and settings.backend == "dask" and not isinstance(X, Partitioned):
             raise ValueError(
@@ -88,55 +87,64 @@ class KernelModel(FittedModel):
                 f'gamma="cv" has nothing to search: kernel={self.kernel!r} has no gamma'
             )
 
-        fits = [Fit(weights)]
-        splits: Splits = ()
+        folds = [Fold(weights)]
         if X_val is not None:
             rows = np.arange(n, len(targets))
             shares = np.ones(len(rows)) if validation_weights is None else validation_weights
-            fits = [Fit(weights, rows, shares)]
+            folds = [Fold(weights, rows, shares=shares)]
         elif settings.validates:
             options: dict[str, Any] = {"stratify": score.joint, "seed": settings.seed}
-            splits = cross_validation_splits(given["cv"], X, split_on, weights, groups, **options)
+            folds[:0] = cross_validation_folds(given["cv"], X, split_on, weights, groups, **options)
 
-        kind: Callable[..., Training] = Training
-        if sketch is not None and isinstance(loss, SquaredLoss):
-            kind = partial(SumsTraining, sketch=sketch, passes=groupings(splits, n))
-        else:
-            fits = fold_fits(splits, weights) + fits
-            kind = kind if sketch is None else partial(PassesTraining, sketch=sketch)
+        def fit(factor: float) -> Result:
+            """At this many times the kernel's gamma."""
+            own, step, seed = kernel.narrowed(factor), settings.step, settings.seed
+            with ExitStack() as held:
+                K: KernelMatrix = ExactMatrix(own, X, X_val, settings.storage)
+                if sketch is not None:
+                    K = SketchedMatrix(sketch.feature_map(own, X, weights, seed), X, X_val)
+                elif settings.backend == "dask":
+                    K = SharedMatrix(own, X, X_val, settings.storage, held=held)
+                intercept = settings.fit_intercept
+                problem = Problem(K, columns, folds, step, intercept, loss, score, budget, seed)
+                return solve(problem, settings.rule, settings.solver, settings.tol)
 
         with _budget(settings.max_products, given["verbose"]) as budget:
-            training = kind(settings, X, X_val, columns, fits, loss, score, storage, budget)
-            solve = training.solve_over_gamma if settings.searches_gamma else training.solve
-            solved = solve(kernel)
-        self._keep(training, solved, flat=targets.ndim == 1)
-        if solved.outcome.warning:
-            warnings.warn(solved.outcome.warning, ConvergenceWarning, stacklevel=3)
-        return solved
+            searches = settings.searches_gamma
+            factor, result, cut_short = (
+                search_gamma(fit, budget) if searches else (1, fit(1), False)
+            )
+        self._keep(result, settings, kernel.narrowed(factor), X, flat=targets.ndim == 1)
+        warning = "The search for gamma ended at max_products. Raise it." if cut_short else None
+        if warning := warning or result.warning:
+            warnings.warn(warning, ConvergenceWarning, stacklevel=3)
+        return result
 
-    def _keep(self, training: Training, solved: Solved, *, flat: bool) -> None:
-        kernel, problem, outcome, sketch = solved
-        single = flat or training.score.joint
-        coefficients = problem.unscaled(outcome.coefficients[0])
-        intercept = problem.intercepts[-1] * problem.scale
+    def _keep(
+        self, result: Result, settings: Settings, kernel: Kernel, X: Points, *, flat: bool
+    ) -> None:
+        problem = result.choice.path.problem
+        single = flat or problem.score.joint
+        coefficients = problem.unscaled(result.coefficients[0])
+        intercept = result.intercept * problem.scale
         self.dual_coef_ = coefficients[:, 0] if flat else coefficients
         self.intercept_ = float(intercept[0]) if flat else intercept
         self._keep_kernel(kernel)
-        self.step_ = outcome.step
-        self.n_products_ = training.budget.used
-        self.path_ = path_record(outcome, problem, training.score, training.settings.rule, single)
-        self.__dict__.update(fitted_choices(outcome, single))
+        self.step_ = result.choice.path.step
+        self.n_products_ = problem.budget.used
+        self.path_ = path_record(result, settings.rule, single)
+        self.__dict__.update(fitted_choices(result, single))
 
-        if sketch is not None:  # the rows are not kept, so the stages cannot wait
-            self.X_fit_ = sketch.centres
-            self._recipe = {"loss": training.loss.plain(), "sketch": sketch.description}
-            self._stages = problem.unscaled(sketch.stages)
-            return
-        self.X_fit_ = None if kernel.is_precomputed else training.X
-        self._recipe = Recipe.of(training, outcome).plain()
-        self._stages = None
-        if kernel.is_precomputed:  # the matrix is not kept, so the stages cannot wait
-            self._stages = self._stage_coefficients(kernel, training.X)
+        # Where the rows or the matrix are not kept, the stages cannot wait.
+        self._stages = None if result.stages is None else problem.unscaled(result.stages)
+        if isinstance(problem.K, SketchedMatrix):
+            self.X_fit_, sketch = problem.K.features.centres, problem.K.features.plain()
+            sketch.pop("whitening", None)
+            self._recipe = {"loss": problem.loss.plain(), "sketch": sketch}
+        else:
+            self.X_fit_ = None if kernel.is_precomputed else X
+            self._recipe = recipe_of(result, settings)
+            self._stages = self._all_stages(X) if kernel.is_precomputed else None
 
 
 @contextmanager

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from .._methods import Method
-from .._paths.given import Request
-from .._rules import RULES
+from .._select.rules import RULES
+from .._select.rules.given import Given
 from .._validation import check_choice, check_integer, check_number
 
 
@@ -33,9 +33,7 @@ def searched_methods(method: Any, automatic: list[str], parameters: dict[str, An
     return [Method.checked(name, **parameters) for name in names]
 
 
-def given_request(
-    method: Any, n_iter: Any, alpha: Any, k: int, parameters: dict[str, Any]
-) -> Request:
+def given_models(method: Any, n_iter: Any, alpha: Any, k: int, parameters: dict[str, Any]) -> Given:
     """A method and its iteration or alpha, for each of the k targets."""
     iterations = [None] * k if isinstance(n_iter, str) else _each(n_iter, "n_iter", k)
     methods, values = [], []
@@ -53,4 +51,4 @@ def given_request(
             if ridge is not None:
                 raise ValueError(f'alpha belongs to method="ridge", not method="{name}"')
             values.append(check_integer(t, "n_iter", at_least=0))
-    return Request(np.array([methods]), np.array([values], float), trace=True)
+    return Given.of([methods], np.array([values]), trace=True)

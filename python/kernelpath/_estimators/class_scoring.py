@@ -6,11 +6,11 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.metaestimators import available_if
 
-from .._paths.problem import Fit, Problem
-from .._paths.scores import Score, held_out_mean
+from .._select.problem import Fold, Problem
+from .._select.scores import Score, held_out_mean
 from .._typing import AnyArray, Floats
 from .labels import log_probabilities, predicted_labels
-from .scoring import ScorerLoss, row_losses
+from .scoring import ScorerScore, row_losses
 
 # A row whose class has probability 0.999 counts as perfect. Without this the log loss of separable
 # classes falls for ever, and the search has no end.
@@ -20,7 +20,7 @@ _CERTAIN = -np.log(0.999)
 _PERFECT_LOGIT = 40.0
 
 
-class MarginLoss(Score):
+class MarginScore(Score):
     """The squared hinge max(0, 1 - m)^2, where m is half of the true class's lead over the next.
 
     It is smooth where the error rate has steps, and unlike the squared error it ignores the classes
@@ -29,22 +29,22 @@ class MarginLoss(Score):
 
     joint = True
 
-    def __call__(self, problem: Problem, fit: Fit, predictions: Floats) -> Floats:
-        Y = problem.Y[fit.held_out]
+    def __call__(self, problem: Problem, fold: Fold, predictions: Floats) -> Floats:
+        Y = problem.Y[fold.held_out]
         if problem.k == 1:
             margins = (Y * predictions)[:, :, 0]
         else:
             own = predictions[:, np.arange(len(Y)), Y.argmax(axis=1)]
             margins = (own - predictions.max(axis=2, where=Y < 0, initial=-np.inf)) / 2
-        return held_out_mean(fit, np.square(np.maximum(1 - margins, 0))[:, :, None])
+        return held_out_mean(fold, np.square(np.maximum(1 - margins, 0))[:, :, None])
 
 
-class LogLoss(Score):
+class LogScore(Score):
     joint = True
 
-    def __call__(self, problem: Problem, fit: Fit, predictions: Floats) -> Floats:
-        losses = row_losses(problem, fit, predictions)[:, :, :1]
-        return held_out_mean(fit, np.maximum(losses - _CERTAIN, 0))
+    def __call__(self, problem: Problem, fold: Fold, predictions: Floats) -> Floats:
+        losses = row_losses(problem, fold, predictions)[:, :, :1]
+        return held_out_mean(fold, np.maximum(losses - _CERTAIN, 0))
 
 
 class _Decisions(ClassifierMixin, BaseEstimator):
@@ -68,7 +68,7 @@ class _Decisions(ClassifierMixin, BaseEstimator):
         return np.exp(log_probabilities(X))
 
 
-class ClassScorerLoss(ScorerLoss):
+class ClassScorerScore(ScorerScore):
     """A scikit-learn scorer, which sees the user's own labels."""
 
     joint = True
@@ -77,13 +77,13 @@ class ClassScorerLoss(ScorerLoss):
         super().__init__(scoring, _Decisions(classes, logistic))
         self._classes, self._logistic = classes, logistic
 
-    def __call__(self, problem: Problem, fit: Fit, predictions: Floats) -> Floats:
-        Y = problem.Y[fit.held_out]
+    def __call__(self, problem: Problem, fold: Fold, predictions: Floats) -> Floats:
+        Y = problem.Y[fold.held_out]
         if problem.k == 1:
             Y, predictions = Y[:, 0], predictions[:, :, 0]
         perfect = _PERFECT_LOGIT * Y if self._logistic else Y
         try:
-            losses = self.losses(fit, predicted_labels(Y, self._classes), perfect, predictions)
+            losses = self.losses(fold, predicted_labels(Y, self._classes), perfect, predictions)
         except AttributeError as error:
             if "predict_proba" not in str(error):
                 raise

@@ -9,13 +9,12 @@ import numpy as np
 from sklearn.metrics import accuracy_score
 from sklearn.utils.validation import check_is_fitted
 
-from .._dask.lazy import computed
 from .._losses import LogisticLoss, Loss, SquaredLoss
-from .._paths.scores import Score
+from .._select.scores import Score
 from .._typing import AnyArray, Floats, Indices
-from .._validation import check_choice, check_weights
+from .._validation import check_choice, check_weights, computed
 from .batch import KernelModel
-from .class_scoring import ClassScorerLoss, LogLoss, MarginLoss
+from .class_scoring import ClassScorerScore, LogScore, MarginScore
 from .decisions import DecisionMixin
 from .labels import (
     check_labels,
@@ -171,8 +170,8 @@ class KernelClassifier(DecisionMixin, KernelModel):
         logistic = check_choice(self.loss, "loss", ("squared", "logistic")) == "logistic"
         loss = LogisticLoss(len(self.classes_)) if logistic else SquaredLoss()
         if self.scoring is not None:
-            return loss, ClassScorerLoss(self.scoring, self.classes_, logistic=logistic)
-        return loss, LogLoss() if logistic else MarginLoss()
+            return loss, ClassScorerScore(self.scoring, self.classes_, logistic=logistic)
+        return loss, LogScore() if logistic else MarginScore()
 
     @property
     def _loss_in_use(self) -> Any:

@@ -1,19 +1,16 @@
 """A fitted batch model's values at new rows, for the chosen candidate or for every stage."""
 
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from .._dask.lazy import header, map_rows
-from .._kernels import Kernel
-from .._typing import AnyArray, Floats, Points, Rows
+from .._typing import AnyArray, Floats, Points
 from .._validation import is_lazy, require_floats, require_shape
 from .base import KernelEstimator, Output
-from .sketched import SketchedBasis
-from .stages import Recipe, stage_coefficients
+from .stages import stage_coefficients
 
 
 class FittedModel(KernelEstimator):
@@ -24,53 +21,40 @@ class FittedModel(KernelEstimator):
     def _sketch(self) -> dict[str, Any] | None:
         return self._recipe.get("sketch")
 
-    def _stage_coefficients(self, kernel: Kernel, X: Points) -> Floats:
-        stages = stage_coefficients(Recipe(**self._recipe), self.path_, kernel, X)
+    def _all_stages(self, X: Points) -> Floats:
+        """The coefficients at each row of `path_`, from the training points."""
+        if self._stages is not None:
+            return self._stages
+        stages = stage_coefficients(self._recipe, self.path_, self._fitted_kernel(), X)
         stages[self.path_.best_index, :, np.arange(stages.shape[2])] = self.dual_coef_.T
         return stages
 
-    def _basis(self) -> Callable[[Rows], Any]:
-        """Maps checked rows to the operator that multiplies `dual_coef_`."""
-        check_is_fitted(self)
-        if self._sketch is not None:
-            return partial(SketchedBasis, self._sketch, self._fitted_kernel(), self.X_fit_)
-        return partial(_exact_basis, self._fitted_kernel(), self.X_fit_)
-
-    def _evaluator(self, X: Any) -> Any:
-        return self._basis()(self._check_new_points(X, in_blocks=self._sketch is not None))
-
     def _function_values(self, X: Any, then: Output = np.asarray) -> AnyArray:
         """then(f(X)), which is lazy if X is."""
+        if not is_lazy(X):
+            return super()._function_values(X, then)
         check_is_fitted(self)
-        if is_lazy(X):
-            return self._lazy_values(X, self.dual_coef_, then)
-        return then(_values(self._evaluator(X), self.dual_coef_, self.intercept_))
+        return self._lazy_values(X, self.dual_coef_, then)
 
     def _lazy_values(self, X: Any, coefficients: Floats, then: Output) -> AnyArray:
         self._compare_features(header(X, "X"), "X")
-        function = partial(_values_at, self._basis(), coefficients, self.intercept_, then)
-        return map_rows(function, X, like=then(np.zeros((1, *coefficients.shape[1:]))))
-
-    def _all_stages(self) -> Floats:
-        if self._stages is None:
-            return self._stage_coefficients(self._fitted_kernel(), self.X_fit_)
-        return self._stages
+        function = self._function(coefficients, self.intercept_)
+        like = then(np.zeros((1, *coefficients.shape[1:])))
+        return map_rows(lambda rows: then(function(rows)), X, like=like)
 
     def _staged_function_values(self, X: Any, then: Output = np.asarray) -> Iterator[AnyArray]:
         check_is_fitted(self)
+        if not is_lazy(X):
+            X = self._check_new_points(X, in_blocks=self._sketch is not None)
+        stages = self._all_stages(self.X_fit_).reshape(-1, *self.dual_coef_.shape)
         if is_lazy(X):
-            for stage in self._all_stages():
-                yield self._lazy_values(X, stage.reshape(self.dual_coef_.shape), then)
+            yield from (self._lazy_values(X, stage, then) for stage in stages)
             return
-        K, stages = self._evaluator(X), self._all_stages()
         # Several stages share a product, within about 100 MB of predictions.
-        k = stages.shape[2]
-        together = int(np.clip(1e7 / (K.rows * k), 1, 64))
+        together = int(np.clip(1e7 / (X.shape[0] * self.dual_coef_[0].size), 1, 64))
         for first in range(0, len(stages), together):
-            block = K.apply(np.hstack(list(stages[first : first + together])))
-            for values in np.hsplit(block, block.shape[1] // k):
-                values = values + self.intercept_
-                yield then(values[:, 0] if self.dual_coef_.ndim == 1 else values)
+            some = stages[first : first + together].swapaxes(0, 1)
+            yield from map(then, self._function(some, self.intercept_)(X).swapaxes(0, 1))
 
     def _check_model(self) -> None:
         super()._check_model()
@@ -86,18 +70,3 @@ class FittedModel(KernelEstimator):
             raise ValueError(f"path_.best_index must name one of the path's {rows} rows")
         if self._stages is not None or self.X_fit_ is None or self._sketch is not None:
             require_shape(self._stages, "the stages", (rows, n, k))
-
-
-def _exact_basis(kernel: Kernel, X_fit: Points | None, X: Points) -> Any:
-    return kernel.operator(X, () if X_fit is None else X_fit)
-
-
-def _values(K: Any, coefficients: Floats, intercept: Any) -> Floats:
-    values = K.apply(coefficients.reshape(len(coefficients), -1)) + intercept
-    return np.asarray(values[:, 0] if coefficients.ndim == 1 else values)
-
-
-def _values_at(
-    basis: Callable[[Rows], Any], coefficients: Floats, intercept: Any, then: Output, X: Points
-) -> AnyArray:
-    return then(_values(basis(X), coefficients, intercept))

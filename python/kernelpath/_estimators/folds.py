@@ -1,30 +1,23 @@
-"""Turns `cv` and a validation set into fits."""
+"""Turns `cv` into folds."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from numbers import Real
 from typing import Any
 
 import numpy as np
 from sklearn.model_selection import GroupKFold, KFold
 
-from .._paths.problem import Fit
+from .._select.problem import Fold, row_counts
 from .._typing import AnyArray, Floats, Indices, Points
 from .._validation import check_integer
 
 Splits = Iterable[tuple[Any, Any]]
 
 
-def fold_fits(splits: Splits, weights: Floats) -> list[Fit]:
-    return [
-        Fit(weights * np.bincount(train, minlength=len(weights)), test, weights[test])
-        for train, test in splits
-    ]
-
-
-def cross_validation_splits(
+def cross_validation_folds(
     cv: Any, X: Points, y: AnyArray, weights: Floats, groups: Any, *, stratify: bool, seed: int
-) -> Iterator[tuple[Indices, Indices]]:
-    """Each fold's training rows, and its held-out rows of positive weight if it has any."""
+) -> list[Fold]:
+    """Only rows of positive weight are held out, and a split that has none is left out."""
     n = len(weights)
     if groups is not None:
         groups = np.asarray(groups)
@@ -40,17 +33,18 @@ def cross_validation_splits(
     else:
         raise ValueError(f"cv must be a number, a splitter or (train, test) pairs, not {cv!r}")
 
-    positive, found = weights > 0, False
+    positive, folds = weights > 0, []
     for split in splits:
         train, test = _checked_split(split, n)
         if not positive[train].any():
             raise ValueError("cv has a fold with no training rows of positive sample_weight")
-        test = test[positive[test]]
-        if len(test):
-            found = True
-            yield train, test
-    if not found:
+        if len(test := test[positive[test]]):
+            fold, counts = Fold(weights, test), row_counts(train, n)
+            usual = not (positive & (counts != fold.training_counts)).any()
+            folds.append(fold if usual else Fold(weights, test, counts))
+    if not folds:
         raise ValueError("cv gave no held-out rows of positive weight; is it a used-up generator?")
+    return folds
 
 
 def _shuffled(count: int, rows: Indices, classes: Any, groups: Any, seed: int) -> Splits:

@@ -4,26 +4,23 @@ import math
 
 import numpy as np
 
-from .._paths.outcome import Outcome
-from .._paths.problem import Problem
+from .._select.result import Result
 from .._typing import Floats
 
 _ROUNDING = 1 - 1e-12
 
 
-def held_out_residuals(
-    problem: Problem, outcome: Outcome, most: int | None = None
-) -> dict[str, Floats] | None:
+def held_out_residuals(result: Result, most: int | None = None) -> dict[str, Floats] | None:
     """The absolute residuals (rows, k) of every fold, and weights that average 1 for each row.
 
     Of more than `most` residuals, that many are drawn at random.
     """
-    folds = [problem.fits[f] for f in problem.folds]
-    if not folds:
+    if not result.held_out:
         return None
-    rows = np.concatenate([fit.held_out for fit in folds])
-    weights = np.concatenate([fit.held_out_weights for fit in folds])
-    predictions = np.concatenate(outcome.held_out)
+    problem = result.choice.path.problem
+    rows = np.concatenate([fold.held_out for fold, _ in result.held_out])
+    weights = np.concatenate([fold.held_out_weights for fold, _ in result.held_out])
+    predictions = np.concatenate([own for _, own in result.held_out])
     if most is not None and len(rows) > most:
         taken = np.random.default_rng(problem.seed).choice(len(rows), most, replace=False)
         rows, weights, predictions = rows[taken], weights[taken], predictions[taken]

@@ -9,9 +9,8 @@ from sklearn.base import MultiOutputMixin, RegressorMixin
 from sklearn.metrics import r2_score
 from sklearn.utils.validation import check_is_fitted
 
-from .._dask.lazy import computed
 from .._losses import HuberLoss, Loss, SquaredLoss, automatic_delta
-from .._paths.scores import MeanSquaredError, Score
+from .._select.scores import MeanSquaredError, Score
 from .._sketches.reduction import MOST_HELD_OUT
 from .._typing import Floats
 from .._validation import (
@@ -19,12 +18,13 @@ from .._validation import (
     check_number,
     check_targets,
     check_weights,
+    computed,
     require_floats,
     require_shape,
 )
 from .batch import KernelModel
 from .intervals import half_widths, held_out_residuals
-from .scoring import HuberError, ScorerLoss
+from .scoring import HuberScore, ScorerScore
 
 
 class KernelRegressor(MultiOutputMixin, RegressorMixin, KernelModel):
@@ -182,7 +182,7 @@ class KernelRegressor(MultiOutputMixin, RegressorMixin, KernelModel):
                     raise ValueError(f"y_val has shape {y_val.shape}, but y has shape {y.shape}")
                 targets = np.concatenate([y, y_val])
             loss, score = self._loss_and_score(y.reshape(len(y), -1), weights / weights.sum())
-            _, problem, outcome, sketch = self._fit_function(
+            result = self._fit_function(
                 X,
                 X_val,
                 targets,
@@ -192,8 +192,8 @@ class KernelRegressor(MultiOutputMixin, RegressorMixin, KernelModel):
                 loss=loss,
                 score=score,
             )
-            most = None if sketch is None else 2 * MOST_HELD_OUT
-            self._residuals = held_out_residuals(problem, outcome, most)
+            most = 2 * MOST_HELD_OUT if self._wants_sketch else None
+            self._residuals = held_out_residuals(result, most)
             self.huber_delta_: float | Floats | None = None
             if isinstance(loss, HuberLoss):
                 self.huber_delta_ = float(loss.delta[0]) if y.ndim == 1 else loss.delta.copy()
@@ -205,11 +205,11 @@ class KernelRegressor(MultiOutputMixin, RegressorMixin, KernelModel):
             check_choice(delta, "huber_delta", ("auto",))
         else:
             delta = check_number(delta, "huber_delta", above=0)
-        scorer = None if self.scoring is None else ScorerLoss(self.scoring)
+        scorer = None if self.scoring is None else ScorerScore(self.scoring)
         if check_choice(self.loss, "loss", ("squared", "huber")) == "squared":
             return SquaredLoss(), scorer or MeanSquaredError()
         deltas = automatic_delta(Y, p) if isinstance(delta, str) else np.full(Y.shape[1], delta)
-        return HuberLoss(deltas), scorer or HuberError(Y, p, deltas)
+        return HuberLoss(deltas), scorer or HuberScore(Y, p, deltas)
 
     def predict(self, X: Any) -> Floats:
         """Return float64 predictions, with the shape that y had. They are lazy if X is."""

@@ -8,20 +8,20 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.metrics import check_scoring, get_scorer_names
 
 from .._losses import automatic_delta, weighted_median
-from .._paths.problem import Fit, Problem
-from .._paths.scores import Score, held_out_mean
+from .._select.problem import Fold, Problem
+from .._select.scores import Score, held_out_mean
 from .._typing import AnyArray, Floats
 
 _FAR_OUT = 30
 
 
-def row_losses(problem: Problem, fit: Fit, predictions: Floats) -> Floats:
+def row_losses(problem: Problem, fold: Fold, predictions: Floats) -> Floats:
     """The problem's loss at each entry of (candidates, rows, k)."""
-    loss, Y = problem.loss.native(problem.scale), problem.Y[fit.held_out]
+    loss, Y = problem.loss.native(problem.scale), problem.Y[fold.held_out]
     return np.array([loss.value(Y, candidate) for candidate in predictions])
 
 
-class HuberError(Score):
+class HuberScore(Score):
     """The mean Huber loss, less the `excess` of targets that lie very far out.
 
     The excess is the same for every candidate, so it moves no minimum. But a search ends when its
@@ -32,18 +32,21 @@ class HuberError(Score):
         self._centre, self._delta = weighted_median(Y, p), delta
         self._spread = np.maximum(delta, automatic_delta(Y, p))
 
-    def __call__(self, problem: Problem, fit: Fit, predictions: Floats) -> Floats:
-        return held_out_mean(fit, row_losses(problem, fit, predictions)) - self.excess(problem, fit)
+    def __call__(self, problem: Problem, fold: Fold, predictions: Floats) -> Floats:
+        return held_out_mean(fold, row_losses(problem, fold, predictions)) - self.excess(
+            problem, fold
+        )
 
-    def excess(self, problem: Problem, fit: Fit) -> Floats:
+    def excess(self, problem: Problem, fold: Fold) -> Floats:
         """What each target's loss gains, at a slope of 2 delta, past _FAR_OUT spreads."""
-        distances = np.abs(problem.Y[fit.held_out] - self._centre / problem.scale)
+        distances = np.abs(problem.Y[fold.held_out] - self._centre / problem.scale)
         with np.errstate(over="ignore"):
             beyond = np.maximum(distances - _FAR_OUT * self._spread / problem.scale, 0)
-        return np.asarray(2 * held_out_mean(fit, beyond[None])[0] * self._delta / problem.scale)
+        return np.asarray(2 * held_out_mean(fold, beyond[None])[0] * self._delta / problem.scale)
 
-    def units(self, problem: Problem) -> Floats:
-        return problem.scale**2
+    def reported(self, problem: Problem, errors: Floats) -> tuple[Floats, Floats]:
+        excess = [self.excess(problem, problem.folds[f]) for f in problem.judged]
+        return errors + excess, problem.scale**2
 
 
 class _Echo(RegressorMixin, BaseEstimator):
@@ -56,7 +59,7 @@ class _Echo(RegressorMixin, BaseEstimator):
         return X
 
 
-class ScorerLoss(Score):
+class ScorerScore(Score):
     """How far a scorer's value is below its value for perfect predictions."""
 
     def __init__(self, scoring: Any, stand_in: BaseEstimator | None = None) -> None:
@@ -68,8 +71,8 @@ class ScorerLoss(Score):
         self._stand_in = _Echo() if stand_in is None else stand_in
         self._scorer: Callable[..., float] = check_scoring(self._stand_in, scoring)
 
-    def losses(self, fit: Fit, truth: AnyArray, perfect: Floats, candidates: Floats) -> Floats:
-        weights = fit.held_out_weights
+    def losses(self, fold: Fold, truth: AnyArray, perfect: Floats, candidates: Floats) -> Floats:
+        weights = fold.held_out_weights
         options = {} if (weights == weights[0]).all() else {"sample_weight": weights}
         values = np.array(
             [self._scorer(self._stand_in, one, truth, **options) for one in (perfect, *candidates)]
@@ -78,8 +81,8 @@ class ScorerLoss(Score):
             raise ValueError("scoring returned NaN or infinity on a fold; use fewer, larger folds")
         return np.asarray(values[0] - values[1:])
 
-    def __call__(self, problem: Problem, fit: Fit, predictions: Floats) -> Floats:
-        truths, predictions = problem.targets[fit.held_out].T, predictions * problem.scale
+    def __call__(self, problem: Problem, fold: Fold, predictions: Floats) -> Floats:
+        truths, predictions = problem.targets[fold.held_out].T, predictions * problem.scale
         return np.column_stack(
-            [self.losses(fit, y, y, predictions[:, :, j]) for j, y in enumerate(truths)]
+            [self.losses(fold, y, y, predictions[:, :, j]) for j, y in enumerate(truths)]
         )

@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 
 from .._losses import Loss, SquaredLoss
-from .._methods import METHODS, Method, check_parameters
-from .._paths.given import Request
-from .._rules import RULES
-from .._rules.rule import Rule
+from .._methods import METHODS, check_parameters
+from .._select.constants import GAMMA_SEARCH_PRODUCTS, SEARCH_PRODUCTS
+from .._select.rules import RULES
+from .._select.rules.rule import Rule
+from .._solvers import SOLVER_CHOICES
 from .._validation import (
     BACKENDS,
     check_choice,
@@ -19,19 +20,12 @@ from .._validation import (
     check_seed,
     check_step,
 )
-from .choices import given_request, is_searched, searched_methods
-
-# A search has no natural end on noise-free data, so it has a limit unless the user sets one.
-_SEARCH_PRODUCTS = 5000
+from .choices import given_models, is_searched, searched_methods
 
 
 @dataclass(frozen=True)
 class Settings:
-    """Either a rule searches `methods`, or `request` names the model."""
-
-    rule: Rule | None
-    methods: list[Method]
-    request: Request | None
+    rule: Rule
     parameters: dict[str, float]  # nu, beta and momentum
     solver: str
     step: str | float
@@ -40,13 +34,14 @@ class Settings:
     max_products: float
     searches_gamma: bool
     seed: int
+    storage: str
     backend: str
 
     @classmethod
     def checked(cls, given: dict[str, Any], loss: Loss, k: int) -> "Settings":
         parameters = check_parameters(given)
         squared = isinstance(loss, SquaredLoss)
-        solver = check_choice(given["solver"], "solver", ("auto", "direct", "krylov"))
+        solver = check_choice(given["solver"], "solver", SOLVER_CHOICES)
         noise, tol, limit = given["noise_std"], given["tol"], given["max_products"]
         noise = None if noise is None else check_number(noise, "noise_std", above=0)
         norm = check_number(given["rkhs_norm"], "rkhs_norm", above=0)
@@ -55,33 +50,28 @@ class Settings:
             _refuse_least_squares_options(given, loss)
             solver = "direct"
 
-        rule, request = None, None
+        rule: Rule
         if is_searched(given["n_iter"], given["alpha"]):
-            rule = RULES[given["n_iter"]](noise, norm)
-            automatic = ["ridge", "gd", "nu", "nesterov"] if rule.compares else ["gd"]
+            kind = RULES[given["n_iter"]]
+            automatic = ["ridge", "gd", "nu", "nesterov"] if kind.compares else ["gd"]
             automatic = automatic if squared else ["nesterov"]
-            methods = searched_methods(given["method"], automatic, parameters)
+            rule = kind(searched_methods(given["method"], automatic, parameters), noise, norm)
         else:
-            request = given_request(given["method"], given["n_iter"], given["alpha"], k, parameters)
-            methods = request.distinct_methods
+            rule = given_models(given["method"], given["n_iter"], given["alpha"], k, parameters)
 
         searches_gamma = isinstance(given["gamma"], str) and (
             check_choice(given["gamma"], "gamma", ("scale", "cv")) == "cv"
         )
-        if searches_gamma and rule is not None and not rule.compares:
+        if searches_gamma and not rule.compares:
             raise ValueError(
                 f'gamma="cv" compares errors, which n_iter="{given["n_iter"]}" does not estimate'
             )
         if limit is not None:
             limit = check_integer(limit, "max_products", at_least=2)
-        elif rule is not None and not searches_gamma:
-            limit = _SEARCH_PRODUCTS
-        elif rule is not None:
-            limit = 10 * _SEARCH_PRODUCTS
+        elif rule.searches:
+            limit = GAMMA_SEARCH_PRODUCTS if searches_gamma else SEARCH_PRODUCTS
         return cls(
             rule,
-            methods,
-            request,
             parameters,
             solver,
             check_step(given["step"]),
@@ -90,13 +80,14 @@ class Settings:
             np.inf if limit is None else limit,
             searches_gamma,
             check_seed(given["random_state"]),
+            check_choice(given["storage"], "storage", ("auto", "free", "cached")),
             check_choice(given["backend"], "backend", BACKENDS),
         )
 
     @property
     def validates(self) -> bool:
         """Whether any choice is made on held-out rows."""
-        return self.searches_gamma if self.rule is None else self.rule.validates
+        return self.rule.validates if self.rule.searches else self.searches_gamma
 
 
 def _refuse_least_squares_options(given: dict[str, Any], loss: Loss) -> None:
@@ -107,8 +98,8 @@ def _refuse_least_squares_options(given: dict[str, Any], loss: Loss) -> None:
 
     if given["alpha"] is not None:
         refuse("alpha", "leave it out: n_iter regularises")
-    if given["solver"] == "krylov":
-        refuse('solver="krylov"', 'use solver="direct"')
+    if given["solver"] not in ("auto", "direct"):
+        refuse(f'solver="{given["solver"]}"', 'use solver="direct"')
     n_iter = given["n_iter"]
     if isinstance(n_iter, str) and not RULES[check_choice(n_iter, "n_iter", RULES)].validates:
         refuse(f'n_iter="{n_iter}"', 'use n_iter="cv" or a number')

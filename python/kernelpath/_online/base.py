@@ -9,16 +9,18 @@ from sklearn.utils import Bunch
 from sklearn.utils.validation import check_is_fitted
 
 from .. import _core
-from .._estimators.base import KernelEstimator, Output
+from .._estimators.base import KernelEstimator
 from .._kernels import Kernel
 from .._sketches.blocks import block_height, float_rows
 from .._sketches.choice import Sketch
-from .._sketches.features import FeatureMap
-from .._typing import AnyArray, Floats, Points, Rows
+from .._sketches.features import FeatureMap, rebuild
+from .._typing import Floats, Points, Rows
 from .._validation import check_choice, check_integer, check_seed, check_weights, require_floats
 from .growth import Room
 from .race import longest_sweep, stream_settings
-from .sketched import ROWS_PER_CENTRE, describe, rebuild
+
+# A stream is exact until it has this many rows for each centre, and then chooses among them.
+_ROWS_PER_CENTRE = 4
 
 
 class OnlineModel(KernelEstimator):
@@ -95,9 +97,7 @@ class OnlineModel(KernelEstimator):
                 "to stochastic_approximation"
             )
         self._keep_kernel(kernel)
-        sketch = Sketch.checked(
-            self.n_components, given["sketch"], self.centers, kernel.function, X.shape[1]
-        )
+        sketch = self._checked_sketch(kernel, X.shape[1])
 
         stream = _core.Stream(**self._settings)
         self._state = stream.state()
@@ -108,14 +108,14 @@ class OnlineModel(KernelEstimator):
         self._features: dict[str, Any] | None = None
         self._plan: dict[str, int] | None = None
         if sketch is not None and sketch.name == "nystroem" and sketch.centres is None:
-            self._plan = {"rows": ROWS_PER_CENTRE * sketch.size, "size": sketch.size, "seed": seed}
+            self._plan = {"rows": _ROWS_PER_CENTRE * sketch.size, "size": sketch.size, "seed": seed}
         elif sketch is not None:
             self._adopt(sketch.feature_map(kernel, X, weights, seed))
 
     def _adopt(self, features: FeatureMap) -> None:
         """Project every candidate onto the features, and drop the rows."""
         self._updates = features.project(self.X_fit_, self._updates)
-        self._features, self.X_fit_ = describe(features)
+        self._features, self.X_fit_ = features.plain(), features.centres
         self._plan, self._room = None, Room()
 
     def _choose_centres(self, kernel: Kernel, plan: dict[str, int]) -> None:
@@ -214,17 +214,6 @@ class OnlineModel(KernelEstimator):
         stream = _core.Stream(**settings)
         stream.resume(self._state)
         return stream
-
-    def _function_values(self, X: Any, then: Output = np.asarray) -> AnyArray:
-        check_is_fitted(self)
-        X = self._check_new_points(X, in_blocks=self._sketch is not None)
-        kernel, C = self._fitted_kernel(), self.dual_coef_.reshape(len(self.dual_coef_), -1)
-        if self._sketch is None:
-            values = kernel.operator(X, self.X_fit_).apply(C)
-        else:
-            values = rebuild(self._sketch, kernel, self.X_fit_).evaluate(X, C)
-        values = values + self.intercept_
-        return then(values[:, 0] if self.dual_coef_.ndim == 1 else values)
 
     def _check_model(self) -> None:
         super()._check_model()

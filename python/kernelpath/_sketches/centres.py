@@ -10,10 +10,10 @@ import numpy as np
 
 from .. import _core
 from .._kernels import Kernel
+from .._partitioned import stacked
 from .._typing import Floats, Mask, Points, Rows
 from .blocks import blocks, float_rows, require_memory, sample
 from .features import DEPENDENT, Nystroem
-from .partitioned import stacked
 
 _POOL_PER_CENTRE, _SMALLEST_POOL = 4, 2000
 _CENTRES_PER_PILOT = 16

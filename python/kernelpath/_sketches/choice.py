@@ -7,7 +7,7 @@ import numpy as np
 
 from .._kernels import Kernel
 from .._typing import Floats, Points, Rows
-from .._validation import check_choice, check_integer, check_points
+from .._validation import check_integer, check_points
 from .centres import choose_centres
 from .features import FOURIER_KERNELS, FeatureMap, Fourier, Nystroem
 
@@ -22,12 +22,8 @@ class Sketch:
 
     @classmethod
     def checked(
-        cls, n_components: Any, sketch: Any, centers: Any, kernel: Any, features: int
-    ) -> "Sketch | None":
-        """None means the exact model."""
-        name = check_choice(sketch, "sketch", SKETCHES)
-        if n_components is None and centers is None:
-            return None
+        cls, n_components: Any, name: str, centers: Any, kernel: Any, features: int
+    ) -> "Sketch":
         if Kernel.named(kernel).is_precomputed:
             raise ValueError('n_components and centers need points, not kernel="precomputed"')
         if name == "fourier" and centers is not None:

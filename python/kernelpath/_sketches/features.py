@@ -12,7 +12,6 @@ from .. import _core
 from .._kernels import Kernel
 from .._typing import Floats, Points, Rows
 from .blocks import apply_by_blocks, blocks, float_rows, require_memory
-from .partitioned import stacked
 
 # A centre adds nothing once the others explain all but this share of its k(z, z).
 DEPENDENT = 1e-12
@@ -31,6 +30,12 @@ class FeatureMap(ABC):
 
     Methods take a block of float64 rows, and all the work is in float64.
     """
+
+    centres: Points
+
+    @abstractmethod
+    def plain(self) -> dict[str, Any]:
+        """The name and arrays that a model stores, beside the `centres` if there are any."""
 
     @property
     @abstractmethod
@@ -101,6 +106,9 @@ class Nystroem(FeatureMap):
             factor = np.multiply(np.triu(L[:rank, :rank].T), norms[kept], order="C").T
         return cls(kernel, centres[kept], np.ascontiguousarray(W / norms[kept, None]), factor)
 
+    def plain(self) -> dict[str, Any]:
+        return {"name": "nystroem", "whitening": self.whitening}
+
     @property
     def size(self) -> int:
         return len(self.whitening)
@@ -143,6 +151,7 @@ class Fourier(FeatureMap):
     frequencies: Floats  # (d, m)
     phases: Floats  # (m,)
     origin: Floats  # (d,)
+    centres = None
 
     @classmethod
     def drawn(cls, kernel: Kernel, X: Rows, size: int, rng: np.random.Generator) -> "Fourier":
@@ -161,12 +170,7 @@ class Fourier(FeatureMap):
         paired = np.ascontiguousarray(np.repeat(frequencies, 2, axis=1)[:, :size])
         return cls(paired, phases.ravel()[:size].copy(), origin)
 
-    @classmethod
-    def from_plain(cls, stored: dict[str, Any]) -> "Fourier":
-        return cls(stored["frequencies"], stored["phases"], stored["origin"])
-
     def plain(self) -> dict[str, Any]:
-        """The name and arrays that a fitted model stores."""
         return {"name": "fourier", **vars(self)}
 
     @property
@@ -201,9 +205,11 @@ class Fourier(FeatureMap):
         return np.full(X.shape[0], 1 + self.size % 2 / self.size)
 
 
-def largest_squared_norm(features: FeatureMap, X: Rows, weights: Floats) -> float:
-    """What step="bound" divides by."""
-    return float(stacked(squared_norms, features, X).max(where=weights > 0, initial=0))
+def rebuild(plain: dict[str, Any], kernel: Kernel, centres: Points) -> FeatureMap:
+    """A stored map. A batch model stores no whitening, since it only evaluates the basis."""
+    if plain["name"] == "nystroem":
+        return Nystroem(kernel, centres, plain.get("whitening", np.empty((0, 0))), None)
+    return Fourier(plain["frequencies"], plain["phases"], plain["origin"])
 
 
 def squared_norms(features: FeatureMap, X: Rows) -> Floats:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from .._select.problem import Fold, row_counts
 from .._typing import AnyArray, Floats, Indices
 
 # Each group has an m x m sum. Splits that overlap cut the rows into more, and take further passes.
@@ -27,10 +28,10 @@ class Grouping:
     def count(self) -> int:
         return int(self.training.shape[1])
 
-    def cut_by(self, train: Indices, test: Indices) -> "Grouping":
+    def cut_by(self, fold: Fold) -> "Grouping":
         """With one more fold."""
-        n = len(self.labels)
-        keys, trained, judged = self.labels.astype(np.intp), *(_counts(r, n) for r in (train, test))
+        keys, trained = self.labels.astype(np.intp), fold.training_counts
+        judged = row_counts(fold.held_out, len(keys))
         shape = self.count, int(trained.max()) + 1, int(judged.max()) + 1
         for digit, base in zip((trained, judged), shape[1:], strict=True):
             keys *= base
@@ -49,21 +50,16 @@ class Grouping:
             yield _combined(sums, training), _combined(sums, held_out)
 
 
-def groupings(splits: Iterable[tuple[Indices, Indices]], n: int) -> list[Grouping]:
+def groupings(folds: Iterable[Fold], n: int) -> list[Grouping]:
     """One for each pass over the rows. Together they hold the folds in order."""
     passes = [Grouping.whole(n)]
-    for split in splits:
-        finer = passes[-1].cut_by(*split)
+    for fold in folds:
+        finer = passes[-1].cut_by(fold)
         if finer.count <= _MOST_GROUPS or len(finer.training) == 1:
             passes[-1] = finer
         else:
-            passes.append(Grouping.whole(n).cut_by(*split))
+            passes.append(Grouping.whole(n).cut_by(fold))
     return passes
-
-
-def _counts(rows: Indices, n: int) -> AnyArray:
-    counts = np.bincount(rows, minlength=n)
-    return counts.astype(np.min_scalar_type(counts.max()))
 
 
 def _combined(sums: Floats, counts: Indices) -> Floats:

@@ -1,20 +1,17 @@
 """All that a least-squares fit needs of its rows, in a size that does not grow with them."""
 
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator
 from functools import partial
-from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._losses import SquaredLoss
-from .._paths.problem import power_of_two_scale
-from .._typing import Floats, Indices, Rows
+from .._partitioned import summed
+from .._select.problem import Fold, Problem, power_of_two_scale
+from .._typing import Floats, Rows
 from .blocks import require_memory, sample
-from .features import FeatureMap, largest_squared_norm
-from .groups import Grouping
-from .moments import Units, block_moments
-from .partitioned import summed
+from .groups import Grouping, groupings
+from .matrix import SketchedMatrix
+from .moments import block_moments
 
 # Held-out rows, over all the folds, for what sums cannot give: intervals, and scores other than the
 # squared error. A coverage is then known to 0.2%.
@@ -24,108 +21,47 @@ MOST_HELD_OUT = 30_000
 _RARE = 0.1
 
 
-class Data(NamedTuple):
-    X: Rows
-    targets: Floats  # (rows, k)
-    weights: Floats
+def fold_sums(problem: Problem, K: SketchedMatrix) -> Iterator[tuple[Floats, Floats | None]]:
+    """Each fold's training sums, and its held-out sums if it has any, of the centred targets."""
+    (*folds, kept), n = problem.folds, problem.n
+    passes = groupings(folds, n)
+    squares = max(grouping.count for grouping in passes) + 2 * len(folds) + 5
+    advice = "lower n_components" + (", or use fewer folds" if len(folds) > 5 else "")
+    require_memory(squares * (K.features.size + 1 + problem.k) ** 2, advice)
+
+    def reduce(X: Rows, Y: Floats, weights: Floats, grouping: Grouping) -> Floats:
+        # These units keep the sums in range, and their differences from cancelling.
+        unit = float(power_of_two_scale(weights))
+        moments = partial(block_moments, grouping.count, problem.intercepts[-1], unit)
+        return np.asarray(summed(moments, K.features, X, Y, weights, grouping.labels))
+
+    for grouping in passes:
+        groups = reduce(K.X, problem.Y[:n], kept.row_weights, grouping)
+        yield from grouping.fold_sums(groups)
+    whole, held_out = groups.sum(axis=0), None
+    del groups
+    if K.X_val is not None:
+        one = Grouping.whole(len(kept.held_out))
+        held_out = reduce(K.X_val, problem.Y[n:], kept.held_out_weights, one)[0]
+    yield whole, held_out
 
 
-class HeldOut(NamedTuple):
-    """A sample of one fold's held-out rows, weighted to stand for all of them."""
-
-    data: Data
-    rows: Indices  # their numbers, by which a row that several folds hold out is known
-
-
-@dataclass(frozen=True)
-class Reduction:
-    features: FeatureMap
-    units: Units
-    # Each fit's training sums and held-out sums, if it has any. The last fit is the one kept. They
-    # are read once, in order.
-    sums: Iterable[tuple[Floats, Floats | None]]
-    held_out: list[HeldOut]  # for each fit that has held-out sums
-    samples: int  # training rows of positive weight
-    largest_squared_norm: Callable[[], float]  # called only for step="bound"
+def sampled_folds(problem: Problem) -> list[Fold]:
+    """The folds, each with a sample of its held-out rows that is weighted to stand for them all."""
+    rng = np.random.default_rng(problem.seed)
+    # A small sample could come out empty by chance.
+    most = max(MOST_HELD_OUT // max(len(problem.judged), 1), 100)
+    return [_sampled(problem, fold, most, rng) for fold in problem.folds]
 
 
-def reduce_rows(
-    features: FeatureMap,
-    training: Data,
-    validation: Data | None,
-    passes: list[Grouping],
-    *,
-    fit_intercept: bool,
-    classes: bool,
-    seed: int,
-) -> Reduction:
-    """`classes` says that the targets are +-1 for classes, of which the sample must miss none."""
-    X, targets, weights = training
-    both = [training] if validation is None else [training, validation]
-    scale = power_of_two_scale(np.vstack([abs(data.targets).max(axis=0) for data in both]))
-    origin = np.zeros_like(scale)
-    if fit_intercept:
-        origin = SquaredLoss().constant(targets / scale, weights / weights.sum(), scale)
-    units = Units(scale, origin, float(power_of_two_scale(weights)))
-
-    folds = sum(len(grouping.training) for grouping in passes)
-    squares = max(grouping.count for grouping in passes) + 2 * folds + 5
-    advice = "lower n_components" + (", or use fewer folds" if folds > 5 else "")
-    require_memory(squares * (features.size + 1 + len(scale)) ** 2, advice)
-
-    def sums() -> Iterator[tuple[Floats, Floats | None]]:
-        for grouping in passes:
-            groups = _moments(features, units, training, grouping)
-            yield from grouping.fold_sums(groups)
-        full, held_out = groups.sum(axis=0), None
-        del groups
-        if validation is not None:
-            one = Grouping.whole(len(validation.weights))
-            own = Units(scale, origin, float(validation.weights.max()))
-            held_out = _moments(features, own, validation, one)[0]
-        yield full, held_out
-
-    rng = np.random.default_rng(seed)
-    most = max(MOST_HELD_OUT // max(folds, 1), 1)
-    held_out = [
-        _sampled(training, counts[grouping.labels], most, classes, rng)
-        for grouping in passes
-        for counts in grouping.held_out.astype(np.min_scalar_type(grouping.held_out.max(initial=0)))
-    ]
-    if validation is not None:
-        held_out.append(_sampled(validation, np.ones(len(validation.weights)), most, classes, rng))
-    return Reduction(
-        features,
-        units,
-        sums(),
-        held_out,
-        int(np.count_nonzero(weights)),
-        lambda: largest_squared_norm(features, X, weights),
-    )
-
-
-def _moments(features: FeatureMap, units: Units, data: Data, grouping: Grouping) -> Floats:
-    reduce = partial(_moments_of_part, units, grouping.count)
-    return np.asarray(summed(reduce, features, *data, grouping.labels))
-
-
-def _moments_of_part(units: Units, groups: int, features: FeatureMap, *rows: Any) -> Floats:
-    X, targets, weights, labels = rows
-    return block_moments(features, units, X, targets, weights, labels, groups)
-
-
-def _sampled(
-    data: Data, counts: Floats, most: int, classes: bool, rng: np.random.Generator
-) -> HeldOut:
-    rows = np.flatnonzero(counts)
-    importance = weights = data.weights[rows] / data.weights.max() * counts[rows]
-    if classes and len(rows) > most:
-        signs = data.targets[rows]
+def _sampled(problem: Problem, fold: Fold, most: int, rng: np.random.Generator) -> Fold:
+    rows, places = np.unique(fold.held_out, return_inverse=True)
+    importance = weights = np.bincount(places, fold.held_out_weights).astype(float)
+    if problem.score.joint and len(rows) > most:  # the sample must miss no class
+        signs = problem.Y[rows]
         labels = signs.argmax(axis=1) if signs.shape[1] > 1 else (signs[:, 0] > 0).astype(np.intp)
         totals = np.bincount(labels, weights)
         floor = _RARE * totals.mean()
         importance = weights * (floor / np.clip(totals, 1e-12 * floor, floor))[labels]
-    # A small sample could come out empty by chance.
-    taken, chances = sample(importance, max(most, 100), rng)
-    rows = rows[taken]
-    return HeldOut(Data(data.X[rows], data.targets[rows], weights[taken] / chances), rows)
+    taken, chances = sample(importance, most, rng)
+    return Fold(fold.row_weights, rows[taken], fold.counts, weights[taken] / chances)

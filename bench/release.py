@@ -1,0 +1,93 @@
+"""The choices and times of this checkout against those of another release, on real data.
+
+Install the other release in an environment of its own, and pass its interpreter as --python.
+Every model has gamma = 1 / d. Prints Markdown.
+"""
+
+from argparse import Namespace
+from functools import partial
+from typing import Any
+
+from common import data
+from common.command import Section, make_parser, run_sections
+from common.meters import best_seconds
+from common.runner import Job, Result, Runner
+from common.table import Table, cell, ratio
+
+CLASSES = ("letter", "mnist10k")
+REGRESSIONS = ("pumadyn8nh", "kin8nm", "california", "protein", "kin40k")
+
+Case = tuple[str, int | None, dict[str, Any]]  # the data, its rows if not the usual, the arguments
+
+
+def fit(folder: str, dataset: str, n: int, arguments: dict[str, Any]) -> Result:
+    import kernelpath as kp
+
+    X, y, X_test, y_test = data.load(folder, dataset, n)
+    kind = kp.KernelClassifier if dataset in CLASSES else kp.KernelRegressor
+    model: Any = kind(**{"gamma": 1 / X.shape[1], **arguments})
+    time, path = best_seconds(partial(model.fit, X, y), budget=2), model.path_
+    errors = path.criterion if path.validation_error is None else path.validation_error
+    predicted = model.predict(X_test)
+    return {
+        "seconds": time,
+        "products": int(model.n_products_),
+        "choice": f"{model.method_} {model.alpha_ or model.n_iter_:.3g}",
+        "judged": None if errors is None else float(errors[path.best_index]),
+        "test": (predicted != y_test).mean()
+        if dataset in CLASSES
+        else data.rmse(predicted, y_test),
+    }
+
+
+def compare(runner: Runner, options: Namespace, title: str, cases: list[Case]) -> None:
+    with Table(
+        title,
+        "Pairs are the other release, and then this checkout.",
+        *("data", "n", "arguments", "choice", "products", "time (s)", "times faster", "peak (MB)"),
+        *("validation error ratio", "test error ratio"),
+    ) as table:
+        for dataset, rows, arguments in cases:
+            n = options.n or rows or data.TRAINING_ROWS[dataset]
+            job = partial(Job, fit, folder=options.data, dataset=dataset, n=n, arguments=arguments)
+            results = runner.alternate({"other": job(python=options.python), "this": job()})
+            other, this = both = results.values()
+            table.row(
+                *(dataset, f"{n:,}", ", ".join(f"{k}={v}" for k, v in arguments.items())),
+                " / ".join(result.get("choice", "failed") for result in both),
+                " / ".join(cell(result, "products") for result in both),
+                " / ".join(cell(result, "seconds", ".3g") for result in both),
+                ratio(other, this),
+                " / ".join(cell(result, "peak", ",.0f") for result in both),
+                *(ratio(this, other, key, spec=".4f") for key in ("judged", "test")),
+                results=results,
+            )
+
+
+def _section(title: str, *cases: Case) -> Section:
+    return partial(compare, title=title, cases=list(cases))
+
+
+SECTIONS: dict[str, Section] = {
+    "default": _section("The default fit", *((name, None, {}) for name in REGRESSIONS)),
+    "small": _section(
+        "Few rows", *((name, n, {}) for n in (500, 2000) for name in REGRESSIONS[1:])
+    ),
+    "others": _section(
+        "Other routes",
+        ("letter", 4000, {}),
+        ("mnist10k", 4000, {}),
+        ("kin8nm", 3000, {"n_iter": "gcv"}),
+        ("kin8nm", 3000, {"n_iter": "discrepancy"}),
+        ("kin8nm", 3000, {"alpha": 0.03}),
+        ("kin8nm", 3000, {"solver": "direct"}),
+        ("kin8nm", 2000, {"loss": "huber"}),
+        ("california", 3000, {"gamma": "cv"}),
+        ("flights", 100_000, {"n_components": 1000}),
+    ),
+}
+
+if __name__ == "__main__":
+    parser = make_parser(__doc__, needs_data=True)
+    parser.add_argument("--python", required=True, help="the other release's interpreter")
+    run_sections(parser, SECTIONS, rounds=2)

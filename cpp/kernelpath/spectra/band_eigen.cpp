@@ -1,0 +1,156 @@
+#include "kernelpath/spectra/band_eigen.hpp"
+
+#include <cmath>
+
+#include "kernelpath/runtime/buffer.hpp"
+#include "kernelpath/runtime/parallel.hpp"
+#include "kernelpath/runtime/simd.hpp"
+
+namespace kernelpath {
+namespace {
+
+using Rotation = BandEigen::Rotation;
+
+// The rotation that takes (x, z) to (r, 0). The matrix is scaled, so squares cannot overflow.
+Rotation zeroing(double x, double z, Index i) {
+  constexpr double kUnderflow = 1e-140;
+  const double r = std::sqrt(x * x + z * z);
+  return r < kUnderflow ? Rotation{1, 0, i} : Rotation{x / r, z / r, i};
+}
+
+KP_INLINE void rotate_pair(const Rotation& g, double& upper, double& lower) {
+  const double rotated = g.c * upper + g.s * lower;
+  lower = g.c * lower - g.s * upper;
+  upper = rotated;
+}
+
+// [a b; b d] becomes G [a b; b d] G'.
+KP_INLINE void rotate_square(const Rotation& g, double& a, double& b, double& d) {
+  double b_above = b;
+  rotate_pair(g, a, b);
+  rotate_pair(g, b_above, d);
+  rotate_pair(g, a, b_above);
+  rotate_pair(g, b, d);
+}
+
+// band(k, j) = T(j + k, j), with one more row for the bulge.
+Matrix lower_band(const BlockTridiagonal& T) {
+  Index size = 0;
+  for (const Matrix& block : T.diagonal) size += block.rows();
+  Matrix band = Matrix::Zero(T.diagonal.front().rows() + 2, size);
+  Index first = 0;
+  for (Index j = 0; j < std::ssize(T.diagonal); first += T.diagonal[j++].rows()) {
+    const Index width = T.diagonal[j].rows();
+    for (Index c = 0; c < width; ++c) {
+      band.col(first + c).head(width - c) = T.diagonal[j].col(c).tail(width - c);
+      if (j + 1 == std::ssize(T.diagonal)) continue;
+      const Index filled = std::min(c + 1, T.below[j].rows());
+      band.col(first + c).segment(width - c, filled) = T.below[j].col(c).head(filled);
+    }
+  }
+  return band;
+}
+
+}  // namespace
+
+BandEigen::BandEigen(const BlockTridiagonal& T) {
+  if (T.diagonal.empty()) return;
+  Matrix band = lower_band(T);
+  const double scale = std::max(band.cwiseAbs().maxCoeff(), std::numeric_limits<double>::min());
+  band /= scale;
+  tridiagonalise(band);
+  values_ = band.row(0);
+  diagonalise(values_, band.row(1));
+  values_ *= scale;
+}
+
+// Schwarz's reduction: zero one entry, then chase the bulge that this makes off the end.
+void BandEigen::tridiagonalise(Matrix& band) {
+  const Index m = band.cols(), width = band.rows() - 2;
+  const auto T = [&](Index row, Index col) -> double& { return band(row - col, col); };
+  for (Index j = 0; j + 2 < m; ++j) {
+    checkpoint();
+    for (Index target = std::min(j + width, m - 1); target > j + 1; --target) {
+      for (Index row = target, col = j; row < m && T(row, col) != 0; col = row - 1, row += width) {
+        const Rotation g = zeroing(T(row - 1, col), T(row, col), row - 1);
+        for (Index k = col; k < row - 1; ++k) rotate_pair(g, T(row - 1, k), T(row, k));
+        rotate_square(g, T(row - 1, row - 1), T(row, row - 1), T(row, row));
+        for (Index k = row + 1; k <= std::min(row + width, m - 1); ++k) {
+          rotate_pair(g, T(k, row - 1), T(k, row));
+        }
+        T(row, col) = 0;
+        rotations_.push_back(g);
+      }
+    }
+  }
+}
+
+// Implicit QR with Wilkinson's shift. It deflates from the bottom, where Lanczos' entries are
+// smallest, which keeps the small eigenvalues accurate.
+void BandEigen::diagonalise(Vector& d, Vector e) {
+  constexpr double kEpsilon = std::numeric_limits<double>::epsilon();
+  const auto negligible = [&](Index i) {
+    return std::abs(e[i]) <= kEpsilon / 2 * (std::abs(d[i]) + std::abs(d[i + 1]) + kEpsilon);
+  };
+  Index sweeps_left = 60 * d.size();
+  for (Index last = d.size() - 1; last > 0;) {
+    Index first = last;
+    while (first > 0 && !negligible(first - 1)) --first;
+    if (first > 0) e[first - 1] = 0;
+    if (first == last) {
+      --last;
+      continue;
+    }
+    if (--sweeps_left < 0) throw std::runtime_error("the Ritz values did not converge");
+    checkpoint();
+
+    const double half_gap = (d[last - 1] - d[last]) / 2, coupling = e[last - 1];
+    const double root = std::copysign(std::hypot(half_gap, coupling), half_gap);
+    double x = d[first] - (d[last] - coupling * coupling / (half_gap + root)), bulge = e[first];
+    for (Index i = first; i < last; ++i) {
+      const Rotation g = zeroing(x, bulge, i);
+      if (i > first) e[i - 1] = g.c * x + g.s * bulge;
+      rotate_square(g, d[i], e[i], d[i + 1]);
+      x = e[i];
+      if (i + 1 < last) {
+        bulge = g.s * e[i + 1];
+        e[i + 1] *= g.c;
+      }
+      rotations_.push_back(g);
+    }
+  }
+}
+
+// A Pack of columns at a time, stored row by row.
+template <bool Forward>
+Matrix BandEigen::rotate(const Matrix& X) const {
+  constexpr Index kWidth = Pack<double>::kSize;
+  Matrix result(X.rows(), X.cols());
+  const int threads = threads_for(6.0 * double(rotations_.size()) * X.cols());
+  parallel_for(ceil_div(X.cols(), kWidth), threads, [&](Index task, int) {
+    const Range cols = piece({0, X.cols()}, kWidth, task);
+    Buffer<double> memory(X.rows() * kWidth);
+    memory.zero();
+    auto strip = RowMatrix<double>::Map(memory.data(), X.rows(), kWidth).leftCols(cols.size());
+    strip = X.middleCols(cols.begin, cols.size());
+    const auto apply = [&, rows = memory.data()](const Rotation& g) {
+      double* const row = rows + g.i * kWidth;
+      const auto upper = Pack<double>::load(row), lower = Pack<double>::load(row + kWidth);
+      const double c = g.c, s = Forward ? g.s : -g.s;
+      (upper * c + lower * s).store(row);
+      (lower * c - upper * s).store(row + kWidth);
+    };
+    if constexpr (Forward) {
+      std::for_each(rotations_.begin(), rotations_.end(), apply);
+    } else {
+      std::for_each(rotations_.rbegin(), rotations_.rend(), apply);
+    }
+    result.middleCols(cols.begin, cols.size()) = strip;
+  });
+  return result;
+}
+
+Matrix BandEigen::to_eigenbasis(const Matrix& X) const { return rotate<true>(X); }
+Matrix BandEigen::from_eigenbasis(const Matrix& X) const { return rotate<false>(X); }
+
+}  // namespace kernelpath

@@ -1,0 +1,88 @@
+#include "kernelpath/spectra/moments.hpp"
+
+#include "kernelpath/spectra/columns.hpp"
+
+namespace kernelpath {
+
+Moments::Moments(Points<double> sums, Index m) : sums_(sums), m_(m), k_(sums.rows() - m - 1) {
+  if (m < 1 || k_ < 1 || sums.cols() != sums.rows()) fail("the sums do not match the features");
+  if (!sums.allFinite()) fail("the kernel's values are too large to square: scale X down");
+}
+
+Vector Moments::target() const { return sums_.col(m_).tail(k_) / weight(); }
+
+Matrix Moments::square() const { return sums_.topLeftCorner(m_, m_) / weight(); }
+
+Matrix Moments::square_times(const MatrixView& V) const {
+  return map_columns(V, m_, [&](const MatrixView& some) -> Matrix {
+    return sums_.topLeftCorner(m_, m_).selfadjointView<Eigen::Lower>() * some / weight();
+  });
+}
+
+Matrix Moments::cross(const Vector& offset) const {
+  if (offset.size() != k_) fail("each target needs its offset");
+  return (sums_.bottomLeftCorner(k_, m_) - offset * sums_.row(m_).head(m_)).transpose() / weight();
+}
+
+Vector Moments::target_square(const Vector& offset) const {
+  const Vector squares = sums_.diagonal().tail(k_) / weight();
+  return (squares - offset.cwiseProduct(2 * target() - offset)).cwiseMax(0);
+}
+
+MomentSpectrum::MomentSpectrum(const Vector& values, Borrowed vectors, Borrowed L,
+                               const Moments& training, Vector offset,
+                               std::optional<Moments> held_out, const Operator* held_out_features)
+    : vectors_(vectors),
+      L_(L),
+      offset_(std::move(offset)),
+      held_out_(std::move(held_out)),
+      held_out_features_(held_out_features) {
+  Matrix b = training.cross(offset_);
+  const Index m = b.rows();
+  if (values.size() != m || vectors.rows() != m || vectors.cols() != m ||
+      (L.size() > 0 && (L.rows() != m || L.cols() != m))) {
+    fail("the decomposition does not match the sums");
+  }
+  if (L_.size() > 0) L_.triangularView<Eigen::Lower>().solveInPlace(b);
+  targets_ = vectors_.transpose() * b;
+  variance_ = training.target_square(offset_);
+  rounding_ = std::max(-values.minCoeff(), 0.0);
+  values_ = values.cwiseMax(0);
+  density_ = Vector::Ones(m);
+}
+
+// |y - phi w|^2 = |y|^2 - 2 w'b + w'Cw
+Matrix MomentSpectrum::training_error(const Vector& theta, const Matrix& g) const {
+  const Matrix shares = g.array() * (2 - (theta.asDiagonal() * g).array());
+  const Matrix errors =
+      (-shares.transpose() * targets_.cwiseAbs2()).eval().rowwise() + variance_.transpose();
+  return (errors.array() < 0).select(0, errors);  // a NaN stays, to show divergence
+}
+
+Matrix MomentSpectrum::coefficients(const MatrixView& X) const {
+  require_coordinates(X);
+  return times(vectors_, X);
+}
+
+Matrix MomentSpectrum::held_out(const MatrixView& X) const {
+  if (!held_out_features_) fail("this fold holds no rows out");
+  return held_out_features_->apply(coefficients(X));
+}
+
+Vector MomentSpectrum::held_out_error(const MatrixView& X) const {
+  const Index k = targets_.cols();
+  if (!held_out_ || X.cols() % k != 0) fail("this fold holds no rows out, or X lacks a target");
+  Matrix c = coefficients(X);
+  if (L_.size() > 0) {
+    c = map_columns(c, c.rows(), [&](const MatrixView& some) -> Matrix {
+      return L_.transpose().triangularView<Eigen::Upper>().solve(some);
+    });
+  }
+  const Index models = X.cols() / k;
+  const Matrix pulled =
+      held_out_->square_times(c) - 2 * held_out_->cross(offset_).replicate(1, models);
+  const Vector gained = c.cwiseProduct(pulled).colwise().sum();
+  return (held_out_->target_square(offset_).replicate(models, 1) + gained).cwiseMax(0);
+}
+
+}  // namespace kernelpath

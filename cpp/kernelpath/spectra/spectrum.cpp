@@ -1,0 +1,57 @@
+#include "kernelpath/spectra/spectrum.hpp"
+
+#include "kernelpath/runtime/parallel.hpp"
+
+namespace kernelpath {
+
+Matrix Spectrum::coordinates(const MatrixView& gains, const Picks& picks) const {
+  const Index k = targets_.cols();
+  require_coordinates(gains);
+  if (picks.cols() != k || (picks.array() < 0 || picks.array() >= gains.cols()).any()) {
+    fail("each target must pick one of the filter's positions");
+  }
+  Matrix X(values_.size(), picks.size());
+  for (Index j = 0; j < picks.rows(); ++j) {
+    for (Index c = 0; c < k; ++c) {
+      X.col(j * k + c) = gains.col(picks(j, c)).cwiseProduct(targets_.col(c));
+    }
+  }
+  return X;
+}
+
+Matrix Spectrum::training_error(const Vector& theta, const Matrix& g) const {
+  const Matrix residuals = (1 - (theta.asDiagonal() * g).array()).square();
+  return residuals.transpose() * targets_.cwiseAbs2();
+}
+
+PathSummary evaluate(const Spectrum& spectrum, const Filter& filter, const Vector& positions) {
+  const Index m = spectrum.values().size(), count = positions.size(), k = spectrum.targets().cols();
+  PathSummary path{Matrix(m, count), Matrix::Zero(count, k), Matrix::Zero(count, k),
+                   Vector::Zero(count)};
+  if (count == 0) return path;
+
+  // Rounding makes some eigenvalues negative, and there every filter grows without bound.
+  const double time = filter.time(positions.maxCoeff());
+  const Vector theta = spectrum.values().cwiseMax(-0.25 / time);
+  const Vector x = spectrum.error_points(filter, time);
+  Vector both(m + x.size());
+  both.head(m) = theta;
+  both.tail(x.size()) = x;
+  const Matrix g = filter.values(both, positions);
+
+  path.gains = g.topRows(m);
+  path.training_error = spectrum.training_error(theta, path.gains);
+  path.degrees_of_freedom = path.gains.transpose() * theta.cwiseProduct(spectrum.density());
+  const Matrix initial = spectrum.training_error(theta, Matrix::Zero(m, 1));
+  for (Index j = 0; j < count; ++j) {
+    for (Index c = 0; c < k; ++c) {
+      filter.require_stable(positions[j], path.training_error(j, c), initial(0, c));
+    }
+  }
+  parallel_for(count, threads_for(20.0 * count * x.size() * m * k), [&](Index j, int) {
+    path.solver_error.row(j) = spectrum.error(theta, g.col(j).head(m), x, g.col(j).tail(x.size()));
+  });
+  return path;
+}
+
+}  // namespace kernelpath

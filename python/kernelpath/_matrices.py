@@ -1,0 +1,81 @@
+"""The kernel matrix of a fit, as the solvers see it. Nothing is computed until one asks."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from . import _core
+from ._caching import choose_storage, entry_cost
+from ._kernels import Kernel
+from ._typing import Floats, Points
+
+
+class KernelMatrix(ABC):
+    """K has a column for each training row, and a row for each of them and each validation row."""
+
+    single_precision = False
+    entry_cost = 1.0  # of one product, counted in right-hand sides; `operator` may change it
+    is_sketched = False
+
+    @abstractmethod
+    def operator(self, columns: int) -> _core.Operator:
+        """For products with about this many columns. Any cache lives as long as the operator."""
+
+    @abstractmethod
+    def diagonal(self) -> Floats: ...
+
+    def basis_coefficients(self, dual: Floats) -> Floats:
+        """What a model stores of its dual coefficients."""
+        return dual
+
+
+@dataclass
+class OperatorMatrix(KernelMatrix):
+    """The K that a solver function was given."""
+
+    products: _core.Operator
+    read_diagonal: Callable[[], Floats] | None = None
+    entry_cost: float = 1.0
+
+    def __post_init__(self) -> None:
+        self.single_precision = self.products.single_precision
+
+    def operator(self, columns: int) -> _core.Operator:
+        return self.products
+
+    def diagonal(self) -> Floats:
+        if self.read_diagonal is None:
+            raise ValueError('step="bound" needs the diagonal of K, which a LinearOperator hides')
+        return self.read_diagonal()
+
+
+@dataclass
+class ExactMatrix(KernelMatrix):
+    kernel: Kernel
+    X: Points
+    X_val: Points | None = None
+    storage: str = "auto"
+
+    def __post_init__(self) -> None:
+        self.single_precision = self.X.dtype == np.float32
+
+    def operator(self, columns: int) -> _core.Operator:
+        K, storage = self._products(self.X, None, self.storage, columns)
+        self.entry_cost = entry_cost(self.kernel, self.X, storage)
+        if self.X_val is None:
+            return K
+        return _core.Stacked(K, self._products(self.X_val, self.X, "free", columns)[0])
+
+    def diagonal(self) -> Floats:
+        return self.kernel.operator(self.X).diagonal()
+
+    def _products(
+        self, X: Points, Z: Any, storage: str, columns: int
+    ) -> tuple[_core.Operator, str]:
+        """k(X, Z), and the storage that it got."""
+        storage = choose_storage(storage, self.kernel, X, Z, columns=columns)
+        gram = self.kernel.operator(X, Z)
+        return gram.cached() if storage == "cached" else gram, storage

@@ -1,0 +1,114 @@
+"""Every constant of the search, with its reason. The products' are in the core's tuning.hpp.
+
+A span is a ratio of effective times, and a margin is a share of the best error. "Steps of GD" are
+effective time times the top eigenvalue.
+"""
+
+# -- The grid of candidates
+
+# Half an octave between candidates loses about 0.1% of the best error.
+GRID_RATIO = 2**0.5
+# Ridge starts at this many steps of GD, where it has fitted a seventeenth of the top component.
+FIRST_RIDGE_STEPS = 1 / 16
+# The steps of GD past which the products' rounding would show, by whether they are float32.
+LONGEST_STEPS = {True: 3e7, False: 1e13}
+# An eigenvalue of -e, which is an error in K, grows by exp(e time). This keeps that under 1.3.
+MOST_ROUNDING_TIMES_TIME = 0.25
+# Iteration t of an accelerated method takes t steps to replay. Beside GD and ridge, which have
+# closed forms and go on from there, it is not worth many.
+MOST_STEPS_ALONE, MOST_STEPS_AMONG_OTHERS = 2**21, 2**14
+# A path is shown to this span past the choice, by which it has long turned or flattened.
+SHOWN_SPAN = 300
+
+# -- The solver's error
+
+# Searches on up to this many rows are cheap, so they run at the tight tolerance.
+SMALL_ROWS = 2000
+# That tolerance, by whether K is float32: about half of the digits that a product has, or more.
+TIGHT_TOLERANCE = {True: 1e-5, False: 1e-8}
+# The solver functions are compared with the recursion itself, so they go on to near rounding.
+FUNCTION_TOLERANCE = {True: 1e-6, False: 1e-13}
+# Conjugate gradients start anew at each alpha of a search. This moves no choice.
+WALKED_RIDGE_TOLERANCE = 1e-4
+# Without a tolerance, the limits are shares of the model's own statistical error: for a row that
+# needs no further replay, one that may be chosen, one that may show the trend, and the kept model.
+# On real data a share of 0.15 moved a fold's MSE by 0.3 to 1%.
+SETTLED, CHOOSABLE, VISIBLE, KEPT = 0.02, 0.15, 0.7, 0.02
+# Lanczos bounds its error over the whole spectrum, which on real data is 2 to 4 times too high.
+OVERESTIMATE = 3
+
+# -- When a search may end
+
+# The span to look past a minimum, just under 3, 4 and 6 rows of the grid. Looking costs products,
+# and the recursion's more than a replay's, so a quick search and a walk look less far.
+QUICK_PATIENCE, WALK_PATIENCE, TIGHT_PATIENCE = 2.7, 3.9, 7.9
+# With a tolerance only accurate rows are shown, and this many follow a minimum to show the turn.
+ROWS_PAST_MINIMUM = 2
+# An RMSE of this share of y's spread is an R^2 of 0.999999, and not worth improving. A tolerance
+# lowers it to this many times itself, under which the solver's error would decide.
+NEGLIGIBLE, NEGLIGIBLE_TOLERANCES = 1e-3, 100
+# A curve has turned once it is this margin above its lowest, and is flat within the second. Both
+# are just above what the grid's spacing loses.
+RISE, FLAT = 0.003, 0.002
+# A plateau can end in a second descent, so it must last a long span. A short one will do once the
+# training error is this share of its start, since nothing is then left to fit.
+FLAT_SPAN, INTERPOLATING_SPAN, INTERPOLATING = 250, 15, 0.01
+# A method whose error falls to this share within an octave may still overtake the leader.
+STEEP = 0.8
+# A gain of under this margin is not worth more products: a choosable row may be off by as much.
+POSSIBLE_GAIN = 0.006
+# Errors within this margin differ only by rounding.
+TIE = 1e-9
+# The steps of GD in which momentum's first waves die down, for constant and for growing momentum.
+FIRST_WAVES, FIRST_ACCELERATED_WAVES = 64, 1000
+# Near df = n, GCV's ratio is 0 / 0, and the probes' noise decides it.
+HIGHEST_FREEDOM = 0.95
+# A search has no natural end on noise-free data. Real data take under 400 products, and a search
+# for gamma about ten fits.
+SEARCH_PRODUCTS, GAMMA_SEARCH_PRODUCTS = 5000, 50_000
+
+# -- Lanczos
+
+# Up to this iteration the recursion takes no more products than Lanczos, and stores no basis.
+FEW_ITERATIONS = 32
+# Products before the first look: for a search, enough to see past an early plateau.
+FIRST_SEARCH_PRODUCTS, FIRST_GIVEN_PRODUCTS = 24, 8
+# m products resolve m^2 steps of GD on any spectrum, and about this many times that on a kernel's.
+RESOLVED_STEPS = 8
+# Products between looks, as a share of those so far: while the error is still falling, and near
+# the end, where any spare product is wasted.
+GROWTH_WHILE_FALLING, GROWTH_NEAR_END = 0.25, 0.08
+# The same for the kept model, by how many times its limit the error still is.
+GROWTH_BY_EXCESS = ((1000, 0.3), (3, 0.15), (0, 0.07))
+# A look took as long as 40 products of 500 rows, or 10 of 2,000. Products between looks are this
+# over the rows, within the bounds.
+ROWS_IN_A_LOOK, PRODUCTS_IN_A_LOOK = 20_000, (4, 48)
+# Rows replayed beyond the last visible one, which is a span of 8. With few targets, the spare
+# columns cost less than coming back for them.
+LOOK_AHEAD_ROWS, SPARE_COLUMNS = 6, 16
+# A block of b columns needs about 1 / sqrt(b) of the products, so the best total is about as many
+# columns as the entries cost. Reorthogonalisation grows with b, and outweighs the gain past the
+# most columns, or on fewer rows than these.
+COLUMNS_PER_ENTRY_COST, MOST_COLUMNS, MOST_KEPT_COLUMNS, ROWS_FOR_WIDE_BLOCKS = 1.4, 48, 16, 8000
+# Targets in one block. They speed each other up, but the small matrix grows with the block.
+BLOCK_TARGETS = 32
+# Sign vectors that estimate the degrees of freedom, to about sqrt(df / 8).
+PROBES = 16
+# Bytes for each entry of the small matrix: a little over two rotations of 24 bytes.
+RITZ_BYTES = 56
+
+# -- Spectra that are known whole
+
+# The first look, in steps of GD, which holds most choices. Each further one is this span longer.
+FIRST_LOOK_STEPS, FURTHER_LOOK = 1e6, 100
+# Predictions that are scored together: 32 MB, which the allocator reuses.
+MOST_PREDICTIONS = 2**22
+
+# -- gamma="cv"
+
+# The error changes slowly with gamma, so strides are long. Seven reach 2,187 times the start.
+GAMMA_STRIDE, MOST_GAMMA_STRIDES = 3.0, 7
+# A further stride must gain as much as the grid loses. One that loses this margin is no plateau.
+WORTHWHILE, CLEARLY_WORSE = FLAT, 0.2
+# The parabola's vertex is worth a fit if it is this many strides from the best point.
+LEAST_VERTEX_SHIFT = 0.1

@@ -1,0 +1,204 @@
+"""Whether a point on a path can be believed, while the path is inexact and unfinished.
+
+A rule says which point it wants: the lowest of a curve, the first past a bound, or a named one. All
+that depends on the solver's error and on momentum is here.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from .._methods import Method
+from .._typing import Floats, Indices, Mask
+from . import constants
+from .accuracy import Accuracy
+from .path import Path
+
+
+@dataclass(frozen=True)
+class Choice:
+    path: Path
+    rows: Indices  # (models, k): each target's row. A search has one model, and the last is kept.
+    reasons: list[str | None]  # for each score: why the path may end here, or None
+    excess: float  # the kept models' error over its limit
+    visible: Mask  # (rows, q): accurate enough to show where the curve goes
+    shown: Mask  # (rows,): worth reporting
+    criterion: Floats | None = None  # (rows, q): what was compared
+    noise: Floats | None = None  # (q,): the standard deviation that a rule used
+
+    @property
+    def best(self) -> Indices:
+        return np.asarray(self.rows[-1])
+
+    @property
+    def decided(self) -> bool:
+        return all(self.reasons)
+
+    @property
+    def final(self) -> bool:
+        return self.decided and self.excess <= 1
+
+    def trimmed(self) -> "Choice":
+        """The same choice, among the rows that are shown."""
+        shown = self.shown.copy()
+        shown[self.rows] = True
+        return replace(
+            self,
+            path=self.path[shown],
+            rows=np.cumsum(shown)[self.rows] - 1,
+            visible=self.visible[shown],
+            shown=shown[shown],
+            criterion=None if self.criterion is None else self.criterion[shown],
+        )
+
+
+@dataclass(frozen=True)
+class Judge:
+    """Its masks have a column for each score."""
+
+    path: Path
+    accuracy: Accuracy
+    validates: bool
+
+    @cached_property
+    def _statistical(self) -> Floats:
+        squares = self.path.squared_error
+        return np.sqrt(squares.min(axis=0, initial=np.inf) if self.validates else squares)
+
+    def within(self, share: float) -> Mask:
+        return self.accuracy.within(self.path, share, self._statistical)
+
+    @cached_property
+    def choosable(self) -> Mask:
+        return self.within(constants.CHOOSABLE)
+
+    @cached_property
+    def visible(self) -> Mask:
+        return self.within(constants.VISIBLE)
+
+    @cached_property
+    def _complete(self) -> dict[Method, Mask]:
+        """For each score, whether a method is visible to the end of its grid."""
+        lengths = dict(zip(self.path.methods, self.path.lengths, strict=True))
+        curves = self.path.curves.items()
+        return {m: self.visible[rows].sum(axis=0) == lengths[m] for m, rows in curves}
+
+    @cached_property
+    def _negligible(self) -> Mask:
+        path, problem = self.path, self.path.problem
+        floor = path.pooled((self.accuracy.negligible * problem.spread) ** 2)
+        # Under a robust loss, outliers set the spread, and it measures nothing.
+        return np.asarray((path.pooled(path.squared_error) <= floor) & problem.is_least_squares)
+
+    @cached_property
+    def _doubt(self) -> Floats:
+        """The share by which the solver's error may have raised each row's error."""
+        path = self.path
+        squares = path.pooled((path.solver_error / constants.OVERESTIMATE) ** 2)
+        return np.asarray(np.minimum(squares / (path.pooled(path.squared_error) + 1e-300), 1))
+
+    def named(self, rows: Indices, reasons: list[str | None]) -> Choice:
+        every = np.ones((len(self.path), self.path.fold_errors.shape[2]), bool)
+        return Choice(self.path, rows, reasons, self._excess(rows, np.inf), every, every[:, 0])
+
+    def lowest(self, errors: Floats) -> Choice:
+        """An infinite error marks a row that is past the rule's range."""
+        return self._choice([self._lowest(own, j) for j, own in enumerate(errors.T)], errors)
+
+    def first_past(self, ratios: Floats, *, before: bool) -> Choice:
+        """The first row whose ratio reaches 1, or the one `before` it."""
+        return self._choice([self._first(own, j, before) for j, own in enumerate(ratios.T)], ratios)
+
+    def _choice(self, found: list[tuple[int, str | None]], criterion: Floats) -> Choice:
+        path, (best, reasons) = self.path, zip(*found, strict=True)
+        rows = np.resize(np.array(best, np.intp), (1, path.problem.k))
+        shown = (self.visible if self.accuracy.tol is None else self.choosable).any(axis=1)
+        shown &= path.time <= constants.SHOWN_SPAN * path.time[rows].max()
+        excess = self._excess(rows, self._statistical)
+        return Choice(path, rows, list(reasons), excess, self.visible, shown, criterion)
+
+    def _excess(self, rows: Indices, statistical: Floats | float) -> float:
+        path = self.path
+        ratios = self.accuracy.excess(path, path.kept_error, constants.KEPT, np.array(statistical))
+        scores = np.arange(ratios.shape[1])
+        return float(ratios[rows[:, scores], scores].max())
+
+    def _first(self, ratios: Floats, j: int, before: bool) -> tuple[int, str | None]:
+        choosable = self.choosable[:, j]
+        if len(crossed := np.flatnonzero((ratios >= 1) & self.visible[:, j])):
+            row = max(int(crossed[0]) - before, 0)
+            return row, "threshold" if choosable[row] else None
+        row = int(np.flatnonzero(choosable).max(initial=0))
+        if self._negligible[row, j]:
+            return row, "negligible"
+        ended = any(complete[j] for complete in self._complete.values()) and choosable.all()
+        return row, "precision" if ended else None
+
+    def _lowest(self, errors: Floats, j: int) -> tuple[int, str | None]:
+        path, choosable = self.path, self.choosable[:, j]
+        if not choosable.any():
+            return 0, None
+        eligible = np.where(choosable, errors, np.inf)
+        lowest = float(eligible.min())
+        size = abs(lowest) if np.isfinite(lowest) else 0.0
+        # Of candidates that differ only by rounding, which grows with time, the earliest is taken.
+        rounding = constants.TIE + np.finfo(float).eps * path.top * path.time[eligible.argmin()]
+        tied = np.flatnonzero(eligible <= lowest + rounding * size)
+        best = int(tied[np.argmin(np.log(path.time[tied] + 1e-300).round(6))])
+        if self._negligible[best, j]:
+            return best, "negligible"
+
+        # An inexact row is a roughly regularised model too: if it does better, there is more.
+        if (errors < lowest - constants.FLAT * size).any():
+            return best, None
+        after = slice(best + 1, best + 2)
+        if (np.isinf(errors[after]) & self.visible[after, j]).any():
+            return best, "degrees_of_freedom"
+        return best, None if self._any_falls_steeply(errors, j) else self._end(
+            errors, j, best, size
+        )
+
+    def _any_falls_steeply(self, errors: Floats, j: int) -> bool:
+        """Whether some method is still gaining fast at its last visible octave."""
+        for method, rows in self.path.curves.items():
+            end = errors[rows[self.visible[rows, j]]][-3:]
+            if (
+                not self._complete[method][j]
+                and len(end)
+                and 0 < end[-1] < constants.STEEP * end[0]
+            ):
+                return True
+        return False
+
+    def _end(self, errors: Floats, j: int, best: int, size: float) -> str | None:
+        """Why the curve that holds the best row need be followed no further."""
+        path, lowest, choosable = self.path, errors[best], self.choosable[:, j]
+        method = path.methods[path.curve[best]]
+        rows, complete = path.curves[method], self._complete[method][j]
+        curve = rows[self.visible[rows, j]]
+        # The solver's error raises a curve's far end, which looks like a minimum. So the curve ends
+        # before the first row that, allowing for it, could be a real gain.
+        hoped = errors[curve] * (1 - self._doubt[curve, j])
+        doubtful = hoped < lowest - constants.POSSIBLE_GAIN * size
+        curve = curve[np.logical_and.accumulate(~doubtful | choosable[curve])]
+        times, last = path.time[curve], curve[-1]
+        if times[-1] * path.top >= _past_first_waves(method) or complete:
+            risen = errors[last] > lowest + constants.RISE * size
+            if risen and times[-1] >= self.accuracy.patience * path.time[best]:
+                turn = choosable[best : best + constants.ROWS_PAST_MINIMUM + 1]
+                return "minimum" if self.accuracy.tol is None or turn.all() else None
+            start, end = path.pooled(path.training_error[[curve[0], last]])[:, j]
+            fitted = end < constants.INTERPOLATING * start
+            span = constants.INTERPOLATING_SPAN if fitted else constants.FLAT_SPAN
+            if (errors[curve[times <= times[-1] / span]] <= lowest + constants.FLAT * size).any():
+                return "flat"
+        return "precision" if complete and last == rows[-1] else None
+
+
+def _past_first_waves(method: Method) -> float:
+    """The steps of GD after which momentum's early oscillations have died down."""
+    if method.is_stepped:
+        return constants.FIRST_ACCELERATED_WAVES
+    overshoot = 1 if method.schedule is None else method.schedule.overshoot
+    return max(constants.FIRST_WAVES, 3 * overshoot**2)

@@ -1,0 +1,36 @@
+"""The one loop, for searches and given models alike."""
+
+from typing import Protocol
+
+from .accuracy import Accuracy
+from .judge import Choice, Judge
+from .path import Path
+from .problem import Problem
+from .result import Result
+from .rules.rule import Rule
+
+
+class Solver(Protocol):
+    """Shows the path so far, and improves it where the choice needs that."""
+
+    accuracy: Accuracy
+
+    def __init__(self, problem: Problem, rule: Rule, tol: float | None) -> None: ...
+
+    @staticmethod
+    def cost(problem: Problem, rule: Rule, tol: float | None) -> float:
+        """The expected work, in products with K. It is infinite where the solver cannot serve."""
+
+    def path(self) -> Path: ...
+
+    def refine(self, choice: Choice) -> bool:
+        """Do some more work. False if there is none to do, or a limit allows none."""
+
+    def result(self, choice: Choice) -> Result: ...
+
+
+def select(solver: Solver, rule: Rule) -> Result:
+    while True:
+        choice = rule.choose(Judge(solver.path(), solver.accuracy, rule.validates))
+        if choice.final or not solver.refine(choice):
+            return solver.result(choice)

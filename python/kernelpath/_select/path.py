@@ -1,0 +1,95 @@
+"""The candidates that a solver has passed through, with their errors."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from .._methods import Method
+from .._typing import AnyArray, Floats, Indices
+from .problem import Problem
+
+_COLUMNS = (
+    *("curve", "value", "time", "degrees_of_freedom"),
+    *("training_error", "squared_error", "fold_errors", "solver_error", "kept_error"),
+)
+
+
+@dataclass(frozen=True)
+class Path:
+    """A row for each candidate. A method's rows are together, in order of effective time.
+
+    Errors are in the solvers' scaled units. There are q scores a row: one for each of the k
+    targets, or one for all of them together.
+    """
+
+    problem: Problem
+    step: float
+    top: float  # bounds the eigenvalues of K diag(p), so that top * time counts steps of GD
+    methods: list[Method]
+    curve: Indices  # (rows,): the row's place in `methods`
+    value: Floats  # (rows,): the iteration, or ridge's alpha
+    time: Floats  # (rows,)
+    degrees_of_freedom: Floats  # (rows,), for rules that do not validate
+    training_error: Floats  # (rows, k)
+    squared_error: Floats  # (rows, k): the mean on the held-out rows, or else the training error
+    fold_errors: Floats  # (rows, judged folds, q)
+    solver_error: Floats  # (rows, k): the RMS error in the predictions that these errors rest on
+    kept_error: Floats  # (rows, k): the same for the kept fold; infinite until it is asked for
+    lengths: list[int]  # the rows that each method's grid has in all
+    spectrum: tuple[Floats, Floats] | None = None  # the kept fold's values and their density
+
+    @classmethod
+    def blank(
+        cls, problem: Problem, step: float, top: float, grids: Mapping[Method, Floats]
+    ) -> "Path":
+        lengths, total = [len(grid) for grid in grids.values()], problem.folds[-1].total_weight
+        rows, k = sum(lengths), problem.k
+        return cls(
+            *(problem, step, top, list(grids)),
+            curve=np.repeat(np.arange(len(grids)), lengths),
+            value=np.concatenate(list(grids.values())),
+            time=np.concatenate([m.effective_time(v, step, total) for m, v in grids.items()]),
+            degrees_of_freedom=np.zeros(rows),
+            training_error=np.zeros((rows, k)),
+            squared_error=np.zeros((rows, k)),
+            fold_errors=np.zeros((rows, len(problem.judged), 1 if problem.score.joint else k)),
+            solver_error=np.zeros((rows, k)),
+            kept_error=np.full((rows, k), np.inf),
+            lengths=lengths,
+        )
+
+    def __len__(self) -> int:
+        return len(self.value)
+
+    def __getitem__(self, rows: slice | AnyArray) -> "Path":
+        return replace(self, **{name: getattr(self, name)[rows] for name in _COLUMNS})
+
+    @property
+    def method(self) -> list[Method]:
+        return [self.methods[curve] for curve in self.curve]
+
+    @cached_property
+    def curves(self) -> dict[Method, Indices]:
+        """The rows of each method that has any."""
+        rows = (np.flatnonzero(self.curve == curve) for curve in range(len(self.methods)))
+        return {method: own for method, own in zip(self.methods, rows, strict=True) if len(own)}
+
+    @property
+    def validation_error(self) -> Floats:
+        return np.asarray(self.fold_errors.mean(axis=1))
+
+    @property
+    def scale(self) -> Floats:
+        """What the targets of each score were divided by."""
+        return self.problem.scale[: self.fold_errors.shape[2]]
+
+    @property
+    def samples(self) -> int:
+        """The training rows of positive weight."""
+        return int(np.count_nonzero(self.problem.folds[-1].row_weights))
+
+    def pooled(self, squares: Floats) -> Floats:
+        """Squared quantities for each target, as one for each score."""
+        return squares.sum(axis=-1, keepdims=True) if self.problem.score.joint else squares

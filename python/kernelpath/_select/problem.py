@@ -1,0 +1,139 @@
+"""What the solvers are asked to fit, and the work that they may spend."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from .._losses import Loss, SquaredLoss
+from .._matrices import KernelMatrix
+from .._typing import AnyArray, Floats, Indices
+from .scores import MeanSquaredError, Score
+
+
+def power_of_two_scale(values: Floats) -> Floats:
+    """For each column, the power of two that brings its largest size into [1, 2)."""
+    largest = np.abs(values).max(axis=0)
+    return np.asarray(np.ldexp(0.5, np.frexp(np.where(largest > 0, largest, 1))[1]))
+
+
+def row_counts(rows: Indices, n: int) -> AnyArray:
+    """How often each of n rows is listed, in the smallest type that holds it."""
+    counts = np.bincount(rows, minlength=n)
+    return counts.astype(np.min_scalar_type(counts.max()))
+
+
+@dataclass
+class Budget:
+    """Counts Gram products against `max_products`."""
+
+    limit: float = np.inf
+    on_products: Callable[[int], object] | None = None
+    used: int = 0
+
+    @property
+    def left(self) -> float:
+        return self.limit - self.used
+
+    def spend(self, products: int) -> None:
+        self.used += products
+        if self.on_products is not None:
+            self.on_products(products)
+
+
+@dataclass(frozen=True)
+class Fold:
+    """The rows that one model is trained on, and the rows of K that it is judged on.
+
+    The folds share `row_weights`, so that together they take about one more vector of n.
+    """
+
+    row_weights: Floats
+    held_out: Indices = field(default_factory=lambda: np.empty(0, np.intp))
+    counts: AnyArray | None = None  # how often each row trains; None is once, unless held out
+    shares: Floats | None = None  # the held-out rows' weights, if not their `row_weights`
+
+    @property
+    def training_counts(self) -> AnyArray:
+        if self.counts is not None:
+            return self.counts
+        counts = np.ones(len(self.row_weights), np.uint8)
+        counts[self.held_out[self.held_out < len(counts)]] = 0
+        return counts
+
+    @property
+    def weights(self) -> Floats:
+        return np.asarray(self.row_weights * self.training_counts)
+
+    @property
+    def held_out_weights(self) -> Floats:
+        return self.row_weights[self.held_out] if self.shares is None else self.shares
+
+    @cached_property
+    def total_weight(self) -> float:
+        return float(self.weights.sum())
+
+    @property
+    def p(self) -> Floats:
+        return self.weights / self.total_weight
+
+
+@dataclass
+class Problem:
+    """The folds share each product with K. The last fold trains on every row, and is kept."""
+
+    K: KernelMatrix
+    targets: Floats  # (rows of K, k)
+    folds: list[Fold]
+    step: str | float = "auto"
+    fit_intercept: bool = False
+    loss: Loss = field(default_factory=SquaredLoss)
+    score: Score = field(default_factory=MeanSquaredError)
+    budget: Budget = field(default_factory=Budget)
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        # Solvers see Y, the targets scaled by powers of two, so that no square leaves float64.
+        self.scale = power_of_two_scale(self.targets)
+        self.Y: Floats = self.targets / self.scale
+        self.n, self.k = len(self.folds[-1].row_weights), int(self.Y.shape[1])
+        self.kept = len(self.folds) - 1
+        self.judged = [f for f, fold in enumerate(self.folds) if len(fold.held_out)]
+        self.is_least_squares = isinstance(self.loss, SquaredLoss)
+
+    @cached_property
+    def intercepts(self) -> Floats:
+        """The best constant prediction of each fold and target, or zeros without an intercept."""
+        if not self.fit_intercept:
+            return np.zeros((len(self.folds), self.k))
+        Y = self.Y[: self.n]
+        return np.array([self.loss.constant(Y, fold.p, self.scale) for fold in self.folds])
+
+    def centred(self, f: int) -> Floats:
+        return np.asarray(self.Y[: self.n] - self.intercepts[f])
+
+    @cached_property
+    def spread(self) -> Floats:
+        """The root mean square of each centred target, which tolerances are relative to."""
+        squares = self.folds[-1].p[:, None] * self.centred(self.kept) ** 2
+        return np.asarray(np.sqrt(squares.sum(axis=0)))
+
+    def unscaled(self, coefficients: Floats) -> Floats:
+        with np.errstate(over="ignore"):
+            coefficients = coefficients * self.scale
+        if not np.isfinite(coefficients).all():
+            raise ValueError("y is too large: the dual coefficients overflow float64")
+        return coefficients
+
+    def step_of(self, f: int, top: float) -> float:
+        """The step of a fold whose operator has no eigenvalue above `top`."""
+        if not isinstance(self.step, str):
+            return self.step
+        if self.step == "bound":
+            top = float(self._diagonal[self.folds[f].weights > 0].max())
+        return 1 / (self.loss.curvature * (top if top > 0 else 1.0))
+
+    @cached_property
+    def _diagonal(self) -> Floats:
+        return self.K.diagonal()

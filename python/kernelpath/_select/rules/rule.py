@@ -1,0 +1,50 @@
+"""A rule names its candidates, and says which point of their path it wants."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..._methods import Method
+from ..._typing import Floats
+from .. import constants
+from ..judge import Choice, Judge
+from ..path import Path
+from ..problem import Problem
+
+
+@dataclass(frozen=True)
+class Rule(ABC):
+    methods: Sequence[Method]
+    noise_std: float | None = None
+    rkhs_norm: float = 1.0
+
+    # Whether it looks for a model, or is told which.
+    searches = True
+    # Whether it needs held-out rows. The other searches need the spectrum.
+    validates = False
+    # Whether its criterion can compare methods and bandwidths, and is a squared error.
+    compares = True
+
+    @abstractmethod
+    def choose(self, judge: Judge) -> Choice:
+        """Compute a criterion from `judge.path`, and ask the judge for a point on it."""
+
+    def candidates(self, problem: Problem, step: float, top: float, longest: float) -> Path:
+        """Each method's grid, up to the `longest` effective time."""
+        alone = len(self.methods) == 1
+        most = constants.MOST_STEPS_ALONE if alone else constants.MOST_STEPS_AMONG_OTHERS
+        grids = {}
+        for method in self.methods:
+            first = constants.FIRST_RIDGE_STEPS / top if method.is_ridge else step
+            values = grid(method, first, longest, step, problem.folds[-1].total_weight)
+            grids[method] = values[values <= most] if method.is_stepped else values
+        return Path.blank(problem, step, top, grids)
+
+
+def grid(method: Method, first: float, last: float, step: float, total_weight: float) -> Floats:
+    """Candidates whose effective time grows geometrically."""
+    count = int(np.log(max(last / first, 1)) / np.log(constants.GRID_RATIO)) + 1
+    values = method.value_at(first * constants.GRID_RATIO ** np.arange(count), step, total_weight)
+    return values if method.is_ridge else np.unique(values)

@@ -1,0 +1,47 @@
+"""How held-out predictions are judged."""
+
+from abc import ABC, abstractmethod
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from .._typing import Floats
+
+if TYPE_CHECKING:
+    from .problem import Fold, Problem
+
+
+class Score(ABC):
+    """An error that is 0 for perfect predictions."""
+
+    # Whether all the targets get one score, and so stop together.
+    joint = False
+
+    @abstractmethod
+    def __call__(self, problem: "Problem", fold: "Fold", predictions: Floats) -> Floats:
+        """Map scaled predictions of shape (candidates, rows, k) to errors (candidates, q)."""
+
+    def reported(self, problem: "Problem", errors: Floats) -> tuple[Floats, Floats | float]:
+        """The folds' errors as `path_` shows them, and the factor that gives the user's units."""
+        return errors, 1.0
+
+
+def held_out_mean(fold: "Fold", values: Floats) -> Floats:
+    """The weighted mean over the rows of (candidates, rows, q)."""
+    weights = fold.held_out_weights
+    return np.asarray(np.einsum("r,crq->cq", weights / weights.sum(), values))
+
+
+class MeanSquaredError(Score):
+    def __call__(self, problem: "Problem", fold: "Fold", predictions: Floats) -> Floats:
+        return held_out_mean(fold, np.square(predictions - problem.Y[fold.held_out]))
+
+    def reported(self, problem: "Problem", errors: Floats) -> tuple[Floats, Floats]:
+        return errors, problem.scale**2
+
+
+def held_out_errors(problem: "Problem", fold: "Fold", predictions: Floats) -> tuple[Floats, Floats]:
+    """The mean squared error of each candidate and target, and the problem's own score."""
+    squared = MeanSquaredError()(problem, fold, predictions)
+    same = type(problem.score) is MeanSquaredError
+    return squared, squared if same else problem.score(problem, fold, predictions)

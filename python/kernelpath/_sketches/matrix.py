@@ -1,0 +1,42 @@
+"""The sketched Gram matrix phi(X) phi(X)'."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from .. import _core
+from .._matrices import KernelMatrix
+from .._partitioned import stacked, summed
+from .._typing import Floats, Rows
+from .features import FeatureMap, squared_norms
+
+
+@dataclass
+class SketchedMatrix(KernelMatrix):
+    """A product reads X twice, a block at a time. Least squares needs none: see `reduction`."""
+
+    features: FeatureMap
+    X: Rows
+    X_val: Rows
+
+    is_sketched = True
+
+    @property
+    def _parts(self) -> list[Rows]:
+        return [self.X] if self.X_val is None else [self.X, self.X_val]
+
+    def operator(self, columns: int) -> _core.Operator:
+        rows = sum(part.shape[0] for part in self._parts)
+        return _core.PythonOperator(rows, self.X.shape[0], False, self._multiply)
+
+    def diagonal(self) -> Floats:
+        return stacked(squared_norms, self.features, self.X)
+
+    def basis_coefficients(self, dual: Floats) -> Floats:
+        features = self.features
+        return features.coefficients(summed(type(features).project, features, self.X, dual))
+
+    def _multiply(self, V: Floats) -> Floats:
+        evaluate = partial(FeatureMap.evaluate, coefficients=self.basis_coefficients(V))
+        return np.vstack([stacked(evaluate, self.features, part) for part in self._parts])

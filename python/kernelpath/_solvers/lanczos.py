@@ -1,0 +1,185 @@
+"""solver="krylov": every method is replayed on one Lanczos run, which goes on while it must."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from .. import _core
+from .._methods import Method
+from .._select import constants
+from .._select.accuracy import Accuracy
+from .._select.judge import Choice, Judge
+from .._select.path import Path
+from .._select.problem import Fold, Problem
+from .._select.result import Result
+from .._select.rules.rule import Rule
+from .._typing import Floats, Indices
+from .lanczos_run import LanczosRun
+from .spectral import SpectralSolver, joined
+
+
+class LanczosSolver(SpectralSolver):
+    """The folds advance until the rule has chosen, and then the kept fold until it is accurate.
+
+    A given model is chosen from the start, and its folds advance with the kept one.
+    """
+
+    @staticmethod
+    def cost(problem: Problem, rule: Rule, tol: float | None) -> float:
+        return constants.FEW_ITERATIONS + 0.5 if problem.is_least_squares else np.inf
+
+    def __init__(self, problem: Problem, rule: Rule, tol: float | None) -> None:
+        self.problem, self.folds, self._rule = problem, problem.folds, rule
+        if not rule.searches or problem.n <= constants.SMALL_ROWS:
+            tol = tol or constants.TIGHT_TOLERANCE[problem.K.single_precision]
+        self.accuracy = Accuracy(tol) if tol else Accuracy(None, constants.QUICK_PATIENCE)
+        self._all = list(range(len(problem.folds)))
+        self._measured = problem.judged if rule.validates else [problem.kept]
+        self._look_products = int(
+            np.clip(constants.ROWS_IN_A_LOOK / problem.n, *constants.PRODUCTS_IN_A_LOOK)
+        )
+        probes = constants.PROBES if rule.searches and not rule.validates else 0
+        self._run = LanczosRun(problem, radau=rule.searches, probes=probes)
+        first = max(constants.FIRST_SEARCH_PRODUCTS, self._look_products)
+        self._run.advance(first if rule.searches else constants.FIRST_GIVEN_PRODUCTS, self._all)
+
+        self.grid = rule.candidates(problem, self.step(-1), self.top(-1), self.longest_time([]))
+        self._known = dict.fromkeys(self.grid.curves, 0)  # each method's rows that are replayed
+        self._seen = dict.fromkeys(self.grid.curves, 0)  # the products when they last were
+        self._held_out: list[tuple[Fold, Floats]] | None = None  # set once the search is over
+        self._path = self.grid
+        if rule.searches:
+            self._look(self.grid.methods)
+
+    def spectra(self, f: int) -> list[_core.Spectrum]:
+        return self._run.spectra([f])[0]
+
+    def top(self, f: int) -> float:
+        return self._run.top(f)
+
+    def path(self) -> Path:
+        return self._path
+
+    def refine(self, choice: Choice) -> bool:
+        if self._rule.searches and self._held_out is None:
+            if self._search(choice):
+                return True
+            self._held_out = super().held_out(choice)
+            self._run.release(self._all[:-1])
+        return self._finish(choice)
+
+    def _search(self, choice: Choice) -> bool:
+        """Replay further rows while they come out accurate, and then take more products."""
+        ends = {method: self._horizon(method, choice) for method in self._watched}
+        if any(end > self._known[method] for method, end in ends.items()):
+            self._replay({method: (self._known[method], end) for method, end in ends.items()})
+        elif not choice.decided and self._run.can_advance(self._measured):
+            falling = _still_falling(choice)
+            share = constants.GROWTH_WHILE_FALLING if falling else constants.GROWTH_NEAR_END
+            self._run.advance(
+                max(round(share * self._run.products), self._look_products), self._all
+            )
+            # The other methods are replayed again only when the leading ones would end the search.
+            self._look([self.grid.methods[c] for c in np.unique(choice.path.curve[choice.best])])
+        elif len(self._watched) < len(self.grid.methods):
+            self._look(self.grid.methods)
+        else:
+            return False
+        return True
+
+    def _look(self, methods: list[Method]) -> None:
+        """Replay the rows that more products may have changed, and those they may have resolved."""
+        self._watched, run = methods, self._run
+        run.spectra(self._measured)
+        longest = self.longest_time(self._measured)
+        for curve, (method, rows) in enumerate(self.grid.curves.items()):
+            usable = max(int((self.grid.time[rows] <= longest * (1 + 1e-12)).sum()), 1)
+            self.grid.lengths[curve] = min(self.grid.lengths[curve], usable)
+            self._known[method] = min(self._known[method], usable)
+
+        path, spans = self.grid[self._known_rows()], {}
+        settled = Judge(path, self.accuracy, self._rule.validates).within(constants.SETTLED)
+        resolved = constants.RESOLVED_STEPS * run.products**2 / path.top
+        for method in methods:
+            first = known = self._known[method]
+            if known and self._seen[method] < run.products:
+                first = int(settled[path.curves[method]].all(axis=1).sum())
+            expected = int(np.searchsorted(self.grid.time[self._rows(method)], resolved))
+            spans[method], self._seen[method] = (first, max(known, expected, 1)), run.products
+        self._replay(spans)
+
+    def _horizon(self, method: Method, choice: Choice) -> int:
+        """How many of a method's rows are worth replaying with the products so far."""
+        path, known, times = choice.path, self._known[method], self.grid.time[self._rows(method)]
+        seen, wanted = int(choice.visible[path.curves[method]].any(axis=1).sum()), len(times)
+        if method.is_stepped and choice.decided:
+            wanted = int(
+                np.searchsorted(times, constants.SHOWN_SPAN * path.time[choice.best].max())
+            )
+        if min(seen + constants.LOOK_AHEAD_ROWS, wanted) <= known:
+            return known
+        # The end of what is visible may be far, and a closed form is cheap.
+        spare = constants.SPARE_COLUMNS * (2 if seen == known and not method.is_stepped else 1)
+        return min(seen + max(constants.LOOK_AHEAD_ROWS, spare // self.problem.k), wanted)
+
+    def _rows(self, method: Method) -> Indices:
+        return self.grid.curves[method][: self.grid.lengths[self.grid.methods.index(method)]]
+
+    def _known_rows(self) -> Indices:
+        return np.concatenate([self._rows(m)[: self._known[m]] for m in self._watched])
+
+    def _replay(self, spans: dict[Method, tuple[int, int]]) -> None:
+        rows = np.concatenate([self._rows(method)[slice(*span)] for method, span in spans.items()])
+        self.fill(rows, self._measured)
+        if not self._rule.validates:
+            self.grid.squared_error[rows] = self.grid.training_error[rows]
+        self._known |= {method: end for method, (_, end) in spans.items()}
+        path = self.grid[self._known_rows()]
+        self._path = path if self._rule.validates else self.with_spectrum(path)
+
+    def _finish(self, choice: Choice) -> bool:
+        """Measure the chosen models' error, after more products if it was too large."""
+        folds, run, path = (
+            self._all[-1:] if self._rule.searches else self._all,
+            self._run,
+            self._path,
+        )
+        if np.isfinite(path.kept_error[choice.rows]).all():
+            if choice.excess <= 1 or not run.can_advance(folds):
+                return False
+            share = next(
+                share for over, share in constants.GROWTH_BY_EXCESS if choice.excess > over
+            )
+            run.advance(max(round(share * run.products), self._look_products * 3 // 4), folds)
+        run.spectra(folds)
+        for method, rows in path.curves.items():
+            if len(rows := np.intersect1d(rows, choice.rows)):
+                evaluated = (self.evaluate(f, method, path.value[rows]) for f in folds)
+                errors = np.max([joined(one, "solver_error") for one in evaluated], axis=0)
+                path.kept_error[rows] = np.nan_to_num(errors, nan=1e100, posinf=1e100)
+        return True
+
+    def held_out(self, choice: Choice) -> list[tuple[Fold, Floats]]:
+        return super().held_out(choice) if self._held_out is None else self._held_out
+
+    def result(self, choice: Choice) -> Result:
+        path, kept = choice.path, self.problem.kept
+        if not self._rule.searches:
+            self.fill(np.arange(len(path)), [kept])
+        for method, rows in path.curves.items() if self._rule.searches else ():
+            evaluated = self.evaluate(kept, method, path.value[rows])
+            path.training_error[rows] = joined(evaluated, "training_error")
+            if self.problem.judged in ([], [kept]):
+                path.solver_error[rows] = joined(evaluated, "solver_error")
+        return replace(super().result(choice), limit=self._run.limit)
+
+
+def _still_falling(choice: Choice) -> bool:
+    """Whether some undecided curve is lowest within its last visible octave."""
+    assert choice.criterion is not None
+    curve = choice.path.curve
+    for j, reason in enumerate(choice.reasons):
+        errors = choice.criterion[(curve == curve[choice.best[j]]) & choice.visible[:, j], j]
+        if reason is None and (len(errors) == 0 or errors.argmin() >= len(errors) - 2):
+            return True
+    return False

@@ -1,0 +1,95 @@
+"""Lanczos processes for all the folds, which share each product."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from .. import _core, _system
+from .._select import constants
+from .._select.problem import Problem
+
+
+class LanczosRun:
+    """The vectors and small matrices may take half of the memory that is free at the start. `limit`
+    names what ended the run early: "memory" or "max_products".
+    """
+
+    def __init__(self, problem: Problem, *, radau: bool, probes: int) -> None:
+        self.problem, self._radau = problem, radau
+        self.limit: str | None = None
+        self.products = 0
+        self._K = K = problem.K.operator(len(problem.folds) * problem.k)
+        self._memory = _system.available_memory() / 2
+        self._eigenvalues = [_core.TopEigenvalue(K, fold.p) for fold in problem.folds]
+        self._spectra: dict[int, list[_core.Spectrum]] = {}
+
+        batches = np.array_split(np.arange(problem.k), -(-problem.k // constants.BLOCK_TARGETS))
+        generator = np.random.default_rng(problem.seed)
+        self._processes = []
+        for f, (fold, width) in enumerate(zip(problem.folds, self._widths(), strict=True)):
+            counts = [max(width - problem.k, probes)] + [0] * (len(batches) - 1)
+            signs = [generator.choice([-1.0, 1.0], (problem.n, count)) for count in counts]
+            targets = problem.centred(f)
+            self._processes.append(
+                [
+                    _core.Lanczos(K, fold.p, targets[:, batch], random, fold.held_out)
+                    for batch, random in zip(batches, signs, strict=True)
+                ]
+            )
+
+    def _widths(self) -> list[int]:
+        """Each fold's block, which random columns fill. The kept fold gets a double share."""
+        problem = self.problem
+        columns = min(
+            problem.K.entry_cost * constants.COLUMNS_PER_ENTRY_COST, constants.MOST_COLUMNS
+        )
+        columns *= min(problem.n / constants.ROWS_FOR_WIDE_BLOCKS, 1)
+        share = columns / (len(problem.folds) + 1)
+        kept = min(max(round(2 * share), 1), constants.MOST_KEPT_COLUMNS)
+        return [max(round(share), 1)] * problem.kept + [kept]
+
+    def top(self, f: int) -> float:
+        return self._eigenvalues[f].upper_bound or 1.0
+
+    def can_advance(self, folds: Sequence[int]) -> bool:
+        return not self.limit and any(p.running for f in folds for p in self._processes[f])
+
+    def advance(self, products: int, folds: Sequence[int]) -> None:
+        """Spend this many products on these folds, and more if the steps are still unknown."""
+        processes = [process for f in folds for process in self._processes[f]]
+        while products > 0 or any(process.running for process in self._eigenvalues):
+            active = [process for process in processes + self._eigenvalues if process.running]
+            if not active:
+                break
+            if self.problem.budget.left < 1:
+                self.limit = "max_products"
+            elif self.products > 0 and self._bytes_after_next_product() > self._memory:
+                self.limit = "memory"
+            if self.limit:
+                break
+            _core.advance(self._K, active)
+            self.problem.budget.spend(1)
+            self.products += 1
+            products -= 1
+            for f in folds:
+                self._spectra.pop(f, None)
+
+    def release(self, folds: Sequence[int]) -> None:
+        """Free these folds' memory for the others."""
+        for f in folds:
+            self._processes[f] = []
+            self._spectra.pop(f, None)
+
+    def _bytes_after_next_product(self) -> float:
+        vector = self._K.rows * (4 if self._K.single_precision else 8)
+        sizes = [p.size + 2 * p.width for processes in self._processes for p in processes]
+        return sum(size * vector + constants.RITZ_BYTES * size**2 for size in sizes)
+
+    def spectra(self, folds: Sequence[int]) -> list[list[_core.Spectrum]]:
+        """The folds' small matrices are decomposed in parallel, and kept until they grow."""
+        if stale := [f for f in folds if f not in self._spectra]:
+            processes = [process for f in stale for process in self._processes[f]]
+            tops = [self.top(f) for f in stale for _ in self._processes[f]]
+            spectra = iter(_core.ritz_spectra(processes, tops, self._radau))
+            self._spectra |= {f: [next(spectra) for _ in self._processes[f]] for f in stale}
+        return [self._spectra[f] for f in folds]

@@ -1,0 +1,179 @@
+"""solver="direct": a method's own recursion on K, or CG for ridge, in O(n) memory."""
+
+from collections.abc import Generator, Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from .. import _core
+from .._methods import Method
+from .._select import constants
+from .._select.accuracy import Accuracy
+from .._select.judge import Choice
+from .._select.path import Path
+from .._select.problem import Problem
+from .._select.result import Result
+from .._select.rules.given import Given
+from .._select.rules.rule import Rule
+from .._select.scores import held_out_errors
+from .._typing import Floats
+
+# Products between reports to the progress bar.
+_STRIDE = 16
+
+
+class _Stage(NamedTuple):
+    """One candidate, with k columns for each fold. Its value is as far as the budget allowed."""
+
+    value: float
+    coefficients: Floats
+    predictions: Floats
+    training_error: Floats
+    solver_error: Floats
+
+
+class RecursionSolver:
+    """It passes each candidate once, and stores only those that are the choice at that moment."""
+
+    @staticmethod
+    def cost(problem: Problem, rule: Rule, tol: float | None) -> float:
+        if isinstance(rule, Given) and not any(method.is_ridge for method in rule.methods):
+            return float(rule.values.max())
+        return constants.SEARCH_PRODUCTS if rule.validates or not rule.searches else np.inf
+
+    def __init__(self, problem: Problem, rule: Rule, tol: float | None) -> None:
+        self.problem, k, folds = problem, problem.k, problem.folds
+        single = problem.K.single_precision
+        self._tol = tight = tol or constants.TIGHT_TOLERANCE[single]
+        if rule.searches and problem.n > constants.SMALL_ROWS and tol is None:
+            self._tol = constants.WALKED_RIDGE_TOLERANCE
+        self.accuracy = Accuracy(tight if self._tol == tight else None, constants.WALK_PATIENCE)
+        if rule.searches:  # it walks the one method that goes furthest in a product
+            fastest = next((m for m in rule.methods if m.is_stepped), rule.methods[0])
+            rule = replace(rule, methods=[fastest])
+
+        self._K = problem.K.operator(len(folds) * k)
+        self._Y = np.tile(problem.Y[: problem.n], len(folds))
+        self._P = np.repeat(np.column_stack([fold.p for fold in folds]), k, axis=1)
+        limited = rule.searches or any(method.is_ridge for method in rule.methods)
+        tops = self._top_eigenvalues() if limited or problem.step == "auto" else [1.0] * len(folds)
+        self._steps = [problem.step_of(f, top) for f, top in enumerate(tops)]
+        longest = constants.LONGEST_STEPS[single] / tops[-1] if limited else np.inf
+        self._grid = rule.candidates(problem, self._steps[-1], tops[-1], longest)
+
+        models = len(rule.values) if isinstance(rule, Given) else 1
+        self._stored = np.zeros((models, k), np.intp)  # the rows that the next two hold
+        self._coefficients = np.zeros((models, problem.n, k))
+        self._predictions = np.zeros((self._K.rows, len(folds), k))
+        self._stages: list[Floats] = []
+        self._passed: list[int] = []
+        self._limit: str | None = None
+        self._walk = self._walked_stages()
+        self._newest = next(self._walk)
+
+    def _top_eigenvalues(self) -> list[float]:
+        budget = self.problem.budget
+        processes = [_core.TopEigenvalue(self._K, fold.p) for fold in self.problem.folds]
+        reserved = min(budget.left, 2e9) // 2
+        while budget.left > reserved and _core.advance(self._K, processes):
+            budget.spend(1)
+        return [process.upper_bound or 1.0 for process in processes]
+
+    def path(self) -> Path:
+        return self._grid[np.array(self._passed)]
+
+    def refine(self, choice: Choice) -> bool:
+        self._store(choice)
+        following = next(self._walk, None)
+        self._newest = following or self._newest
+        return following is not None
+
+    def result(self, choice: Choice) -> Result:
+        self._store(choice)
+        self._walk.close()  # it refers back to this solver, and would keep K's cache alive
+        problem, choice = self.problem, replace(choice, rows=self._stored)
+        shown = choice.shown | np.isin(np.arange(len(choice.path)), choice.rows)
+        return Result(
+            choice.trimmed(),
+            np.array([problem.K.basis_coefficients(model) for model in self._coefficients]),
+            problem.intercepts[-1],
+            [
+                (problem.folds[f], self._predictions[problem.folds[f].held_out, f])
+                for f in problem.judged
+            ],
+            np.array(self._stages)[shown] if self._stages else None,
+            self._limit,
+        )
+
+    def _store(self, choice: Choice) -> None:
+        stage, k, newest = self._newest, self.problem.k, len(self._passed) - 1
+        taken = choice.rows == newest
+        self._stored[taken] = newest
+        np.copyto(self._coefficients, stage.coefficients[:, -k:], where=taken[:, None])
+        predictions = stage.predictions.reshape(self._predictions.shape)
+        np.copyto(self._predictions, predictions, where=taken[-1])
+
+    def _walked_stages(self) -> Generator[_Stage, None, None]:
+        grid = self._grid
+        for method, rows in grid.curves.items():
+            walk = self._ridge if method.is_ridge else self._iterate
+            for row, stage in zip(rows, walk(method, grid.value[rows]), strict=True):
+                if short := stage.value != grid.value[row] or stage.solver_error.any():
+                    self._limit = "max_products"
+                    grid.lengths[grid.curve[row]] += 1  # so that this is not taken for its end
+                if row == rows[0] or stage.value != grid.value[row - 1]:
+                    self._record(row, method, stage)
+                    yield stage
+                if short:
+                    break
+
+    def _record(self, row: int, method: Method, stage: _Stage) -> None:
+        grid, problem, k = self._grid, self.problem, self.problem.k
+        grid.value[row], total = stage.value, problem.folds[-1].total_weight
+        grid.time[row] = method.effective_time(grid.value[[row]], grid.step, total)[0]
+        grid.training_error[row] = stage.training_error[-k:]
+        grid.kept_error[row] = grid.solver_error[row] = stage.solver_error.reshape(-1, k).max(
+            axis=0
+        )
+        for place, f in enumerate(problem.judged):
+            fold = problem.folds[f]
+            predictions = stage.predictions[None, fold.held_out, f * k : (f + 1) * k]
+            squared, score = held_out_errors(problem, fold, predictions)
+            grid.squared_error[row] += squared[0] / len(problem.judged)
+            grid.fold_errors[row, place] = score[0]
+        if problem.K.is_sketched:
+            self._stages.append(problem.K.basis_coefficients(stage.coefficients[:, -k:]))
+        self._passed.append(row)
+
+    def _iterate(self, method: Method, iterations: Floats) -> Iterator[_Stage]:
+        assert method.schedule is not None
+        problem = self.problem
+        loss, steps = problem.loss.native(problem.scale), np.repeat(self._steps, problem.k)
+        run = _core.Recursion(
+            self._K, method.schedule, loss, self._Y, self._P, problem.intercepts.ravel(), steps
+        )
+        for wanted in iterations:
+            while count := int(min(wanted - run.iteration, problem.budget.left, _STRIDE)):
+                run.advance(count)
+                problem.budget.spend(count)
+            yield _Stage(
+                run.iteration, run.coefficients(), run.predictions(), run.training_loss(), 0 * steps
+            )
+
+    def _ridge(self, method: Method, alphas: Floats) -> Iterator[_Stage]:
+        problem = self.problem
+        intercepts = problem.intercepts.ravel()
+        totals = np.repeat([fold.total_weight for fold in problem.folds], problem.k)
+        tolerances = self._tol * np.tile(problem.spread, len(problem.folds))
+        for alpha in alphas:
+            # Rounding can stall CG, so even an unlimited budget ends somewhere.
+            most = int(min(problem.budget.left, 1000 + 100 * problem.n))
+            solution = _core.solve_ridge(
+                self._K, self._Y - intercepts, self._P, alpha / totals, tolerances, most
+            )
+            problem.budget.spend(solution.products)
+            predictions = solution.fitted + intercepts
+            errors = (self._P * (self._Y - predictions[: problem.n]) ** 2).sum(axis=0)
+            left = np.where(solution.residuals > tolerances, solution.residuals, 0)
+            yield _Stage(alpha, solution.coefficients, predictions, errors, left)

@@ -1,0 +1,1 @@
+"""Searches around the fit. Each calls it, and knows no solver."""
