@@ -1,4 +1,4 @@
-// Every constant that was chosen for speed, with its reason. Times are from bench/harness.cpp on
+// Every constant that was chosen for speed, with its reason. Times are from bench/harness on
 // two Ice Lake cores, unless another processor is named.
 #pragma once
 
