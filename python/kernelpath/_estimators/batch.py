@@ -100,11 +100,13 @@ class KernelModel(FittedModel):
             """At this many times the kernel's gamma."""
             own, step, seed = kernel.narrowed(factor), settings.step, settings.seed
             with ExitStack() as held:
-                K: KernelMatrix = ExactMatrix(own, X, X_val, settings.storage)
+                K: KernelMatrix
                 if sketch is not None:
                     K = SketchedMatrix(sketch.feature_map(own, X, weights, seed), X, X_val)
                 elif settings.backend == "dask":
                     K = SharedMatrix(own, X, X_val, settings.storage, held=held)
+                else:
+                    K = ExactMatrix(own, X, X_val, settings.storage)
                 intercept = settings.fit_intercept
                 problem = Problem(K, columns, folds, step, intercept, loss, score, budget, seed)
                 return solve(problem, settings.rule, settings.solver, settings.tol)
