@@ -9,6 +9,22 @@ from pathlib import Path
 _PROC = Path("/proc")
 _CGROUP = Path("/sys/fs/cgroup")
 
+# For cgroup v2 and v1: the limits, the usage, and the parts of it that the kernel frees on demand.
+# Past memory.high a process is throttled almost to a halt. The totals "file" and "cache" would
+# include shared memory, which cannot be freed.
+_MEMORY_FILES = (
+    (
+        ("memory.max", "memory.high"),
+        "memory.current",
+        ("active_file", "inactive_file", "slab_reclaimable"),
+    ),
+    (
+        ("memory.limit_in_bytes",),
+        "memory.usage_in_bytes",
+        ("total_active_file", "total_inactive_file"),
+    ),
+)
+
 
 def _read(path: Path) -> list[str]:
     try:
@@ -43,15 +59,12 @@ def _memory_headrooms() -> Iterator[int]:
         yield 1024 * free_kilobytes
 
     for group in _control_groups("memory"):
-        for limit_file, usage_file, cache_key in (
-            ("memory.max", "memory.current", "inactive_file"),
-            ("memory.limit_in_bytes", "memory.usage_in_bytes", "total_inactive_file"),
-        ):
-            limit = _read(group / limit_file)
-            if limit and limit[0].isdigit():
+        for limit_files, usage_file, cache_keys in _MEMORY_FILES:
+            words = [word for name in limit_files for word in _read(group / name)]
+            if limits := [int(word) for word in words if word.isdigit()]:
                 usage = int((_read(group / usage_file) or ["0"])[0])
-                reclaimable = _field(group / "memory.stat", cache_key) or 0
-                yield int(limit[0]) - usage + reclaimable
+                reclaimable = sum(_field(group / "memory.stat", key) or 0 for key in cache_keys)
+                yield min(limits) - max(usage - reclaimable, 0)
 
     for kind, key in ((resource.RLIMIT_AS, "VmSize:"), (resource.RLIMIT_DATA, "VmData:")):
         soft_limit = resource.getrlimit(kind)[0]

@@ -28,10 +28,51 @@ linux_only = pytest.mark.skipif(sys.platform != "linux", reason="reads Linux's /
             {
                 "cgroup/memory.max": 500 * MB,
                 "cgroup/memory.current": 300 * MB,
-                "cgroup/memory.stat": f"active_file 7\ninactive_file {50 * MB}",
+                "cgroup/memory.stat": f"active_anon 7\ninactive_file {50 * MB}",
             },
             250 * MB,
             id="v2 less what cannot be reclaimed",
+        ),
+        pytest.param(
+            {
+                "cgroup/memory.max": 500 * MB,
+                "cgroup/memory.current": 499 * MB,
+                "cgroup/memory.stat": f"file {450 * MB}\nshmem {40 * MB}\nactive_file {400 * MB}\n"
+                f"inactive_file {10 * MB}\nslab_reclaimable {2 * MB}\nslab_unreclaimable {MB}",
+            },
+            413 * MB,
+            id="v2 full of active cache and some shared memory",
+        ),
+        pytest.param(
+            {
+                "proc/self/cgroup": "4:memory:/",
+                "cgroup/memory/memory.limit_in_bytes": 500 * MB,
+                "cgroup/memory/memory.usage_in_bytes": 499 * MB,
+                "cgroup/memory/memory.stat": f"active_file 7\ntotal_active_file {400 * MB}",
+            },
+            401 * MB,
+            id="v1 full of active cache",
+        ),
+        pytest.param(
+            {"cgroup/memory.max": "max", "cgroup/memory.high": 9 * MB, "cgroup/memory.current": MB},
+            8 * MB,
+            id="memory.high alone",
+        ),
+        pytest.param(
+            {
+                "proc/self/cgroup": "0::/job",
+                "cgroup/memory.max": 300 * MB,
+                "cgroup/memory.high": 200 * MB,
+                "cgroup/job/memory.max": 400 * MB,
+                "cgroup/job/memory.high": "max",
+            },
+            200 * MB,
+            id="an ancestor's memory.high",
+        ),
+        pytest.param(
+            {"cgroup/memory.max": MB, "cgroup/memory.stat": f"active_file {MB}"},
+            MB,
+            id="cache that is counted ahead of the usage",
         ),
         pytest.param(
             {
