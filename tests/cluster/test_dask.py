@@ -20,6 +20,7 @@ from kernelpath import _core, _system
 from kernelpath._dask import cluster
 from kernelpath._dask.partitions import DaskRows
 
+dask = pytest.importorskip("dask")
 distributed = pytest.importorskip("distributed")
 da = pytest.importorskip("dask.array")
 dd = pytest.importorskip("dask.dataframe")
@@ -374,6 +375,92 @@ def test_everything_else_works_without_dask():
             print(error)
     """
     assert 'install the "dask" extra' in run_script(script)
+
+
+@pytest.fixture
+def pause(client, monkeypatch):
+    """`pause(*workers)` has them pause for memory, and `pause()` lets all run again."""
+    monkeypatch.setattr(cluster, "_PAUSE_SECONDS", 0.2)
+
+    def set_threshold(paused, dask_worker):
+        manager = dask_worker.memory_manager
+        manager.memory_pause_fraction = 1e-9 if dask_worker.address in paused else 0.8
+
+    def pause(*workers):
+        client.run(set_threshold, workers)
+        deadline = time.monotonic() + 10
+        while cluster._survey(client)[1] != set(workers):
+            assert time.monotonic() < deadline
+            time.sleep(0.01)
+
+    yield pause
+    pause()
+
+
+def exact_and_sketched(route):
+    """A local model, its twin for the cluster, the twin's rows, and the data."""
+    X, y = regression_problem(300)
+    if route == "exact":
+        local = kp.KernelRegressor(method="nu", n_iter=4, step="bound", solver="direct").fit(X, y)
+        return local, clone(local).set_params(backend="dask"), X, X, y
+    local = kp.KernelRegressor(n_components=10, gamma=0.3, cv=2).fit(X, y)
+    return local, clone(local), partitioned(X, (100, 100, 100)), X, y
+
+
+@pytest.mark.parametrize("route", ["exact", "sketched"])
+@pytest.mark.parametrize("moment", ["__init__", "send", "submit"])
+def test_a_fit_goes_on_without_a_paused_worker(client, pause, route, moment):
+    local, model, rows, X, y = exact_and_sketched(route)
+    victim = min(client.nthreads())
+    call = {"__init__": 1, "send": 2, "submit": 7}[moment]
+    with once_during(cluster.Job, moment, call, lambda *_: pause(victim)):
+        model.fit(rows, y)
+    assert_same_model(model, local, X)
+
+
+def test_a_task_that_is_queued_on_a_paused_worker_runs_elsewhere(client, pause):
+    victim, other = sorted(client.nthreads(), key=client.nthreads().get)
+    gate = distributed.Event(client=client)
+
+    def work(job):
+        if victim not in job.workers:
+            return job.results([job.submit(lambda: distributed.get_worker().address)])
+        first = job.submit(gate.wait, 30, workers=victim)
+        while not any(client.processing([victim]).values()):
+            time.sleep(0.01)
+        queued = job.submit(str, workers=victim)
+        pause(victim)
+        gate.set()
+        return job.results([first, queued])
+
+    assert cluster.run_job(client, work) == [other]
+
+
+def test_a_cluster_that_is_all_paused_is_waited_for_but_not_for_ever(client, pause):
+    X, workers = np.eye(3), list(client.nthreads())
+    pause(*workers)
+    with (
+        dask.config.set({"distributed.scheduler.no-workers-timeout": "200ms"}),
+        pytest.raises(RuntimeError, match=r"no worker running for 0\.2 seconds, and 2 are paused"),
+    ):
+        kp.Gram(X, backend="dask")
+    with once_during(cluster.Job, "submit", 1, lambda *_: pause(workers[0])):
+        assert_close(kp.Gram(X, backend="dask") @ X, kp.reference.gram(X), 1e-12)
+
+
+@pytest.mark.parametrize("route", ["exact", "sketched"])
+def test_an_adaptive_cluster_grows_from_no_workers(route):
+    local, model, rows, X, y = exact_and_sketched(route)
+    options = {"host": "127.0.0.1", "protocol": "tcp://", "dashboard_address": "127.0.0.1:0"}
+    options |= {"scheduler_kwargs": {"dashboard": False}, "silence_logs": 50, "processes": False}
+    with (
+        distributed.LocalCluster(n_workers=0, threads_per_worker=1, **options) as adaptive,
+        distributed.Client(adaptive, set_as_default=False) as client,
+        client.as_current(),
+    ):
+        adaptive.adapt(minimum=0, maximum=2, interval="100ms")
+        assert not client.nthreads()
+        assert_same_model(model.fit(rows, y), local, X)
 
 
 def test_an_exact_fit_survives_a_killed_worker(client):

@@ -1,6 +1,6 @@
 """Work on the user's Dask cluster. Dask itself is imported only once it is needed.
 
-cluster     the current client, and jobs that outlive a worker
+cluster     the current client, and jobs that outlast a worker's death or pause
 shares      the exact Gram product, shared among the workers
 partitions  the rows of a Dask collection, for a sketch to reduce where they lie
 lazy        telling a Dask collection from an array, and predictions that are not yet computed

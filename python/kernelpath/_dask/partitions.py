@@ -30,13 +30,17 @@ class DaskRows(Partitioned):
         self._client = client = current_client(f"{name} as a Dask collection")
         blocks = X.to_delayed() if hasattr(X, "columns") else row_blocks(X).to_delayed().ravel()
         check = dask.delayed(_checked, pure=False)
-        self._futures = client.compute([check(block, name, columns) for block in blocks])
-        self._shared = Job(client, {})
+        self._held, self._shared = Job(client, {}), Job(client, {})
         self._sent: tuple[Any, Future] | None = None
+
+        def work(job: Job) -> tuple[list[Future], list[int]]:
+            futures = job.compute([check(block, name, columns) for block in blocks])
+            lengths = job.results([job.submit(_length, X) for X in futures])
+            job.hand_over(futures, self._held)
+            return futures, lengths
+
         try:
-            lengths = run_job(
-                client, lambda job: job.results([job.submit(_length, X) for X in self._futures])
-            )
+            futures, lengths = run_job(client, work)
             if not any(lengths):
                 raise ValueError(f"{name} has no rows")
         except BaseException:
@@ -45,7 +49,7 @@ class DaskRows(Partitioned):
         ends = np.cumsum(lengths).tolist()
         self._parts = [
             _Part(X, slice(end - length, end))
-            for X, length, end in zip(self._futures, lengths, ends, strict=True)
+            for X, length, end in zip(futures, lengths, ends, strict=True)
             if length
         ]
         self.shape = ends[-1], columns
@@ -53,8 +57,7 @@ class DaskRows(Partitioned):
     def close(self) -> None:
         self._shared.close()
         self._sent = None
-        for future in self._futures:
-            future.release()
+        self._held.close()
 
     def take(self, rows: Indices) -> Rows:
         def work(job: Job) -> list[Rows]:
@@ -108,7 +111,8 @@ class DaskRows(Partitioned):
         X, rows = self._parts[index]
         if self._sent is None or self._sent[0] is not shared or self._sent[1].status != "finished":
             self._shared.close()
-            self._sent = shared, self._shared.send(Parcel(shared))
+            self._sent = shared, job.send(Parcel(shared))
+            job.hand_over([self._sent[1]], self._shared)
         own = job.send(Parcel((function, [vector[rows] for vector in vectors])), worker)
         future = job.submit(
             _on_part, self._sent[1], X, own, so_far, workers=worker, allow_other_workers=True

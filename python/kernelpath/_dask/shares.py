@@ -28,7 +28,7 @@ _USABLE_MEMORY = 0.7
 
 class SharedGram:
     """`storage` is "cached" if every worker caches. The shares last until `close`, or until this
-    object is collected, and are dealt again whenever the set of workers changes.
+    object is collected, and are dealt again whenever the set of running workers changes.
     """
 
     def __init__(
@@ -64,7 +64,7 @@ class SharedGram:
         self.storage = "free"
         if self._matrix[0].is_linear:
             return
-        self._dealt = dealt = Job(job.client, job.workers)
+        self._dealt = dealt = Job(job.client, job.workers, job.grace)
         unit = math.gcd(*job.workers.values())
         ends = list(accumulate(threads // unit for threads in job.workers.values()))
         hosts = Counter(map(get_address_host, job.workers))
