@@ -7,12 +7,10 @@
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
 
+#include "gil.hpp"
 #include "kernelpath/runtime/types.hpp"
 
 namespace kernelpath::bindings {
-
-namespace py = pybind11;
-using ReleaseGil = py::call_guard<py::gil_scoped_release>;
 
 void bind_runtime(py::module_& module);
 void bind_kernels(py::module_& module);

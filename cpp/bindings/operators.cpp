@@ -64,8 +64,7 @@ class PythonOperator final : public Operator {
 
  protected:
   Matrix multiply(const MatrixView& V) const override {
-    const py::gil_scoped_acquire gil;
-    auto product = multiply_(Matrix(V)).cast<Matrix>();
+    Matrix product = with_gil([&] { return call_python(multiply_, Matrix(V)).cast<Matrix>(); });
     if (product.rows() != rows_ || product.cols() != V.cols()) {
       fail("K returned a product of the wrong shape");
     }
@@ -90,14 +89,12 @@ class PythonSubmatrices final : public Submatrices {
  private:
   // The Python object owns the operator and the points that it borrows.
   static SharedGram call(const py::function& make, const Indices& some, Index cols) {
-    const py::gil_scoped_acquire gil;
-    py::object made = make(Indices(some));
-    const Gram& K = made.cast<const Gram&>();
-    if (K.rows() != some.size() || K.cols() != cols) fail("a submatrix has the wrong shape");
-    return {&K, [owner = made.release()](const Gram*) {
-              const py::gil_scoped_acquire held;
-              owner.dec_ref();
-            }};
+    return with_gil([&]() -> SharedGram {
+      py::object made = call_python(make, Indices(some));
+      const Gram& K = made.cast<const Gram&>();
+      if (K.rows() != some.size() || K.cols() != cols) fail("a submatrix has the wrong shape");
+      return {&K, [owner = made.release()](const Gram*) { with_gil([&] { owner.dec_ref(); }); }};
+    });
   }
 
   Index size_;
@@ -113,7 +110,7 @@ std::unique_ptr<Gram> kernel_gram(const py::array& X, const py::array& Z, bool s
                                   std::string name, Vector gamma, int degree, double coef0) {
   return in_precision(is_single(X), [&]<class T>(T) -> std::unique_ptr<Gram> {
     const Points<T> rows = as_points<T>(X), cols = as_points<T>(Z);
-    const py::gil_scoped_release released;
+    const WithoutGil released;
     const KernelParameters given{name, gamma, degree, coef0};
     auto tiles = kernel_tiles(rows, cols, symmetric, given);
     if (Kernels::traits(given).is_linear) return std::make_unique<LinearGram<T>>(tiles, rows, cols);
@@ -126,7 +123,7 @@ std::unique_ptr<Gram> sparse_gram(const py::tuple& X, const py::tuple& Z, Index 
                                   double coef0) {
   return in_precision(is_single(py::array(X[0])), [&]<class T>(T) -> std::unique_ptr<Gram> {
     const auto rows = as_sparse_points<T>(X, width), cols = as_sparse_points<T>(Z, width);
-    const py::gil_scoped_release released;
+    const WithoutGil released;
     const KernelParameters given{name, gamma, degree, coef0};
     auto tiles = sparse_tiles(rows, cols, symmetric, given);
     if (Kernels::traits(given).is_linear)
@@ -144,14 +141,15 @@ std::unique_ptr<Gram> callback_gram(Index rows, Index cols, bool symmetric, bool
                                     py::function block) {
   return in_precision(single, [&]<class T>(T) {
     return tiled(callback_tiles<T>(rows, cols, symmetric, [block](Range i, Range j) {
-      const py::gil_scoped_acquire gil;
-      return block(i.begin, i.end, j.begin, j.end).template cast<RowMatrix<T>>();
+      return with_gil([&] {
+        return call_python(block, i.begin, i.end, j.begin, j.end).template cast<RowMatrix<T>>();
+      });
     }));
   });
 }
 
 std::unique_ptr<Gram> part_of(const Gram& K, Share share, bool cached) {
-  const py::gil_scoped_release released;
+  const WithoutGil released;
   return in_precision(K.single_precision(), [&]<class T>(T) -> std::unique_ptr<Gram> {
     return dynamic_cast<const TiledGram<T>&>(K).part(share, cached);
   });
@@ -162,7 +160,7 @@ py::array entries(const Gram& K) {
     py::array array = CArray<T>({K.rows(), K.cols()});
     void* const data = array.mutable_data();
     {
-      const py::gil_scoped_release released;
+      const WithoutGil released;
       K.write_entries(data);
     }
     return array;
@@ -172,7 +170,7 @@ py::array entries(const Gram& K) {
 void check_matrix(const py::array& K, const std::string& name) {
   in_precision(is_single(K), [&]<class T>(T) {
     const Points<T> matrix = as_points<T>(K);
-    const py::gil_scoped_release released;
+    const WithoutGil released;
     require_symmetric_and_bounded(matrix, name);
   });
 }

@@ -7,8 +7,9 @@ namespace kernelpath::bindings {
 namespace {
 
 void raise_pending_signals() {
-  const py::gil_scoped_acquire gil;
-  if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+  with_gil([] {
+    if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+  });
 }
 
 // The compiler's test covers the operating system too: it reads which registers are saved.

@@ -73,3 +73,9 @@ def test_a_cpp_layer_includes_only_itself_and_earlier_ones():
         text = path.read_text(encoding="utf-8")
         assert set(re.findall(r'#include "kernelpath/(\w+)/', text)) <= set(allowed), path
         assert "pybind11" not in text, path
+
+
+def test_the_bindings_leave_the_gil_to_one_header():
+    """pybind11's own guards abort a daemon thread when Python exits."""
+    for path in (REPOSITORY / "cpp" / "bindings").iterdir():
+        assert "gil_scoped" not in path.read_text(encoding="utf-8"), f"{path}: use gil.hpp"
