@@ -3,8 +3,11 @@
 Every model has the RBF kernel with gamma = 1 / d. Needs the "bench" extra. Prints Markdown.
 """
 
+import subprocess
+import sys
 from argparse import Namespace
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from itertools import product
 from typing import Any
@@ -28,6 +31,7 @@ KNOWN_ALPHA = {
 ALPHAS = np.logspace(-4, 1, 11)
 GRID_ROWS = (500, 2_000)
 REPEATED_BELOW = 30  # seconds
+CROWDED_FITS = 7
 COLUMNS = ("data", "n", "model", "input", "time (s)", "peak (MB)", "products", "test RMSE")
 
 
@@ -117,6 +121,51 @@ def prediction(runner: Runner, options: Namespace) -> None:
             table.row(f"{n:,}", f"{rows:,}", *times, ratio(peer, ours), results=results)
 
 
+def crowded_fit(folder: str, dataset: str, n: int, beside: str) -> Result:
+    X, y, _, _ = data.load(folder, dataset, n)
+    train = partial(_ours(1 / X.shape[1], dataset).fit, X, y)
+    train()
+
+    def median() -> Result:
+        times = []
+        for _ in range(CROWDED_FITS):
+            if beside == "BLAS":
+                np.linalg.cholesky(np.eye(500))  # OpenBLAS's threads spin for a while after it
+            times.append(seconds(train))
+        return {"seconds": float(np.median(times))}
+
+    if beside != "a busy process":
+        return median()
+    # Linux may schedule by sessions, so it has its own, as another program would.
+    # It ends by itself if this process is killed.
+    loop = "import os\nparent = os.getppid()\nwhile os.getppid() == parent: sum(range(10**5))"
+    with subprocess.Popen([sys.executable, "-c", loop], start_new_session=True) as busy:
+        try:
+            return median()
+        finally:
+            busy.kill()
+
+
+def crowding(runner: Runner, options: Namespace) -> None:
+    with Table(
+        "Threads beside other work",
+        f"The median of {CROWDED_FITS} default fits. Run it on as many cores as threads.",
+        *("data", "n", "beside", "1 thread (s)", f"{runner.threads} threads (s)", "times faster"),
+    ) as table:
+        n = options.n or 3_000
+        for dataset, beside in product(
+            options.datasets or ["kin8nm"], ("nothing", "a busy process", "BLAS")
+        ):
+            job = Job(crowded_fit, folder=options.data, dataset=dataset, n=n, beside=beside)
+            one, many = (
+                replace(runner, threads=count).alternate({beside: job})[beside]
+                for count in (1, runner.threads)
+            )
+            times = (cell(result, "seconds", ".3f") for result in (one, many))
+            results = {"1 thread": one, "all threads": many}
+            table.row(dataset, f"{n:,}", beside, *times, ratio(one, many), results=results)
+
+
 def _compare(
     runner: Runner,
     options: Namespace,
@@ -186,6 +235,7 @@ SECTIONS: dict[str, Section] = {
         datasets=("kin8nm",),
     ),
     "predict": prediction,
+    "crowded": crowding,
 }
 
 if __name__ == "__main__":
@@ -194,6 +244,6 @@ if __name__ == "__main__":
         "--datasets",
         nargs="+",
         choices=list(KNOWN_ALPHA),
-        help="default: all, and kin8nm alone against himalaya",
+        help="default: all, and kin8nm alone against himalaya and in a crowd",
     )
     run_sections(parser, SECTIONS, rounds=2)

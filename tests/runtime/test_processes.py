@@ -1,7 +1,9 @@
 """Threads, forks, worker processes and Ctrl-C."""
 
 import os
+import platform
 import signal
+import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -19,7 +21,7 @@ from helpers import (
     regression_problem,
     run_script,
 )
-from kernelpath import _core
+from kernelpath import _core, _system
 
 
 def regressor(**options):
@@ -151,6 +153,154 @@ def test_a_forked_child_can_fit_after_its_parent_has():
         print(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), fits_the_same())
     """
     assert run_script(script, env={"OMP_NUM_THREADS": "2"}).split() == ["0", "True"]
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@pytest.mark.parametrize("before", ["another library's OpenMP", "kernelpath"])
+def test_a_forked_child_can_import_multiply_and_exit_after_its_parent_used_threads(before):
+    script = f"""
+        import ctypes, os, signal, sys, warnings
+        import numpy as np
+
+        def multiply():
+            import kernelpath as kp
+            assert (kp.Gram(np.zeros((2000, 3))) @ np.ones(2000) == 2000).all()
+
+        if {before == "kernelpath"}:
+            multiply()
+        elif sys.platform == "linux":  # the system's libgomp, since wheels bring private copies
+            region = ctypes.CDLL(None).getpid
+            ctypes.CDLL("libgomp.so.1").GOMP_parallel(region, None, 2, 0)
+
+        warnings.filterwarnings("ignore", ".*fork", DeprecationWarning)
+        if (child := os.fork()) == 0:
+            signal.alarm(30)  # ends a child that hangs
+            multiply()
+            sys.exit()
+        print(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
+    """
+    assert run_script(script, env={"OMP_NUM_THREADS": "2"}).split() == ["0"]
+
+
+# Freed after Python has begun to end other threads, and lets each of them ask for the GIL.
+SLOW_EXIT = """
+        import os, signal, sys, threading, time, types
+        import numpy as np
+        import kernelpath as kp
+
+        class SlowExit:
+            K = kp._core.dense_gram(np.eye(2), True)
+
+            def __del__(self, sleep=time.sleep, write=os.write):
+                sleep(0.5)
+                write(1, b"%d" % self.K.diagonal().size)  # the exiting thread can still compute
+
+        sys.modules["slow"] = types.ModuleType("slow")
+        sys.modules["slow"].exit = SlowExit()
+        X = np.random.default_rng(0).standard_normal((100_000, 2))
+"""
+
+
+def test_python_exits_cleanly_while_daemon_threads_are_in_the_core():
+    script = """
+        def kernel(A, B):
+            time.sleep(0.01)
+            return A @ B.T
+
+        def multiply(K, started):
+            while True:
+                started.set()
+                K @ X[: K.shape[1]]
+
+        for K in kp.Gram(X), kp.Gram(X[:500]), kp.Gram(X, kernel=kernel, storage="free"):
+            started = threading.Event()
+            threading.Thread(target=multiply, args=(K, started), daemon=True).start()
+            started.wait()
+        time.sleep(0.2)
+    """
+    assert run_script(SLOW_EXIT + script, timeout=60) == "2"
+
+
+def test_ctrl_c_in_a_grid_search_on_threads_exits_cleanly():
+    script = """
+        import joblib
+        from sklearn.model_selection import GridSearchCV
+
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        started = threading.Event()
+
+        class Announced(kp.KernelRegressor):
+            def fit(self, X, y):
+                started.set()
+                return super().fit(X, y)
+
+        def interrupt():
+            started.wait()
+            time.sleep(0.5)
+            os.kill(os.getpid(), signal.SIGINT)
+
+        threading.Thread(target=interrupt).start()
+        model = Announced(method="nu", n_iter=100, storage="free")
+        try:
+            with joblib.parallel_backend("threading"):
+                GridSearchCV(model, {"gamma": [0.1, 1.0]}, n_jobs=2).fit(X, X[:, 0])
+        except KeyboardInterrupt:
+            os.write(1, b"interrupted ")
+    """
+    assert run_script(SLOW_EXIT + script, timeout=60) == "interrupted 2"
+
+
+needs_helpers = pytest.mark.skipif(
+    sys.platform != "linux" or not _core.has_openmp, reason="finds OpenMP's threads in /proc"
+)
+
+
+@needs_helpers
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="names a system call by its number")
+def test_a_product_does_not_wait_for_a_helper_that_gets_no_processor():
+    script = """
+        import ctypes, os, signal, time
+        import numpy as np
+        import kernelpath as kp
+
+        X = np.random.default_rng(0).standard_normal((2000, 3))
+        K, others = kp.Gram(X, storage="free"), set(os.listdir("/proc/self/task"))
+        expected = K @ X
+        time.sleep(0.5)
+        helpers = set(os.listdir("/proc/self/task")) - others
+
+        # With pause() for its handler, a signal stops the one thread that it is sent to.
+        libc, tgkill = ctypes.CDLL(None), 234
+        libc.signal(signal.SIGUSR1, libc.pause)
+        for helper in helpers:
+            assert libc.syscall(tgkill, os.getpid(), int(helper), signal.SIGUSR1) == 0
+        time.sleep(0.2)
+        print(bool(helpers), np.array_equal(K @ X, expected), flush=True)
+        os._exit(0)
+    """
+    assert run_script(script, env={"OMP_NUM_THREADS": "2"}, timeout=30).split() == ["True"] * 2
+
+
+@needs_helpers
+def test_helpers_end_with_the_thread_that_they_served():
+    K, v = kp.Gram(np.zeros((2000, 3)), storage="free"), np.ones(2000)
+    others = set(os.listdir("/proc/self/task"))
+
+    def new_threads():
+        return set(os.listdir("/proc/self/task")) - others
+
+    def multiply():
+        for count in 2, 4, 3:
+            with limit_threads(count):
+                np.testing.assert_array_equal(K @ v, 2000)
+
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(multiply).result()
+        assert len(new_threads()) > 1 or _system.cpu_quota() == 1
+    deadline = time.monotonic() + 10
+    while new_threads():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
 
 
 def test_a_parallel_grid_search_gives_the_serial_scores_without_oversubscribing():

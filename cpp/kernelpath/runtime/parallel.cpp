@@ -5,12 +5,13 @@
 #include <atomic>
 #include <chrono>
 #include <exception>
-#include <thread>
+#include <memory>
 
 #if defined(_OPENMP)
 #include <omp.h>
 #endif
 
+#include "kernelpath/runtime/crew.hpp"
 #include "kernelpath/runtime/tuning.hpp"
 
 namespace kernelpath {
@@ -22,42 +23,55 @@ constexpr auto kPollInterval = std::chrono::milliseconds(50);
 std::atomic<int> thread_cap{std::numeric_limits<int>::max()};
 std::atomic<void (*)()> interrupt_check{nullptr};
 std::atomic<bool> forked{false};
-[[maybe_unused]] const int fork_hook = pthread_atfork(nullptr, nullptr, [] { forked = true; });
 
+// What the threads of one loop share.
 struct Team {
   std::atomic<Index> next_task{0};
-  std::atomic<int> busy{0};
   std::atomic<bool> failed{false};
   std::exception_ptr error;
+
+  template <class Action>
+  void keeping_first_error(Action action) {
+    try {
+      action();
+    } catch (...) {
+      if (!failed.exchange(true)) error = std::current_exception();
+    }
+  }
 };
 struct Cancelled {};
 
 thread_local Team* current_team = nullptr;
 thread_local bool is_helper = false;
 thread_local Clock::time_point last_poll;
+thread_local std::unique_ptr<Crew> crew;
 
-[[maybe_unused]] void work_in_team(Team& team, Index tasks, int thread,
-                                   const std::function<void(Index, int)>& body) {
-  const ScopedFlushToZero flush(true);
-  current_team = &team;
-  is_helper = thread != 0;
-  if (is_helper) ++team.busy;
-  try {
-    for (Index task; (task = team.next_task++) < tasks;) {
-      checkpoint();
-      body(task, thread);
-    }
-    // The caller alone can see an interrupt, so it keeps looking until the helpers finish.
-    while (!is_helper && team.busy > 0) {
-      checkpoint();
-      std::this_thread::yield();
-    }
-  } catch (...) {
-    if (!team.failed.exchange(true)) team.error = std::current_exception();
-  }
-  if (is_helper) --team.busy;
+// A child has none of the crew's threads, so it must never wait for them to end.
+[[maybe_unused]] const int fork_hook = pthread_atfork(nullptr, nullptr, [] {
+  forked = true;
+  static_cast<void>(crew.release());
+});
+
+void run_in_team(Index tasks, int threads, const std::function<void(Index, int)>& body) {
+  if (!crew || crew->threads() < threads) crew = std::make_unique<Crew>(max_threads());
+  Team team;
+  const Crew::Work take_tasks = [&](int thread) {
+    const ScopedFlushToZero flush(true);
+    current_team = &team;
+    is_helper = thread != 0;
+    team.keeping_first_error([&] {
+      for (Index task; (task = team.next_task++) < tasks;) {
+        checkpoint();
+        body(task, thread);
+      }
+    });
+  };
+  crew->offer(take_tasks, threads);
+  take_tasks(0);
+  // The caller alone can see an interrupt, so it keeps looking until the helpers finish.
+  while (!crew->withdraw(kPollInterval)) team.keeping_first_error(checkpoint);
   current_team = nullptr;
-  is_helper = false;
+  if (team.error) std::rethrow_exception(team.error);
 }
 
 }  // namespace
@@ -98,15 +112,7 @@ void checkpoint() {
 
 void parallel_for(Index tasks, int threads, const std::function<void(Index, int)>& body) {
   threads = int(std::min<Index>({threads, max_threads(), tasks}));
-#if defined(_OPENMP)
-  if (threads > 1) {
-    Team team;
-#pragma omp parallel num_threads(threads)
-    work_in_team(team, tasks, omp_get_thread_num(), body);
-    if (team.error) std::rethrow_exception(team.error);
-    return;
-  }
-#endif
+  if (threads > 1) return run_in_team(tasks, threads, body);
   const ScopedFlushToZero flush(true);
   for (Index task = 0; task < tasks; ++task) {
     checkpoint();

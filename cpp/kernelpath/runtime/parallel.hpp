@@ -8,7 +8,7 @@
 namespace kernelpath {
 
 // The threads that a loop may use now: OpenMP's maximum under the cap, and 1 in a forked child
-// (where libgomp would hang) or inside another loop.
+// (whose siblings want the other processors) or inside another loop.
 int max_threads();
 
 // Caps max_threads() for the whole process, for a CPU quota that OpenMP does not see.
@@ -20,8 +20,8 @@ int threads_for(double work);
 bool has_openmp();
 
 // Runs body(task, thread) for each task, with thread < threads and denormals flushed to zero.
-// Tasks go to whichever thread is free, so results must depend on `task` alone. The first
-// exception ends the loop and is rethrown on the caller.
+// Tasks go to whichever thread is free, and the caller may run them all, so results must depend on
+// `task` alone. The first exception ends the loop and is rethrown on the caller.
 void parallel_for(Index tasks, int threads, const std::function<void(Index, int)>& body);
 
 // Long loops call this often. It throws if the work was interrupted or another thread failed.

@@ -2,6 +2,8 @@
 // two Ice Lake cores, unless another processor is named.
 #pragma once
 
+#include <chrono>
+
 #include "kernelpath/runtime/simd.hpp"
 
 namespace kernelpath::tuning {
@@ -60,5 +62,12 @@ inline constexpr Index kGemmColumns = 8;
 
 // Scalar operations that repay waking one more thread (about 50 microseconds of work).
 inline constexpr double kWorkPerThread = 2e6;
+
+// How long a waiting thread spins before it sleeps. With no spin, a fit of 3,000 rows on two idle
+// cores takes about a quarter longer. A long one takes the processor from threads that have work.
+inline constexpr std::chrono::microseconds kSpin{100};
+
+// How often a sleeping caller looks for a preempted helper: well within a time slice of 3 ms.
+inline constexpr std::chrono::milliseconds kStallCheck{1};
 
 }  // namespace kernelpath::tuning
