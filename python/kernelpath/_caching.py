@@ -2,6 +2,7 @@
 
 import math
 
+import numpy as np
 from scipy import sparse
 
 from . import _core, _system
@@ -48,7 +49,7 @@ def choose_storage(
     # Rows are padded to whole panels, and diagonal squares are stored whole.
     rows = X.shape[0]
     width = rows / 2 + min(rows, 128) if Z is None else Z.shape[0]
-    size = rows * (width + 64) * X.dtype.itemsize
+    size = rows * (width + 64) * (4 if X.dtype == np.float32 else 8)
     free = _system.available_memory() if free is None else free
     if storage == "cached":
         if part * size > free:

@@ -1,5 +1,6 @@
 """The Gram matrix as a SciPy linear operator."""
 
+import warnings
 from functools import cached_property
 from typing import Any
 
@@ -9,10 +10,12 @@ from scipy.sparse.linalg import LinearOperator
 
 from . import _core, _system
 from ._caching import choose_storage, entry_cost
+from ._callables import own_rows
 from ._dask.shares import SharedGram
 from ._kernels import Kernel
+from ._times import counted, time_units
 from ._typing import AnyArray, Floats
-from ._validation import BACKENDS, check_choice, check_points, check_targets
+from ._validation import BACKENDS, check_choice, check_number, check_points, check_targets, width
 
 
 class Gram(LinearOperator):
@@ -28,6 +31,7 @@ class Gram(LinearOperator):
     kernel : str or callable
         "rbf", "laplacian", "poly", "linear", "matern12", "matern32", "matern52", "spline",
         "precomputed" (X is the matrix), or a function that maps two blocks of rows to a matrix.
+        A function gets rows of any type, such as strings. If it takes `gamma`, it gets that too.
     gamma : float or (d,) array, optional
         The inverse squared length scale, or one for each feature. None means 1 / d.
     degree, coef0
@@ -57,18 +61,35 @@ class Gram(LinearOperator):
         storage: str = "auto",
         backend: str = "cpu",
     ) -> None:
-        self.backend = check_choice(backend, "backend", BACKENDS)
-        X = check_points(X, copy=True)
-        self._kernel = Kernel.checked(kernel, gamma, degree, coef0, X.shape[1])
+        check = own_rows if callable(kernel) else check_points
+        units, X = time_units(X), check(X, copy=True)
+        if isinstance(gamma, str):
+            check_number(gamma, "gamma")
+        given = {"kernel": kernel, "gamma": gamma, "degree": degree, "coef0": coef0}
+        if gamma is None:
+            given["gamma"] = "scale"  # which is not passed to a callable
+        formula = Kernel.asked(given, width(X), lambda: 1 / width(X))
+        if callable(kernel) or formula.is_precomputed:  # named kernels share one set of arguments
+            for name, reason in formula.idle(given).items():
+                warnings.warn(f"{name} has no effect: {reason}. Leave {name} out.", stacklevel=2)
         if Z is not None:
-            if self._kernel.is_precomputed:
+            if formula.is_precomputed:
                 raise ValueError('Z has no meaning with kernel="precomputed"')
-            Z = check_points(Z, "Z", copy=True)
-            if Z.shape[1] != X.shape[1]:
-                raise ValueError(f"Z has {Z.shape[1]} features, but X has {X.shape[1]}")
-            if X.dtype != Z.dtype:
+            if X.ndim == 1:
+                Z = own_rows(Z, "Z", flat=True, copy=True)
+            else:
+                Z = check(counted(Z, "Z", units), "Z", copy=True)
+            if width(Z) != width(X):
+                raise ValueError(f"Z has {width(Z)} features, but X has {width(X)}")
+        self._build(X, Z, formula, storage, backend)
+
+    def _build(self, X: Any, Z: Any, kernel: Kernel, storage: str, backend: str) -> None:
+        self._kernel, self.backend = kernel, check_choice(backend, "backend", BACKENDS)
+        if Z is not None:
+            if X.dtype != Z.dtype and X.dtype.kind == Z.dtype.kind == "f":
                 X, Z = X.astype(np.float64), Z.astype(np.float64)
-            if not sparse.issparse(X) and not sparse.issparse(Z) and np.array_equal(X, Z):
+            plain = not any(sparse.issparse(part) or part.dtype == object for part in (X, Z))
+            if plain and X.dtype == Z.dtype and np.array_equal(X, Z):
                 Z = None
         elif self._kernel.is_precomputed and X.shape[0] != X.shape[1]:
             Z = X[:1].T  # stands for the columns, of which only the number is known
@@ -79,7 +100,8 @@ class Gram(LinearOperator):
             self.storage, self._products = shared.storage, shared.operator()
         else:
             self.storage = choose_storage(storage, self._kernel, X, Z)
-        super().__init__(X.dtype, (self._entries.rows, self._entries.cols))
+        dtype = np.dtype(np.float32 if self._entries.single_precision else np.float64)
+        super().__init__(dtype, (self._entries.rows, self._entries.cols))
 
     @cached_property
     def _products(self) -> _core.Operator:
@@ -136,6 +158,8 @@ class Gram(LinearOperator):
 
 
 def _rebuild(X: Any, Z: Any, kernel: Kernel, storage: str, backend: str = "cpu") -> Gram:
-    gamma = kernel.gamma[0] if len(kernel.gamma) == 1 else kernel.gamma
-    options: dict[str, Any] = {"gamma": gamma, "degree": kernel.degree, "coef0": kernel.coef0}
-    return Gram(X, Z, kernel=kernel.function, storage=storage, backend=backend, **options)
+    check = own_rows if callable(kernel.function) else check_points
+    X, Z = (None if part is None else check(part, copy=True) for part in (X, Z))
+    gram: Gram = Gram.__new__(Gram)
+    gram._build(X, Z, kernel, storage, backend)
+    return gram

@@ -2,12 +2,15 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cache, partial
+from numbers import Real
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from . import _core
+from ._callables import REQUIRED, callable_operator, keywords
 from ._typing import AnyArray, Floats, Indices, Points
 from ._validation import (
     check_choice,
@@ -15,22 +18,25 @@ from ._validation import (
     check_integer,
     check_number,
     check_targets,
+    is_default,
 )
 
 _ALIASES = {"polynomial": "poly"}
+_DEFAULTS = {"gamma": "scale", "degree": 3, "coef0": 1.0}
 
 
 @dataclass(frozen=True)
 class Kernel:
     """Checked parameters. `gamma` has an entry for each feature, or one for all of them.
 
-    Pickles name this class and its four fields.
+    Pickles name this class and its fields.
     """
 
-    function: str | Callable[[Points, Points], Any]
+    function: str | Callable[..., Any]
     gamma: Floats
     degree: int
     coef0: float
+    passed: tuple[str, ...] = ()  # which of those three a callable gets as keywords
 
     @classmethod
     def named(cls, kernel: Any) -> "Kernel":
@@ -41,7 +47,15 @@ class Kernel:
         return cls(kernel, np.ones(1), 3, 1.0)
 
     @classmethod
-    def checked(cls, kernel: Any, gamma: Any, degree: Any, coef0: Any, features: int) -> "Kernel":
+    def checked(
+        cls,
+        kernel: Any,
+        gamma: Any,
+        degree: Any,
+        coef0: Any,
+        features: int,
+        passed: tuple[str, ...] = (),
+    ) -> "Kernel":
         named = cls.named(kernel)
         lowest, highest = named.traits.lowest_degree, named.traits.highest_degree
         return cls(
@@ -49,7 +63,52 @@ class Kernel:
             _checked_gamma(gamma, features),
             check_integer(degree, "degree", at_least=lowest, at_most=highest),
             check_number(coef0, "coef0"),
+            passed,
         )
+
+    @classmethod
+    def asked(cls, given: dict[str, Any], features: int, scale: Callable[[], float]) -> "Kernel":
+        """From a user's arguments. `scale` computes gamma="scale", if that is needed.
+
+        A callable gets those that it takes and that the user set, and else keeps its own defaults.
+        """
+        named, gamma = cls.named(given["kernel"]), given["gamma"]
+        own = keywords(named.function) if callable(named.function) else {}
+        passed = tuple(
+            name
+            for name, default in _DEFAULTS.items()
+            if name in own and (own[name] is REQUIRED or not is_default(given[name], default))
+            # Otherwise degree=3 would mean the function's own default, and degree=4 would mean 4.
+            if name == "gamma" or own[name] is REQUIRED or is_default(own[name], default)
+        )
+        if isinstance(gamma, str):
+            gamma = own.get("gamma", REQUIRED if named.has_width else 1.0)
+            if gamma is not None and not isinstance(gamma, Real):
+                gamma = scale() if gamma is REQUIRED else 1.0
+        kernel = cls.checked(
+            named.function, gamma, given["degree"], given["coef0"], features, passed
+        )
+        return kernel if named.has_width or "gamma" in own else replace(kernel, gamma=named.gamma)
+
+    def reads(self, name: str) -> bool:
+        """Whether "gamma", "degree" or "coef0" enters the kernel."""
+        if callable(self.function) or self.is_precomputed:
+            return name in self.passed
+        return _enters(self.function, name)
+
+    def idle(self, given: dict[str, Any]) -> dict[str, str]:
+        """The arguments that the user set and that do not enter, each with the reason."""
+        reason = f"kernel={self.function!r} has none"
+        if callable(self.function):
+            reason = "the kernel's function does not get it, so bind it with functools.partial"
+        # None is scikit-learn's default for gamma, and 1 is the gamma_ of a kernel that has none.
+        unset = {name: [default] for name, default in _DEFAULTS.items()}
+        unset["gamma"] += [None, 1.0]
+        return {
+            name: reason
+            for name, values in unset.items()
+            if not any(is_default(given[name], value) for value in values) and not self.reads(name)
+        }
 
     @property
     def traits(self) -> _core.KernelTraits:
@@ -82,12 +141,14 @@ class Kernel:
         symmetric = Z is None
         if self.is_precomputed:  # of Z, only whether there is one matters
             return matrix_operator(X, "the precomputed kernel X", symmetric)
-        if Z is None:
-            Z = X
-        elif X.dtype != Z.dtype:
-            X, Z = X.astype(np.float64), Z.astype(np.float64)
+        Z = X if Z is None else Z
         if callable(self.function):
-            return _callable_operator(self.function, X, Z, symmetric)
+            gamma = float(self.gamma[0]) if len(self.gamma) == 1 else self.gamma
+            values = {"gamma": gamma, "degree": self.degree, "coef0": self.coef0}
+            function = partial(self.function, **{name: values[name] for name in self.passed})
+            return callable_operator(function, X, Z, symmetric)
+        if X.dtype != Z.dtype:
+            X, Z = X.astype(np.float64), Z.astype(np.float64)
         if sparse.issparse(X) or sparse.issparse(Z):
             rows = _csr_parts(X)
             columns = rows if symmetric else _csr_parts(Z)
@@ -111,6 +172,14 @@ class Kernel:
         return _core.Submatrices(
             X.shape[0], lambda rows: self.among(X, rows), lambda rows: self.operator(X[rows], X)
         )
+
+
+@cache
+def _enters(function: str, name: str) -> bool:
+    """The formula is asked, so that no list of kernels has to be kept."""
+    kernel, X = Kernel.named(function), np.array([[0.1, 0.2], [0.4, 0.3]])
+    other = replace(kernel, **{name: getattr(kernel, name) + 1})
+    return not np.array_equal(kernel.operator(X).entries(), other.operator(X).entries())
 
 
 def matrix_operator(K: Any, name: str, symmetric: bool) -> _core.Gram:
@@ -140,31 +209,3 @@ def _checked_gamma(gamma: Any, features: int) -> Floats:
     if values.min() < 0:
         raise ValueError("gamma has negative values")
     return values.copy()
-
-
-def _callable_operator(
-    function: Callable[[Points, Points], Any], X: Points, Z: Points, symmetric: bool
-) -> _core.Gram:
-    def evaluate(rows: Points, columns: Points) -> AnyArray:
-        # Copies, so that a kernel which works in place cannot change the points.
-        values = function(rows.copy(), columns.copy())
-        values = values.toarray() if sparse.issparse(values) else values
-        expected = (rows.shape[0], columns.shape[0])
-        if np.shape(values) != expected:
-            raise ValueError(
-                f"kernel must map two blocks of rows to a matrix: it returned shape "
-                f"{np.shape(values)} where {expected} was expected"
-            )
-        return check_dense(values, "the kernel's output").astype(X.dtype, copy=False)
-
-    if symmetric:
-        # Only one triangle is ever computed, so a sample has to show any asymmetry.
-        sample = X[:: max(X.shape[0] // 128, 1)]
-        _core.require_symmetric_and_bounded(evaluate(sample, sample), "the kernel's output")
-    return _core.callback_gram(
-        X.shape[0],
-        Z.shape[0],
-        symmetric,
-        X.dtype == np.float32,
-        lambda top, bottom, left, right: evaluate(X[top:bottom], Z[left:right]),
-    )

@@ -10,6 +10,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils import check_array, check_random_state
 
+from ._times import counted
 from ._typing import AnyArray, Floats, Points, Rows
 
 BACKENDS = ("cpu", "dask")
@@ -18,6 +19,7 @@ BACKENDS = ("cpu", "dask")
 def _checked(value: Any, name: str, **options: Any) -> Any:
     if np.ma.is_masked(value):
         raise ValueError(f"{name} has masked entries; fill or drop them")
+    value = counted(value, name)
     try:
         # The test for NaN sums the array first, and that sum may overflow.
         with np.errstate(over="ignore", invalid="ignore"):
@@ -157,6 +159,16 @@ def check_choice(value: Any, name: str, choices: Collection[str]) -> str:
         known = ", ".join(repr(choice) for choice in choices)
         raise ValueError(f"{name}={value!r} is unknown; use one of {known}")
     return str(value)
+
+
+def is_default(value: Any, default: Any) -> bool:
+    """For an argument of any type, whose default is None, a number or a name."""
+    return value is default or (isinstance(value, Real | str) and bool(value == default))
+
+
+def width(X: Rows) -> int:
+    """The number of features. A callable kernel's rows may each be one object, such as a string."""
+    return int(X.shape[1]) if len(X.shape) > 1 else 1
 
 
 def check_flag(value: Any, name: str) -> bool:

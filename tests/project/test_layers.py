@@ -11,7 +11,7 @@ from conftest import REPOSITORY
 
 CPP_LAYERS = ["runtime", "kernels", "gram", "solvers", "spectra"]
 PYTHON_LAYERS = [
-    *("_typing", "_system", "_core", "_validation"),
+    *("_typing", "_system", "_core", "_times", "_validation", "_callables"),
     *("_kernels", "_methods", "_losses", "_caching", "_partitioned", "_matrices"),
     *("_select", "_sketches", "_solvers", "_tune", "_dask"),
     *("_gram", "filters", "steps", "_batch_methods", "_stochastic"),

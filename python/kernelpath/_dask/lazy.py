@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from .._typing import AnyArray, Points
-from .._validation import check_points
 from .cluster import Parcel, on_threads
 
 
@@ -18,7 +17,7 @@ def header(X: Any, name: str) -> Any:
         raise ValueError(f"{name} must be a 2-D Dask array or a Dask data frame, not {X!r}")
     if np.isnan(X.shape[1]):
         raise ValueError(f"{name} has an unknown number of columns: call compute_chunk_sizes()")
-    return np.empty((0, X.shape[1]))
+    return np.empty((0, X.shape[1]), X.dtype)
 
 
 def row_blocks(X: Any) -> Any:
@@ -27,7 +26,7 @@ def row_blocks(X: Any) -> Any:
 
 
 def map_rows(function: Callable[[Points], AnyArray], X: Any, like: AnyArray) -> AnyArray:
-    """A lazy array of function(rows), whose type and later axes are those of `like`."""
+    """A lazy array of function(unchecked rows), whose type and later axes are those of `like`."""
     import dask
 
     blocks = row_blocks(X)
@@ -46,4 +45,4 @@ def map_rows(function: Callable[[Points], AnyArray], X: Any, like: AnyArray) -> 
 
 
 def _on_block(X: Any, model: Parcel, empty: AnyArray) -> AnyArray:
-    return on_threads(1, model.value, check_points(X)) if X.shape[0] else empty
+    return on_threads(1, model.value, X) if X.shape[0] else empty

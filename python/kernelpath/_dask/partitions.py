@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from .._partitioned import Partitioned
+from .._times import Units, counted
 from .._typing import AnyArray, Indices, Rows
 from .._validation import check_rows
 from .cluster import Future, Job, Parcel, current_client, on_threads, run_job
@@ -23,7 +24,7 @@ class DaskRows(Partitioned):
     one again. Each task takes one thread, so a worker runs as many as it has threads.
     """
 
-    def __init__(self, X: Any, name: str) -> None:
+    def __init__(self, X: Any, name: str, units: Units | None = None) -> None:
         import dask
 
         columns = header(X, name).shape[1]
@@ -34,7 +35,7 @@ class DaskRows(Partitioned):
         self._sent: tuple[Any, Future] | None = None
 
         def work(job: Job) -> tuple[list[Future], list[int]]:
-            futures = job.compute([check(block, name, columns) for block in blocks])
+            futures = job.compute([check(block, name, columns, units) for block in blocks])
             lengths = job.results([job.submit(_length, X) for X in futures])
             job.hand_over(futures, self._held)
             return futures, lengths
@@ -135,10 +136,10 @@ class DaskRows(Partitioned):
         return list(zip(workers, lanes, strict=True))
 
 
-def _checked(X: Any, name: str, columns: int) -> Rows | None:
+def _checked(X: Any, name: str, columns: int, units: Units | None) -> Rows | None:
     if X.shape[0] == 0:
         return None
-    X = check_rows(X, name)
+    X = check_rows(counted(X, name, units), name)
     if X.shape[1] != columns:
         raise ValueError(f"{name} has {columns} columns, but a partition has {X.shape[1]}")
     return X

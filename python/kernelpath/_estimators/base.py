@@ -1,5 +1,6 @@
 """What all four estimators share: checks of X, and a kernel from their arguments to the model."""
 
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -10,10 +11,12 @@ from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from .._callables import own_rows
 from .._kernels import Kernel
 from .._sketches.choice import SKETCHES, Sketch
 from .._sketches.features import rebuild
 from .._storage.state import VersionedState
+from .._times import Units, counted, time_units
 from .._tune.gamma import scale_gamma
 from .._typing import AnyArray, Floats, Points, Rows
 from .._validation import (
@@ -23,6 +26,7 @@ from .._validation import (
     check_rows,
     require_floats,
     require_shape,
+    width,
 )
 
 Output = Callable[[Floats], AnyArray]  # from a function's values to what the user asked for
@@ -55,18 +59,38 @@ class KernelEstimator(VersionedState, BaseEstimator):
 
     def _check_training_points(self, X: Any, *, in_blocks: bool = False) -> Points:
         """With `in_blocks`, an array is neither copied nor converted: see `check_rows`."""
-        points = check_rows(X) if in_blocks else check_points(X, copy=self.kernel != "precomputed")
-        validate_data(self, X if hasattr(X, "columns") else points, skip_check_array=True)
+        self._time_units = time_units(X)
+        check = _row_check(self.kernel, self._time_units, in_blocks, flat=False)
+        points = check(X, "X", copy=not in_blocks and self.kernel != "precomputed")
+        validate_data(self, X if hasattr(X, "columns") else _table(points), skip_check_array=True)
         return points
 
-    def _check_new_points(self, X: Any, name: str = "X", *, in_blocks: bool = False) -> Points:
-        check = check_rows if in_blocks else check_points
+    def _check_new_points(
+        self, X: Any, name: str = "X", *, in_blocks: bool = False, like: Rows = None
+    ) -> Points:
+        """`like` are the training rows, while a fit is under way."""
+        check = self._new_row_check(X, name, in_blocks, like)
         if hasattr(X, "columns"):  # names are compared first: theirs is the more useful error
             self._compare_features(X, name)
             return check(X, name)
         points = check(X, name)
-        self._compare_features(points, name)
+        self._compare_features(_table(points), name)
         return points
+
+    def _new_row_check(
+        self, X: Any, name: str, in_blocks: bool = False, like: Rows = None
+    ) -> Callable[..., Rows]:
+        """For rows of X's types. It does not refer to the estimator, so it can travel."""
+        units = vars(self).get("_time_units")  # a model of format 1 did not keep them
+        if units is not None and (unknown := sorted(time_units(X).keys() - units.keys())):
+            warnings.warn(
+                f"{name} has times in the columns {unknown}, where the fit had numbers, so they "
+                "are counted in their own unit. Convert them as the training rows were.",
+                stacklevel=2,
+            )
+        kernel = self._formula["kernel"] if like is None else self.kernel
+        like = self.X_fit_ if like is None else like
+        return _row_check(kernel, units, in_blocks, flat=like is not None and len(like.shape) == 1)
 
     def _compare_features(self, X: Any, name: str) -> None:
         try:
@@ -78,27 +102,32 @@ class KernelEstimator(VersionedState, BaseEstimator):
     def _wants_sketch(self) -> bool:
         return self.n_components is not None or self.centers is not None
 
-    @property
-    def _has_bandwidth(self) -> bool:
-        return Kernel.named(self.kernel).has_width
-
     def _starting_kernel(self, X: Rows, weights: Floats) -> Kernel:
-        gamma = self.gamma
-        if isinstance(gamma, str):
-            gamma = scale_gamma(X, weights) if self._has_bandwidth else 1.0
-        return Kernel.checked(self.kernel, gamma, self.degree, self.coef0, X.shape[1])
+        def scale() -> float:
+            is_numeric = not isinstance(X, np.ndarray) or (X.ndim == 2 and X.dtype.kind in "biuf")
+            return scale_gamma(X, weights) if is_numeric else 1.0
 
-    def _checked_sketch(self, kernel: Kernel, features: int) -> Sketch | None:
+        given = {name: getattr(self, name) for name in ("kernel", "gamma", "degree", "coef0")}
+        return Kernel.asked(given, width(X), scale)
+
+    def _checked_sketch(self, kernel: Kernel, X: Rows) -> Sketch | None:
         """None means the exact model."""
         name = check_choice(self.sketch, "sketch", SKETCHES)
         if not self._wants_sketch:
             return None
-        return Sketch.checked(self.n_components, name, self.centers, kernel.function, features)
+        centres = self.centers
+        if centres is not None:
+            centres = self._new_row_check(centres, "centers", like=X)(centres, "centers")
+        return Sketch.checked(self.n_components, name, centres, kernel.function, width(X))
 
     def _keep_kernel(self, kernel: Kernel) -> None:
         """Predictions must not depend on arguments that are changed after the fit."""
-        self.gamma_: Any = float(kernel.gamma[0]) if np.ndim(self.gamma) == 0 else kernel.gamma
-        self._formula = {"kernel": kernel.function, "degree": kernel.degree, "coef0": kernel.coef0}
+        is_one = np.ndim(self.gamma) == 0 or not kernel.reads("gamma")
+        self.gamma_: Any = float(kernel.gamma[0]) if is_one else kernel.gamma
+        self._formula: dict[str, Any] = {"kernel": kernel.function}
+        self._formula.update(degree=kernel.degree, coef0=kernel.coef0)
+        if kernel.passed:
+            self._formula["passed"] = kernel.passed
 
     def _fitted_kernel(self) -> Kernel:
         return Kernel.checked(**self._formula, gamma=self.gamma_, features=self.n_features_in_)
@@ -135,6 +164,24 @@ class KernelEstimator(VersionedState, BaseEstimator):
             require_floats(X.data, "X_fit_", (X.nnz,))
         else:
             require_floats(X, "X_fit_", (n, d))
+
+
+def _row_check(
+    kernel: Any, units: Units | None, in_blocks: bool, *, flat: bool
+) -> Callable[..., Rows]:
+    def check(X: Any, name: str, copy: bool = False) -> Rows:
+        X = X if flat else counted(X, name, units)
+        is_floats = isinstance(X, np.ndarray) and X.dtype.kind == "f"
+        if callable(kernel) and not is_floats:
+            return own_rows(X, name, flat=flat, copy=copy)
+        return check_rows(X, name) if in_blocks else check_points(X, name, copy=copy)
+
+    return check
+
+
+def _table(X: Rows) -> Rows:
+    """Rows that are each one object count as one feature."""
+    return X[:, None] if X.ndim == 1 else X
 
 
 def _values(

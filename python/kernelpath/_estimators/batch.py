@@ -22,11 +22,13 @@ from .._select.result import Result
 from .._select.scores import Score
 from .._sketches.matrix import SketchedMatrix
 from .._solvers import solve
+from .._times import time_units
 from .._tune.gamma import search_gamma
 from .._typing import AnyArray, Floats, Points, Rows
 from .._validation import is_lazy
 from .evaluation import FittedModel
 from .folds import cross_validation_folds
+from .idle import warn_of_idle_arguments
 from .report import fitted_choices, path_record
 from .settings import Settings
 from .stages import recipe_of
@@ -43,18 +45,21 @@ class KernelModel(FittedModel):
         """A Dask collection's partitions stay on the workers until `held` is closed."""
         if not (is_lazy(X) and self._wants_sketch):
             return self._check_training_points(X, in_blocks=self._wants_sketch)
-        validate_data(self, header(X, "X"), skip_check_array=True)
+        validate_data(self, columns := header(X, "X"), skip_check_array=True)
+        self._time_units = time_units(columns)
         return held.enter_context(closing(DaskRows(X, "X")))
 
-    def _check_validation_points(self, X_val: Any, y_val: Any, held: ExitStack) -> Rows | None:
+    def _check_validation_points(
+        self, X: Rows, X_val: Any, y_val: Any, held: ExitStack
+    ) -> Rows | None:
         if (X_val is None) != (y_val is None):
             raise ValueError("X_val and y_val must be given together")
         if X_val is None:
             return None
         if is_lazy(X_val) and self._wants_sketch:
             self._compare_features(header(X_val, "X_val"), "X_val")
-            return held.enter_context(closing(DaskRows(X_val, "X_val")))
-        return self._check_new_points(X_val, "X_val", in_blocks=self._wants_sketch)
+            return held.enter_context(closing(DaskRows(X_val, "X_val", self._time_units)))
+        return self._check_new_points(X_val, "X_val", in_blocks=self._wants_sketch, like=X)
 
     def _fit_function(
         self,
@@ -74,7 +79,7 @@ class KernelModel(FittedModel):
         columns = targets.reshape(len(targets), -1)
         settings = Settings.checked(given, loss, 1 if score.joint else columns.shape[1])
         kernel = self._starting_kernel(X, weights)
-        sketch = self._checked_sketch(kernel, X.shape[1])
+        sketch = self._checked_sketch(kernel, X)
         if sketch is not None and settings.storage == "cached":
             raise ValueError('storage="cached" holds the exact Gram matrix, and a sketch has none')
         if sketch is not None and settings.backend == "dask" and not isinstance(X, Partitioned):
@@ -82,7 +87,7 @@ class KernelModel(FittedModel):
                 'backend="dask" with a sketch reduces the partitions of X, and this X has none: '
                 'pass a Dask array or frame, or use backend="cpu"'
             )
-        if settings.searches_gamma and not self._has_bandwidth:
+        if settings.searches_gamma and not kernel.reads("gamma"):
             raise ValueError(
                 f'gamma="cv" has nothing to search: kernel={self.kernel!r} has no gamma'
             )
@@ -116,6 +121,7 @@ class KernelModel(FittedModel):
             factor, result, cut_short = (
                 search_gamma(fit, budget) if searches else (1, fit(1), False)
             )
+        warn_of_idle_arguments(self, kernel, settings, groups, has_validation_set=X_val is not None)
         self._keep(result, settings, kernel.narrowed(factor), X, flat=targets.ndim == 1)
         warning = "The search for gamma ended at max_products. Raise it." if cut_short else None
         if warning := warning or result.warning:

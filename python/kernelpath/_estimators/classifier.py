@@ -139,7 +139,7 @@ class KernelClassifier(DecisionMixin, KernelModel):
             with np.errstate(over="ignore"):
                 weights = check_weights(weights * factors[indices], len(y))
 
-            X_val, validation_weights = self._check_validation_points(X_val, y_val, held), None
+            X_val, validation_weights = self._check_validation_points(X, X_val, y_val, held), None
             if X_val is not None:
                 held_out = self._validation_indices(y_val, X_val.shape[0], factors)
                 indices, validation_weights = np.concatenate([indices, held_out]), factors[held_out]

@@ -37,10 +37,11 @@ class FittedModel(KernelEstimator):
         return self._lazy_values(X, self.dual_coef_, then)
 
     def _lazy_values(self, X: Any, coefficients: Floats, then: Output) -> AnyArray:
-        self._compare_features(header(X, "X"), "X")
+        self._compare_features(columns := header(X, "X"), "X")
+        check = self._new_row_check(columns, "X")
         function = self._function(coefficients, self.intercept_)
         like = then(np.zeros((1, *coefficients.shape[1:])))
-        return map_rows(lambda rows: then(function(rows)), X, like=like)
+        return map_rows(lambda rows: then(function(check(rows, "X"))), X, like=like)
 
     def _staged_function_values(self, X: Any, then: Output = np.asarray) -> Iterator[AnyArray]:
         check_is_fitted(self)

@@ -175,7 +175,7 @@ class KernelRegressor(MultiOutputMixin, RegressorMixin, KernelModel):
             y, sample_weight, y_val, groups = computed(y, sample_weight, y_val, groups)
             targets = y = check_targets(y, X.shape[0])
             weights = check_weights(sample_weight, len(y))
-            X_val = self._check_validation_points(X_val, y_val, held)
+            X_val = self._check_validation_points(X, X_val, y_val, held)
             if X_val is not None:
                 y_val = check_targets(y_val, X_val.shape[0], "y_val")
                 if y_val.shape[1:] != y.shape[1:]:

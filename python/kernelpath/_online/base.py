@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from .. import _core
 from .._estimators.base import KernelEstimator
+from .._estimators.idle import warn_of_idle_arguments
 from .._kernels import Kernel
 from .._sketches.blocks import block_height, float_rows
 from .._sketches.choice import Sketch
@@ -97,13 +98,14 @@ class OnlineModel(KernelEstimator):
                 "to stochastic_approximation"
             )
         self._keep_kernel(kernel)
-        sketch = self._checked_sketch(kernel, X.shape[1])
+        sketch = self._checked_sketch(kernel, X)
+        warn_of_idle_arguments(self, kernel)
 
         stream = _core.Stream(**self._settings)
         self._state = stream.state()
         self._updates: Floats = np.empty((0, stream.columns))
         self._room = Room()
-        self.X_fit_ = X[:0] if sketch is None else float_rows(X, slice(0))
+        self.X_fit_ = X[:0] if sketch is None else float_rows(X, slice(0), kernel)
         self.dual_coef_ = np.empty((0, *target_shape))
         self._features: dict[str, Any] | None = None
         self._plan: dict[str, int] | None = None
@@ -139,7 +141,7 @@ class OnlineModel(KernelEstimator):
             if plan is not None:
                 most = min(most, plan["rows"] - len(self._updates))
             some, rows = rows[:most], rows[most:]
-            points = X[some] if plan is None else float_rows(X, some)
+            points = X[some] if plan is None else float_rows(X, some, kernel)
             self._learn_exactly(stream, kernel, points, Y[some], weights[some])
             if plan is not None and len(self._updates) == plan["rows"]:
                 self._choose_centres(kernel, plan)
@@ -151,7 +153,7 @@ class OnlineModel(KernelEstimator):
         self._updates, height = self._updates.copy("F"), block_height(X, features.size)
         for first in range(0, len(rows), height):
             some = rows[first : first + height]
-            block = features.transform(float_rows(X, some))
+            block = features.transform(float_rows(X, some, kernel))
             stream.sweep_features(block, self._updates, Y[some], weights[some])
         self._publish(stream, features.coefficients(stream.coefficients(self._updates)))
 
@@ -240,4 +242,6 @@ class OnlineModel(KernelEstimator):
 def _equal(one: Any, other: Any) -> bool:
     if sparse.issparse(one) and sparse.issparse(other):
         return bool(one.shape == other.shape and (one != other).nnz == 0)
+    if isinstance(one, list) and isinstance(other, list):  # its rows may differ in length
+        return len(one) == len(other) and all(map(_equal, one, other))
     return np.array_equal(one, other)

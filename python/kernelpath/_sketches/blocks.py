@@ -6,7 +6,9 @@ import numpy as np
 from scipy import sparse
 
 from .. import _core, _system
+from .._kernels import Kernel
 from .._typing import AnyArray, Floats, Indices, Points, Rows
+from .._validation import width
 
 # A block of 16 MB stays in the last cache, and the allocator reuses it.
 _BLOCK_ENTRIES = 2**21
@@ -14,29 +16,35 @@ _BLOCK_ENTRIES = 2**21
 
 def block_height(X: Rows, columns: int) -> int:
     """How many rows to take together, where each becomes this many numbers."""
-    width = max(columns, 1 if sparse.issparse(X) else X.shape[1])
-    return int(np.clip(_BLOCK_ENTRIES // width, 256, 16384))
+    numbers = max(columns, 1 if sparse.issparse(X) else width(X))
+    return int(np.clip(_BLOCK_ENTRIES // numbers, 256, 16384))
 
 
-def float_rows(X: Rows, rows: slice | AnyArray = slice(None)) -> Points:
-    """Some rows in float64, whatever X's own type and order."""
+def float_rows(
+    X: Rows, rows: slice | AnyArray = slice(None), kernel: Kernel | None = None
+) -> Points:
+    """Some rows in float64, whatever X's own type and order. A callable `kernel` keeps its own."""
     taken = X[rows]
+    if kernel is not None and callable(kernel.function) and taken.dtype.kind != "f":
+        return taken
     if sparse.issparse(taken):
         return taken.astype(np.float64, copy=False)
     return np.require(taken, np.float64, ["C", "A", "E"])
 
 
-def blocks(X: Rows, columns: int) -> Iterator[tuple[slice, Points]]:
+def blocks(X: Rows, columns: int, kernel: Kernel | None = None) -> Iterator[tuple[slice, Points]]:
     height = block_height(X, columns)
     for first in range(0, X.shape[0], height):
         rows = slice(first, min(first + height, X.shape[0]))
-        yield rows, float_rows(X, rows)
+        yield rows, float_rows(X, rows, kernel)
 
 
-def apply_by_blocks(operator: Callable[[Points], _core.Operator], X: Rows, V: Floats) -> Floats:
+def apply_by_blocks(
+    operator: Callable[[Points], _core.Operator], X: Rows, V: Floats, kernel: Kernel | None = None
+) -> Floats:
     """operator(X) V, for an operator that has a row for each point."""
     product, V = np.empty((X.shape[0], V.shape[1])), np.asfortranarray(V)
-    for rows, block in blocks(X, len(V)):
+    for rows, block in blocks(X, len(V), kernel):
         product[rows] = operator(block).apply(V)
     return product
 

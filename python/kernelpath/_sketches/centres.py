@@ -26,13 +26,13 @@ def choose_centres(
     """At most `count` rows of positive weight. Fewer are taken if they explain the others."""
     rows, chances = sample(weights, _MOST_SCANNED, rng)
     if len(rows) <= count:
-        return float_rows(X, rows)
+        return float_rows(X, rows, kernel)
     shares = weights[rows] / weights.max() / chances
     size = max(_POOL_PER_CENTRE * count, _SMALLEST_POOL)
 
     def from_pool(importance: Floats, size: int, count: int) -> Points:
         taken, chances = sample(importance, size, rng)
-        pool = float_rows(X, rows[taken])
+        pool = float_rows(X, rows[taken], kernel)
         require_memory(len(taken) * min(count, len(taken)))
         K, diagonal = kernel.submatrices(pool), kernel.operator(pool).diagonal()
         landmarks = _core.Landmarks(K, diagonal, shares[taken] / chances, count, DEPENDENT)
@@ -57,7 +57,7 @@ def _unexplained(pilot: Nystroem, X: Rows, scanned: Mask) -> Floats:
     """k(x, x) - |phi(x)|^2"""
     parts, rows = [np.empty(0)], np.flatnonzero(scanned)
     for first in range(0, len(rows), 4096):
-        for _, block in blocks(X[rows[first : first + 4096]], pilot.size):
+        for _, block in blocks(X[rows[first : first + 4096]], pilot.size, pilot.kernel):
             features = pilot.basis(block).apply(pilot.whitening)
             parts.append(pilot.squared_norms(block) - np.einsum("ij,ij->i", features, features))
     return np.asarray(np.maximum(np.concatenate(parts), 0))

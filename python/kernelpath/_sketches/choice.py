@@ -7,7 +7,7 @@ import numpy as np
 
 from .._kernels import Kernel
 from .._typing import Floats, Points, Rows
-from .._validation import check_integer, check_points
+from .._validation import check_integer, width
 from .centres import choose_centres
 from .features import FOURIER_KERNELS, FeatureMap, Fourier, Nystroem
 
@@ -22,11 +22,11 @@ class Sketch:
 
     @classmethod
     def checked(
-        cls, n_components: Any, name: str, centers: Any, kernel: Any, features: int
+        cls, n_components: Any, name: str, centres: Points | None, kernel: Any, features: int
     ) -> "Sketch":
         if Kernel.named(kernel).is_precomputed:
             raise ValueError('n_components and centers need points, not kernel="precomputed"')
-        if name == "fourier" and centers is not None:
+        if name == "fourier" and centres is not None:
             raise ValueError('centers belong to sketch="nystroem", not sketch="fourier"')
         if name == "fourier" and not Kernel.named(kernel).traits.frequencies:
             raise ValueError(
@@ -35,11 +35,10 @@ class Sketch:
             )
         if n_components is not None:
             n_components = check_integer(n_components, "n_components", at_least=1)
-        if centers is None:
+        if centres is None:
             return cls(name, n_components, None)
-        centres = check_points(centers, "centers")
-        if centres.shape[1] != features:
-            raise ValueError(f"centers has {centres.shape[1]} features, but X has {features}")
+        if width(centres) != features:
+            raise ValueError(f"centers has {width(centres)} features, but X has {features}")
         if n_components not in (None, centres.shape[0]):
             raise ValueError(
                 f"n_components={n_components}, but centers has {centres.shape[0]} rows: "

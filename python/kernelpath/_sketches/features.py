@@ -32,6 +32,7 @@ class FeatureMap(ABC):
     """
 
     centres: Points
+    kernel: Any  # None if the features do not call it
 
     @abstractmethod
     def plain(self) -> dict[str, Any]:
@@ -72,7 +73,7 @@ class FeatureMap(ABC):
 
     def evaluate(self, X: Rows, coefficients: Floats) -> Floats:
         """basis(X) times the coefficients, for any number of rows."""
-        return apply_by_blocks(self.basis, X, coefficients)
+        return apply_by_blocks(self.basis, X, coefficients, self.kernel)
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,7 +88,7 @@ class Nystroem(FeatureMap):
     @classmethod
     def on(cls, kernel: Kernel, centres: Rows) -> "Nystroem":
         """Centres that repeat, or that the others explain, are left out."""
-        centres = float_rows(centres)
+        centres = float_rows(centres, kernel=kernel)
         require_memory(4 * centres.shape[0] ** 2)
         K = kernel.operator(centres).entries()
         diagonal = K.diagonal().copy()
@@ -133,7 +134,7 @@ class Nystroem(FeatureMap):
 
     def project(self, X: Rows, V: Floats) -> Floats:
         sums = np.zeros((self.size, V.shape[1]))
-        for rows, block in blocks(X, self.size):
+        for rows, block in blocks(X, self.size, self.kernel):
             sums += self.kernel.operator(self.centres, block).apply(V[rows])
         return np.asarray(np.einsum("ij,ic->jc", self.whitening, sums))
 
@@ -151,7 +152,7 @@ class Fourier(FeatureMap):
     frequencies: Floats  # (d, m)
     phases: Floats  # (m,)
     origin: Floats  # (d,)
-    centres = None
+    centres = kernel = None
 
     @classmethod
     def drawn(cls, kernel: Kernel, X: Rows, size: int, rng: np.random.Generator) -> "Fourier":
@@ -213,7 +214,9 @@ def rebuild(plain: dict[str, Any], kernel: Kernel, centres: Points) -> FeatureMa
 
 
 def squared_norms(features: FeatureMap, X: Rows) -> Floats:
-    return np.concatenate([features.squared_norms(block) for _, block in blocks(X, 1)])
+    return np.concatenate(
+        [features.squared_norms(block) for _, block in blocks(X, 1, features.kernel)]
+    )
 
 
 def require_definite(unexplained: Floats, whole: Any) -> None:

@@ -36,6 +36,6 @@ def block_moments(
                 rows = members[start : start + height]
                 rest = np.ones((len(rows), 1 + targets.shape[1]))
                 rest[:, 1:] = targets[rows] - origin
-                block = features.summand(float_rows(X, rows))
+                block = features.summand(float_rows(X, rows, features.kernel))
                 _core.add_outer_products(sums[group], block, rest, weights[rows] / unit)
     return sums

@@ -1,0 +1,85 @@
+"""Columns of dates and durations."""
+
+import dask.array as da
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+
+import kernelpath as kp
+from helpers import assert_close
+
+DAYS = np.datetime64("2020-01-01") + np.arange(0, 400, 5)[:, None]
+Y = np.sin(np.arange(80) / 8)
+
+CONTAINERS = {
+    "array": lambda times: times,
+    "list": lambda times: [list(row) for row in times],
+    "pandas": lambda times: pd.DataFrame({"when": times[:, 0]}),
+    "zoned": lambda times: pd.DataFrame({"when": pd.to_datetime(times[:, 0], utc=True)}),
+    "mixed": lambda times: pd.DataFrame({"size": 1.0, "when": times[:, 0]}),
+    "polars": lambda times: pl.DataFrame({"size": np.ones(len(times)), "when": times[:, 0]}),
+}
+every_container = pytest.mark.parametrize("container", CONTAINERS.values(), ids=CONTAINERS)
+
+
+@every_container
+@pytest.mark.parametrize(
+    "model",
+    [kp.KernelRegressor(), kp.KernelRegressor(n_components=20), kp.OnlineKernelRegressor()],
+    ids=["exact", "sketch", "online"],
+)
+@pytest.mark.parametrize(("fitted", "asked"), [("ns", "ms"), ("ms", "ns"), ("us", "ms")])
+def test_a_prediction_is_the_same_in_any_unit(container, model, fitted, asked, tmp_path):
+    times = DAYS.astype(f"M8[{fitted}]")
+    numbers = times.astype(float)
+    if np.shape(container(times))[1] == 2:
+        numbers = np.column_stack([np.ones(80), numbers])
+    model.set_params(gamma=4 / times.astype(float).var())
+    expected = model.fit(numbers, Y).predict(numbers)
+    kp.save(model.fit(container(times), Y), tmp_path / "model.kp")
+    predicted = kp.load(tmp_path / "model.kp").predict(container(DAYS.astype(f"M8[{asked}]")))
+    assert_close(predicted, expected, 1e-9)
+
+
+def test_every_way_in_converts_the_unit():
+    fine = DAYS.astype("M8[ns]")
+    model = kp.KernelRegressor().fit(fine, Y, X_val=DAYS, y_val=Y)
+    assert model.path_.validation_error.min() < 1e-3
+    lazy = model.predict(da.from_array(DAYS, chunks=30)).compute(scheduler="synchronous")
+    assert_close(lazy, model.predict(fine), 1e-9)
+    assert kp.KernelRegressor(centers=DAYS[::4]).fit(fine, Y).score(DAYS, Y) > 0.99
+    K = kp.Gram(DAYS, fine[:3], gamma=1e-3).toarray()
+    assert_close(K, np.exp(-1e-3 * (DAYS - DAYS[:3].T).astype(float) ** 2), 1e-12)
+
+
+def test_parts_of_a_coarse_unit_count():
+    months = np.datetime64("2021-01") + np.arange(80)[:, None]
+    model = kp.KernelRegressor(alpha=0.1).fit(months, Y)
+    halfway = model.predict(np.array([["2021-02-15"]], "M8[D]"))
+    assert_close(halfway, model.predict(months[1:2].astype(float) + 0.5), 1e-12)
+    model.fit(months.astype("M8[s]"), Y)
+    assert_close(model.predict(months), model.predict(months.astype("M8[s]")), 1e-12)
+    model.fit(DAYS - DAYS[0], Y)
+    assert_close(model.predict(np.array([[36]], "m8[h]")), model.predict([[1.5]]), 1e-12)
+
+
+@every_container
+def test_a_missing_time_names_its_column(container):
+    times = DAYS.astype("M8[ms]")
+    model = kp.KernelRegressor(n_iter=3).fit(container(times), Y)
+    times[7] = np.datetime64("NaT")
+    for call in model.predict, kp.Gram, lambda X: model.fit(X, Y):
+        with pytest.raises(ValueError, match=r"^X's column (0|'when') has missing times"):
+            call(container(times))
+
+
+def test_times_that_do_not_match_the_fit():
+    durations = (DAYS - DAYS[0])[:, 0]
+    with pytest.raises(ValueError, match=r"timedelta64.*cannot be expressed in datetime64"):
+        kp.KernelRegressor(n_iter=3).fit(DAYS, Y).predict(durations[:, None])
+    with pytest.warns(UserWarning, match="where the fit had numbers"):
+        kp.KernelRegressor(n_iter=3).fit(DAYS.astype(float), Y).predict(DAYS)
+    durations[3] = np.timedelta64("NaT")
+    with pytest.raises(ValueError, match=r"^y.*NaT"):
+        kp.KernelRegressor().fit(DAYS, durations)
