@@ -43,6 +43,16 @@ def cauchy_kernel(A, B):
     return 1 / (1 + ((A[:, None] - B) ** 2).mean(axis=2))
 
 
+def kernel_options(kernel, **arguments):
+    """The kernel, and those of the arguments that it has. The others would warn."""
+    own = {
+        "poly": arguments,
+        "spline": ["degree"],
+        **{name: ["gamma"] for name in STATIONARY_KERNELS},
+    }
+    return {"kernel": kernel, **{k: v for k, v in arguments.items() if k in own.get(kernel, ())}}
+
+
 @cache
 def _thread_pools():
     return ThreadpoolController()

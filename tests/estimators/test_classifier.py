@@ -13,7 +13,7 @@ from sklearn.svm import SVC
 
 import kernelpath as kp
 from estimator_helpers import classification_problem
-from helpers import KERNELS, assert_close
+from helpers import KERNELS, assert_close, kernel_options
 
 both_losses = pytest.mark.parametrize("loss", ["squared", "logistic"])
 two_and_three = pytest.mark.parametrize("classes", [2, 3])
@@ -61,7 +61,7 @@ def test_any_labels_come_back(convert):
         (pd.Series(["a", "b", None, "a"], dtype="string"), "missing"),
         (np.array(["a", 1, 1, "a"], object), "mixed"),
         (np.ma.masked_equal([0, 1, 2, 1], 2), "masked"),
-        (np.eye(4), "1d array"),
+        (np.arange(8).reshape(4, 2), "only 0 and 1"),
         ([0, 1, 0], "3 rows"),
         ([1, 1, 1, 1], "only 1 class"),
     ],
@@ -78,8 +78,9 @@ def test_weights_drop_and_repeat_rows_and_whole_classes(rng, loss):
     model = kp.KernelClassifier(loss=loss, n_iter=20, class_weight="balanced")
     expected = model.fit(np.repeat(X, counts, axis=0), np.repeat(y, counts)).decision_function(X)
     for weights in counts, 1000 * counts:
-        assert_close(model.fit(X, y, sample_weight=weights).decision_function(X), expected, 1e-10)
-        assert model.classes_.tolist() == [0, 2, 3]
+        values = model.fit(X, y, sample_weight=weights).decision_function(X)
+        assert_close(values[:, [0, 2, 3]], expected, 1e-10)
+        assert model.classes_.tolist() == [0, 1, 2, 3]
 
 
 def test_class_weights_are_sample_weights():
@@ -287,7 +288,7 @@ def test_the_automatic_step_is_stable_on_a_huge_cubic_kernel(loss):
 @pytest.mark.parametrize("kernel", KERNELS)
 def test_every_kernel_and_its_parameters_reach_the_model(kernel):
     X, y = classification_problem(40)
-    options = {"kernel": kernel, "gamma": 0.7, "degree": 2, "coef0": 0.5}
+    options = kernel_options(kernel, gamma=0.7, degree=2, coef0=0.5)
     model = kp.KernelClassifier(n_iter=5, **options).fit(X, y)
     expected = kp.reference.gram(X, **options) @ model.dual_coef_ + model.intercept_
     assert_close(model.decision_function(X), expected, 1e-10)

@@ -19,6 +19,8 @@ CHECKED = [kind() for kind in ESTIMATORS + ONLINE]
 CHECKED += [ONLINE[0](n_components=40), ONLINE[1](n_components=60, sketch="fourier")]
 
 
+# Some checks fit on iris, whose rows are sorted by class.
+@pytest.mark.filterwarnings("ignore:The rows seem to be sorted")
 # scikit-learn 1.6's parametrize_with_checks hands pytest a generator, which it warns of.
 @pytest.mark.parametrize(
     ("estimator", "check"),

@@ -15,11 +15,13 @@ def half_width(model, X, coverage=0.9):
     return (upper - lower)[0] / 2
 
 
-@pytest.mark.parametrize("options", [{}, {"solver": "direct"}, {"loss": "huber"}], ids=str)
+@pytest.mark.parametrize(
+    "options", [{}, {"solver": "direct"}, {"loss": "huber", "huber_delta": 50.0}], ids=str
+)
 def test_the_width_is_the_conformal_rank_of_each_targets_out_of_fold_residuals(options):
     X, y = regression_problem(99, targets=2)
     y *= [1, 1000]
-    options = {"gamma": 0.3, "method": "nesterov", "huber_delta": 50.0, **options}
+    options = {"gamma": 0.3, "method": "nesterov", **options}
     model = kp.KernelRegressor(cv=KFold(3), **options).fit(X, y)
     fixed = kp.KernelRegressor(n_iter=model.n_iter_, **options)
     sizes = np.sort(abs(y - cross_val_predict(fixed, X, y, cv=KFold(3))), axis=0)

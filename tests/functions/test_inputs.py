@@ -7,7 +7,14 @@ import pytest
 from scipy.sparse.linalg import LinearOperator, aslinearoperator
 
 import kernelpath as kp
-from helpers import KERNELS, METHODS, assert_close, cauchy_kernel, regression_problem
+from helpers import (
+    KERNELS,
+    METHODS,
+    assert_close,
+    cauchy_kernel,
+    kernel_options,
+    regression_problem,
+)
 
 
 def by_function(X, y, sample_weight=None, **kernel):
@@ -344,8 +351,8 @@ def test_changing_the_inputs_afterwards_changes_nothing(kernel):
     X = kp.reference.gram(X) if kernel == "precomputed" else X
     gamma, weights, original = np.full(X.shape[1], 0.3), np.ones(30), X.copy()
     expected = kp.reference.gram(original, kernel=kernel, gamma=gamma)
-    K = kp.Gram(X, kernel=kernel, gamma=gamma)
-    model = kp.KernelRegressor(n_iter=5, kernel=kernel, gamma=gamma).fit(X, y, weights)
+    K = kp.Gram(X, **kernel_options(kernel, gamma=gamma))
+    model = kp.KernelRegressor(n_iter=5, **kernel_options(kernel, gamma=gamma)).fit(X, y, weights)
     predictions, stages = model.predict(original), list(model.staged_predict(original))
     for array in (X, y, gamma, weights):
         array[:] = 7

@@ -8,7 +8,7 @@ from scipy.sparse.linalg import LinearOperator, eigsh
 from sklearn.metrics.pairwise import pairwise_kernels
 
 import kernelpath as kp
-from helpers import DTYPES, KERNELS, TOLERANCE, assert_close, cauchy_kernel
+from helpers import DTYPES, KERNELS, TOLERANCE, assert_close, cauchy_kernel, kernel_options
 
 both_precisions = pytest.mark.parametrize("dtype", DTYPES)
 both_storages = pytest.mark.parametrize("storage", ["free", "cached"])
@@ -40,7 +40,7 @@ def check_operator(K, expected, columns=(1, 5)):
 @pytest.mark.parametrize("kernel", [*KERNELS, cauchy_kernel])
 def test_every_kernel_matches_a_direct_sum(kernel, storage, dtype, threads, rng):
     X, Z = points(rng, 270, 3, dtype), points(rng, 141, 3, dtype)
-    options = {"kernel": kernel, "gamma": 0.3, "degree": 2, "coef0": 0.5}
+    options = kernel_options(kernel, gamma=0.3, degree=2, coef0=0.5)
     for columns in (None, Z):
         K = kp.Gram(X, columns, storage=storage, **options)
         assert (K.storage, K.dtype) == (storage, dtype)

@@ -11,7 +11,7 @@ from sklearn.linear_model import SGDRegressor
 
 import kernelpath as kp
 from estimator_helpers import classification_problem, decision_values
-from helpers import KERNELS, assert_close, cauchy_kernel, regression_problem
+from helpers import KERNELS, assert_close, cauchy_kernel, kernel_options, regression_problem
 from online_helpers import ONLINE, assert_same_model, feed, stream_problem
 
 Regressor, Classifier = ONLINE
@@ -47,7 +47,7 @@ def test_without_an_intercept_it_is_the_plain_recursion(kernel, average):
     X, Y = regression_problem(270, targets=2)
     K = kp.reference.gram(X, kernel=kernel, gamma=0.3)
     options = {"step": 1 / K.diagonal().max(), "decay": 0.2, "average": average}
-    model = Regressor(kernel=kernel, gamma=0.3, fit_intercept=False, **options).fit(X, Y)
+    model = Regressor(**kernel_options(kernel, gamma=0.3), fit_intercept=False, **options).fit(X, Y)
     expected = kp.reference.stochastic_approximation(K, Y, **options)
     assert_close(model.dual_coef_, expected, 1e-10)
     assert_close(model.predict(X), K @ expected, 1e-10)
@@ -59,7 +59,7 @@ def test_the_regressor_against_the_recursion_written_out(kernel, average):
     (X, Y), weights = regression_problem(100, targets=2), some_weights(100)
     K = kp.reference.gram(X, kernel=kernel, gamma=0.3)
     a, intercept, predictions = written_out(K, Y + 3, weights, 0.05, 0.1, average)
-    model = Regressor(kernel=kernel, gamma=0.3, step=0.05, decay=0.1, average=average)
+    model = Regressor(**kernel_options(kernel, gamma=0.3), step=0.05, decay=0.1, average=average)
     model.fit(X, Y + 3, weights)
     assert_close(model.dual_coef_, a, 1e-11)
     assert_close(model.intercept_, intercept, 1e-11)
@@ -103,7 +103,7 @@ def test_the_squared_loss_fits_signs_and_races_by_the_margin(classes):
     [
         (Regressor, {}),
         (Regressor, {"kernel": "poly", "decay": 0.3}),
-        (Regressor, {"kernel": "linear", "step": "bound", "average": True}),
+        (Regressor, {"kernel": "linear", "gamma": "scale", "step": "bound", "average": True}),
         (Classifier, {"class_weight": "balanced"}),
         (Classifier, {"loss": "logistic", "class_weight": {1: 3.0, 2: 0.5}}),
     ],
@@ -111,9 +111,10 @@ def test_the_squared_loss_fits_signs_and_races_by_the_margin(classes):
 def test_chunks_of_1_and_7_and_all_give_the_same_model(kind, options):
     X, y = stream_problem(kind, 275)
     weights = some_weights(275) * (np.arange(275) % 50 != 9)
-    whole = kind(gamma=0.3, **options).fit(X, y, weights)
+    options = {"gamma": 0.3, **options}
+    whole = kind(**options).fit(X, y, weights)
     for size in (1, 7, 275):
-        assert_same_model(feed(kind(gamma=0.3, **options), X, y, size, weights), whole, 1e-10)
+        assert_same_model(feed(kind(**options), X, y, size, weights), whole, 1e-10)
 
 
 @pytest.mark.parametrize("kind", ONLINE)
@@ -249,10 +250,10 @@ def test_a_given_step_that_diverges_is_named(kind):
 def test_sparse_chunks_give_the_dense_model(kind, kernel):
     X, y = stream_problem(kind)
     X = X * (X > 0)  # the rows of zeros have k(x, x) = 0 under the linear kernel
-    model = feed(kind(kernel=kernel, gamma=0.3), sparse.csr_matrix(X[:100]), y[:100], 7)
+    model = feed(kind(**kernel_options(kernel, gamma=0.3)), sparse.csr_matrix(X[:100]), y[:100], 7)
     model.partial_fit(X[100:], y[100:])
     assert sparse.issparse(model.X_fit_)
-    assert_same_model(model, kind(kernel=kernel, gamma=0.3).fit(X, y), 1e-10)
+    assert_same_model(model, kind(**kernel_options(kernel, gamma=0.3)).fit(X, y), 1e-10)
 
 
 def test_float32_points_stay_so_until_a_chunk_is_float64():

@@ -157,7 +157,7 @@ def test_the_seed_matters_and_fit_can_drop_the_sketch(sketch):
     assert abs(one.predict(X) - other.predict(X)).max() > 1e-3
     with pytest.raises(ValueError, match="n_components has changed"):
         one.set_params(n_components=None).partial_fit(X, y)
-    assert_same_model(one.fit(X, y), Regressor().fit(X, y), 0)
+    assert_same_model(one.set_params(sketch="nystroem").fit(X, y), Regressor().fit(X, y), 0)
 
 
 @pytest.mark.parametrize(

@@ -66,8 +66,9 @@ def test_the_plot_marks_the_chosen_model(data, n_iter, targets):
     ("rule", "label"), [("gcv", "GCV (solid)"), ("discrepancy", "training error")]
 )
 def test_the_plot_draws_a_criterion_only_if_it_is_an_error(data, rule, label):
+    noise = None if rule == "gcv" else 1e-6
     with pytest.warns(ConvergenceWarning, match="max_products"):
-        model = kp.KernelRegressor(n_iter=rule, noise_std=1e-6, max_products=4).fit(*data)
+        model = kp.KernelRegressor(n_iter=rule, noise_std=noise, max_products=4).fit(*data)
     axes = kp.plot_path(model)
     assert axes.get_ylabel().startswith(label)
     matplotlib.pyplot.close(axes.figure)

@@ -61,7 +61,8 @@ def test_rademacher_stops_before_the_critical_radius(data, rkhs_norm):
 
 @pytest.mark.parametrize("rule", ["gcv", "discrepancy", "rademacher"])
 def test_rules_estimate_the_noise_and_agree_between_solvers(data, rule):
-    model, direct = (fit(data, n_iter=rule, rkhs_norm=3, solver=s) for s in ("krylov", "direct"))
+    norm = 3 if rule == "rademacher" else 1
+    model, direct = (fit(data, n_iter=rule, rkhs_norm=norm, solver=s) for s in ("krylov", "direct"))
     assert np.sqrt(np.mean((model.predict(data[0]) - data[2]) ** 2)) < NOISE / 2
     assert model.path_.noise_std == pytest.approx(NOISE, rel=0.1)
     assert_close(direct.predict(data[0]), model.predict(data[0]), 1e-6)

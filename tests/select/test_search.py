@@ -280,7 +280,7 @@ def test_weights_drop_and_repeat_rows(options):
 
     def fit(rows, weights):
         splits = [(np.flatnonzero(rows % 3 != f), np.flatnonzero(rows % 3 == f)) for f in range(3)]
-        return kp.KernelRegressor(cv=splits, **options).fit(X[rows], y[rows], weights)
+        return kp.KernelRegressor(**(options or {"cv": splits})).fit(X[rows], y[rows], weights)
 
     weighted, repeated = fit(np.arange(len(y)), counts), fit(source, None)
     assert weighted.gamma_ == pytest.approx(repeated.gamma_)

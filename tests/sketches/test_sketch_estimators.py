@@ -130,10 +130,10 @@ def test_gcv_and_the_rademacher_rule_count_the_rows_and_not_the_features():
 def test_a_small_sketch_is_nearly_as_good_as_the_exact_model(sketch):
     points, y = regression_problem(1500)
     exact, sketched = (
-        kp.KernelRegressor(n_components=m, sketch=sketch, alpha=0.1)
+        kp.KernelRegressor(**options, alpha=0.1)
         .fit(points[:1000], y[:1000])
         .score(points[1000:], y[1000:])
-        for m in (None, 150)
+        for options in ({}, {"n_components": 150, "sketch": sketch})
     )
     assert sketched > exact - 0.02
 
@@ -226,7 +226,9 @@ def test_stored_models_predict_the_same(kind, sketch, tmp_path):
 
     # Neither does a fit outlast the next, nor do later arguments change it.
     expected = decision_values(kind(n_iter=5).fit(points, y), NEW)
-    model.set_params(n_components=None, n_iter=5).fit(points, y).set_params(n_components=3)
+    model.set_params(n_components=None, sketch="nystroem", n_iter=5).fit(points, y).set_params(
+        n_components=3
+    )
     np.testing.assert_array_equal(decision_values(model, NEW), expected)
 
 

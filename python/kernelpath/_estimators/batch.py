@@ -30,16 +30,27 @@ from .evaluation import FittedModel
 from .folds import cross_validation_folds
 from .idle import warn_of_idle_arguments
 from .report import fitted_choices, path_record
+from .scales import warn_of_another_scale
 from .settings import Settings
 from .stages import recipe_of
 
 
 class KernelModel(FittedModel):
+    cv: Any
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.pairwise = self.kernel == "precomputed"
         tags.input_tags.sparse = not tags.input_tags.pairwise
         return tags
+
+    def get_metadata_routing(self) -> Any:
+        """Return what `fit` asks of a router, which includes `groups` if the splitter does."""
+        request = super().get_metadata_routing()
+        if hasattr(self.cv, "get_metadata_routing") and request.fit.requests.get("groups") is None:
+            wanted = self.cv.get_metadata_routing().split.requests.get("groups")
+            request.fit.add_request(param="groups", alias=wanted)
+        return request
 
     def _check_rows(self, X: Any, held: ExitStack) -> Rows:
         """A Dask collection's partitions stay on the workers until `held` is closed."""
@@ -94,6 +105,8 @@ class KernelModel(FittedModel):
 
         folds = [Fold(weights)]
         if X_val is not None:
+            if not kernel.is_precomputed:
+                warn_of_another_scale(X, X_val)
             rows = np.arange(n, len(targets))
             shares = np.ones(len(rows)) if validation_weights is None else validation_weights
             folds = [Fold(weights, rows, shares=shares)]

@@ -1,28 +1,40 @@
 """Kernel classification that is regularised by stopping early."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack
-from functools import partial
 from typing import Any
 
 import numpy as np
 from sklearn.metrics import accuracy_score
-from sklearn.utils.validation import check_is_fitted
 
 from .._losses import LogisticLoss, Loss, SquaredLoss
 from .._select.scores import Score
 from .._typing import AnyArray, Floats, Indices
 from .._validation import check_choice, check_weights, computed
 from .batch import KernelModel
-from .class_scoring import ClassScorerScore, LogScore, MarginScore
+from .class_scorers import ClassScorerScore
+from .class_scoring import LogScore, MarginScore
 from .decisions import DecisionMixin
 from .labels import (
+    Coding,
     check_labels,
     class_factors,
     class_indices,
-    predicted_labels,
     signed_targets,
+    weighted_classes,
 )
+from .multilabel import (
+    EachLabel,
+    check_indicators,
+    combinations,
+    is_multilabel,
+    label_factors,
+    row_factors,
+)
+from .scorers import HeldOut
+
+# From labels to their targets of +-1, and to what multiplies their rows' weights.
+Coder = Callable[[AnyArray], tuple[Floats, Floats]]
 
 
 class KernelClassifier(DecisionMixin, KernelModel):
@@ -38,6 +50,7 @@ class KernelClassifier(DecisionMixin, KernelModel):
         `predict_proba`. It runs "gd" or "nesterov" on the direct solver.
     class_weight : dict or "balanced", optional
         Multiplies the sample weights of each class. "balanced" gives the classes equal totals.
+        For a 0/1 matrix y the columns' factors multiply, and a list gives each column its own dict.
     cv : int, splitter or (train, test) index pairs
         A number gives shuffled folds, which respect `groups` or else are stratified.
     scoring : str or callable, optional
@@ -47,7 +60,8 @@ class KernelClassifier(DecisionMixin, KernelModel):
     Attributes
     ----------
     classes_ : array
-        The sorted labels. One whose rows all have a `sample_weight` of 0 is left out.
+        The sorted labels. One whose rows all have a `sample_weight` of 0 is never predicted, and
+        has no column in `dual_coef_`. For a 0/1 matrix y, the numbers of its columns.
     dual_coef_, intercept_, X_fit_
         The decision function is intercept_ + k(x, X_fit_) @ dual_coef_.
     method_, n_iter_, alpha_, effective_time_, gamma_, step_, n_products_, path_
@@ -124,54 +138,94 @@ class KernelClassifier(DecisionMixin, KernelModel):
         y_val: Any = None,
         groups: Any = None,
     ) -> "KernelClassifier":
-        """Fit labels y, of shape (n,). `X_val` and `y_val` take the place of the folds."""
-        with self._all_or_nothing(), ExitStack() as held:
-            X = self._check_rows(X, held)
-            y, sample_weight, y_val, groups = computed(y, sample_weight, y_val, groups)
-            y = check_labels(y, X.shape[0])
-            weights = check_weights(sample_weight, len(y))
-            self.classes_ = classes = np.unique(y[weights > 0])
-            if len(classes) < 2:
-                raise ValueError("y has only 1 class of positive weight, and 2 are needed")
-            indices = class_indices(y, classes)
-            totals = np.bincount(indices[weights > 0], weights[weights > 0]).astype(float)
-            factors = class_factors(self.class_weight, classes, totals, y)
-            with np.errstate(over="ignore"):
-                weights = check_weights(weights * factors[indices], len(y))
+        """Fit labels y, of shape (n,), or a 0/1 matrix with a column for each label.
 
-            X_val, validation_weights = self._check_validation_points(X, X_val, y_val, held), None
-            if X_val is not None:
-                held_out = self._validation_indices(y_val, X_val.shape[0], factors)
-                indices, validation_weights = np.concatenate([indices, held_out]), factors[held_out]
-            loss, score = self._loss_and_score()
+        `X_val` and `y_val` take the place of the folds.
+        """
+        with self._all_or_nothing(), ExitStack() as held:
+            points = self._check_rows(X, held)
+            y, sample_weight, y_val, groups = computed(y, sample_weight, y_val, groups)
+            self._multilabel = is_multilabel(y)
+            labels = (check_indicators if self._multilabel else check_labels)(y, points.shape[0])
+            row_weights = check_weights(sample_weight, len(labels))
+            encode = (self._label_coder if self._multilabel else self._class_coder)(
+                labels, row_weights
+            )
+            targets, factors = encode(labels)
+            with np.errstate(over="ignore"):
+                weights = check_weights(row_weights * factors, len(labels))
+
+            held_out, shares = HeldOut(X, y, points, 0, self.kernel == "precomputed"), None
+            validation = self._check_validation_points(points, X_val, y_val, held)
+            if validation is not None:
+                more, shares = encode(self._validation_labels(y_val, validation.shape[0]))
+                if not shares.any():
+                    raise ValueError("y_val has only classes whose weight is 0")
+                targets = np.concatenate([targets, more])
+                held_out = HeldOut(X_val, y_val, validation, len(labels))
+            loss, score = self._loss_and_score(held_out)
+            stratifies = self._multilabel and not hasattr(self.cv, "split")
             self._fit_function(
-                X,
-                X_val,
-                signed_targets(indices, len(classes)),
+                points,
+                validation,
+                targets,
                 weights,
-                split_on=y,
+                split_on=combinations(labels) if stratifies else labels,
                 groups=groups,
                 loss=loss,
                 score=score,
-                validation_weights=validation_weights,
+                validation_weights=shares,
             )
+            if isinstance(score, ClassScorerScore):
+                score.review(self.path_, row_weights if validation is None else None)
         return self
 
-    def _validation_indices(self, y_val: Any, rows: int, factors: Floats) -> Indices:
-        labels = check_labels(y_val, rows, "y_val")
-        indices = class_indices(labels, self.classes_)
-        if indices.min() < 0:
-            raise ValueError(f"y_val has labels that y lacks: {np.unique(labels[indices < 0])}")
-        if not factors[indices].any():
-            raise ValueError("y_val has only classes whose class_weight is 0")
-        return indices
+    def _class_coder(self, y: AnyArray, weights: Floats) -> Coder:
+        self.classes_, self._fitted_classes = weighted_classes(y, weights)
+        fitted = self.classes_[self._fitted_classes]
+        totals = np.bincount(class_indices(y, fitted)[weights > 0], weights[weights > 0]).astype(
+            float
+        )
+        factors = np.append(class_factors(self.class_weight, fitted, totals, y), 0)
 
-    def _loss_and_score(self) -> tuple[Loss, Score]:
+        def encode(labels: AnyArray) -> tuple[Floats, Floats]:
+            indices = class_indices(labels, fitted)  # -1, and so a factor of 0, for the others
+            return signed_targets(indices, len(fitted)), factors[indices]
+
+        return encode
+
+    def _label_coder(self, Y: Indices, weights: Floats) -> Coder:
+        self.classes_, self._fitted_classes = np.arange(Y.shape[1]), np.ones(Y.shape[1], bool)
+        factors = label_factors(self.class_weight, Y, weights)
+        return lambda labels: (2.0 * labels - 1, row_factors(factors, labels))
+
+    def _validation_labels(self, y_val: Any, rows: int) -> AnyArray:
+        if self._multilabel:
+            labels = check_indicators(y_val, rows, "y_val")
+            if labels.shape[1:] != self.classes_.shape:
+                raise ValueError(
+                    f"y_val has shape {labels.shape}, but y has {len(self.classes_)} labels"
+                )
+            return labels
+        labels = check_labels(y_val, rows, "y_val")
+        if (unknown := class_indices(labels, self.classes_) < 0).any():
+            raise ValueError(f"y_val has labels that y lacks: {np.unique(labels[unknown])}")
+        return labels
+
+    def _loss_and_score(self, held_out: HeldOut) -> tuple[Loss, Score]:
         logistic = check_choice(self.loss, "loss", ("squared", "logistic")) == "logistic"
-        loss = LogisticLoss(len(self.classes_)) if logistic else SquaredLoss()
+        coding = Coding(self.classes_, self._fitted_classes, self._multilabel, logistic)
+        count = 2 if self._multilabel else max(int(coding.fitted.sum()), 2)
+        loss = LogisticLoss(count) if logistic else SquaredLoss()
         if self.scoring is not None:
-            return loss, ClassScorerScore(self.scoring, self.classes_, logistic=logistic)
-        return loss, LogScore() if logistic else MarginScore()
+            return loss, ClassScorerScore(self.scoring, held_out, coding)
+        score = LogScore() if logistic else MarginScore()
+        return loss, EachLabel(score) if self._multilabel else score
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = True
+        return tags
 
     @property
     def _loss_in_use(self) -> Any:
@@ -184,9 +238,8 @@ class KernelClassifier(DecisionMixin, KernelModel):
 
     def staged_decision_function(self, X: Any) -> Iterator[Floats]:
         """Yield the decision values at each row of `path_`. This costs about as much as a fit."""
-        return self._staged_function_values(X)
+        return self._staged_function_values(X, self._coding.decisions)
 
     def staged_predict(self, X: Any) -> Iterator[AnyArray]:
         """Yield the labels at each row of `path_`. This costs about as much as a fit."""
-        check_is_fitted(self)
-        return self._staged_function_values(X, partial(predicted_labels, classes=self.classes_))
+        return self._staged_function_values(X, self._coding.labels)

@@ -8,8 +8,7 @@ from typing import Any
 
 from .._kernels import Kernel
 from .._methods import METHODS
-from .._select.rules.rademacher import Rademacher
-from .._select.rules.threshold import ThresholdRule
+from .._select.rules import RULES
 from .._validation import is_default
 from .settings import Settings
 
@@ -41,6 +40,11 @@ class Use:
         method, n_iter, gamma = (self.given[name] for name in ("method", "n_iter", "gamma"))
         return not (is_default(method, "auto") or isinstance(n_iter, str) or isinstance(gamma, str))
 
+    def stops_by(self, *rules: str) -> bool:
+        """Whether the model is given, or is chosen by one of these rules."""
+        rule = self.settings.rule
+        return not rule.searches or type(rule) in (RULES[name] for name in rules)
+
     def runs(self, parameter: str) -> bool:
         return any(METHODS[method.name] == parameter for method in self.settings.rule.methods)
 
@@ -67,11 +71,11 @@ _BATCH_READERS: dict[str, tuple[Callable[[Use], bool], str]] = {
     "momentum": (lambda use: use.runs("momentum"), 'it needs method="heavy_ball"'),
     "huber_delta": (lambda use: use.given["loss"] == "huber", 'it needs loss="huber"'),
     "noise_std": (
-        lambda use: isinstance(use.settings.rule, ThresholdRule),
+        lambda use: not use.stops_by("cv", "gcv"),
         'it needs n_iter="discrepancy" or "rademacher"',
     ),
     "rkhs_norm": (
-        lambda use: isinstance(use.settings.rule, Rademacher),
+        lambda use: not use.stops_by("cv", "gcv", "discrepancy"),
         'it needs n_iter="rademacher"',
     ),
     "cv": (lambda use: use.makes_folds, _FOLDS),

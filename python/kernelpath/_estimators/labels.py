@@ -1,15 +1,19 @@
 """Class labels as targets of +-1, and decision values as labels and probabilities."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.special import log_softmax
+from scipy.special import log_expit, log_softmax
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import assert_all_finite, column_or_1d
 
-from .._typing import AnyArray, Floats, Indices
+from .._typing import AnyArray, Floats, Indices, Mask
 from .._validation import check_number
+
+# A logit this far below the others has a probability of exactly 0.
+_IMPOSSIBLE = 750.0
 
 
 def check_labels(y: Any, rows: int, name: str = "y") -> AnyArray:
@@ -36,6 +40,14 @@ def check_labels(y: Any, rows: int, name: str = "y") -> AnyArray:
     return labels
 
 
+def weighted_classes(y: AnyArray, weights: Floats) -> tuple[AnyArray, Mask]:
+    """Every label, and whether it has a row of positive weight."""
+    classes, indices = np.unique(y, return_inverse=True)
+    if len(classes) < 2:
+        raise ValueError("y has only 1 class, and 2 are needed")
+    return classes, np.bincount(indices, weights) > 0
+
+
 def class_indices(labels: AnyArray, classes: AnyArray) -> Indices:
     """Each label's place in `classes`, or -1."""
     places = {label: index for index, label in enumerate(classes.tolist())}
@@ -58,7 +70,7 @@ def class_factors(class_weight: Any, classes: AnyArray, totals: Floats, seen: An
         check_number(class_weight.get(label, 1), f"class_weight[{label!r}]", at_least=0)
         for label in classes.tolist()
     ]
-    if np.count_nonzero(factors) < 2:
+    if np.count_nonzero(factors) < min(len(classes), 2):
         raise ValueError("class_weight must be positive for at least 2 classes")
     return np.array(factors)
 
@@ -66,15 +78,48 @@ def class_factors(class_weight: Any, classes: AnyArray, totals: Floats, seen: An
 def signed_targets(indices: Indices, count: int) -> Floats:
     """+1 for a row's class and -1 for the others. Two classes need only the second's column."""
     targets = np.where(indices[:, None] == np.arange(count), 1.0, -1.0)
-    return targets[:, 1] if count == 2 else targets
+    return targets[:, -1] if count <= 2 else targets
 
 
-def predicted_labels(values: Floats, classes: AnyArray) -> AnyArray:
-    indices = (values > 0).astype(np.intp) if values.ndim == 1 else values.argmax(axis=1)
-    return np.asarray(classes[indices])
+@dataclass(frozen=True)
+class Coding:
+    """What the columns of the fitted function mean. Only the `fitted` classes have any."""
 
+    classes: AnyArray
+    fitted: Mask
+    multilabel: bool = False
+    logistic: bool = False
 
-def log_probabilities(values: Floats) -> Floats:
-    """Of shape (rows, classes), from the decision values of the logistic loss."""
-    logits = np.column_stack([np.zeros_like(values), values]) if values.ndim == 1 else values
-    return np.asarray(log_softmax(logits, axis=1))
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """Of the function's value at one row."""
+        count = int(self.fitted.sum())
+        return (count,) if self.multilabel or count > 2 else ()
+
+    def decisions(self, values: Floats) -> Floats:
+        """A column for each class, or one for two. A class that was not fitted is always last."""
+        if self.fitted.all():
+            return np.array(values)
+        if self.fitted.sum() == 1:
+            values = np.zeros((len(values), 1))
+        elif values.ndim == 1:
+            values = np.column_stack([-values, values]) / (2 if self.logistic else 1)
+        lowest = values.min(axis=1, keepdims=True) - (_IMPOSSIBLE if self.logistic else 1)
+        every = np.repeat(lowest, len(self.classes), axis=1)
+        every[:, self.fitted] = values
+        return every[:, 1] - every[:, 0] if len(self.classes) == 2 else every
+
+    def labels(self, values: Floats) -> AnyArray:
+        values = self.decisions(values)
+        if self.multilabel:
+            return (values > 0).astype(int)
+        indices = (values > 0).astype(np.intp) if values.ndim == 1 else values.argmax(axis=1)
+        return np.asarray(self.classes[indices])
+
+    def log_probabilities(self, values: Floats) -> Floats:
+        """Of shape (rows, classes), from the values of the logistic loss."""
+        values = self.decisions(values)
+        if self.multilabel:
+            return np.asarray(log_expit(values))
+        logits = np.column_stack([np.zeros_like(values), values]) if values.ndim == 1 else values
+        return np.asarray(log_softmax(logits, axis=1))

@@ -24,7 +24,8 @@ from .._validation import (
 )
 from .batch import KernelModel
 from .intervals import half_widths, held_out_residuals
-from .scoring import HuberScore, ScorerScore
+from .scorers import HeldOut, ScorerScore
+from .scoring import HuberScore
 
 
 class KernelRegressor(MultiOutputMixin, RegressorMixin, KernelModel):
@@ -57,7 +58,8 @@ class KernelRegressor(MultiOutputMixin, RegressorMixin, KernelModel):
     cv : int, splitter or (train, test) index pairs
         A number gives shuffled folds, which respect `groups`.
     scoring : str or callable, optional
-        A scikit-learn scorer that the folds are judged by, in place of the loss.
+        A scikit-learn scorer or a function f(estimator, X, y), which judges the folds in place
+        of the loss, one target at a time. A candidate outside the score's domain loses.
     noise_std, rkhs_norm : float
         The noise level (estimated if None) and the target's norm, for the last two rules.
     solver : "auto", "direct" or "krylov"
@@ -171,20 +173,23 @@ class KernelRegressor(MultiOutputMixin, RegressorMixin, KernelModel):
     ) -> "KernelRegressor":
         """Fit y, of shape (n,) or (n, k). `X_val` and `y_val` take the place of the folds."""
         with self._all_or_nothing(), ExitStack() as held:
-            X = self._check_rows(X, held)
+            points = self._check_rows(X, held)
             y, sample_weight, y_val, groups = computed(y, sample_weight, y_val, groups)
-            targets = y = check_targets(y, X.shape[0])
+            held_out = HeldOut(X, y, points, 0, self.kernel == "precomputed")
+            targets = y = check_targets(y, points.shape[0])
             weights = check_weights(sample_weight, len(y))
-            X_val = self._check_validation_points(X, X_val, y_val, held)
-            if X_val is not None:
-                y_val = check_targets(y_val, X_val.shape[0], "y_val")
+            validation = self._check_validation_points(points, X_val, y_val, held)
+            if validation is not None:
+                held_out = HeldOut(X_val, y_val, validation, len(y))
+                y_val = check_targets(y_val, validation.shape[0], "y_val")
                 if y_val.shape[1:] != y.shape[1:]:
                     raise ValueError(f"y_val has shape {y_val.shape}, but y has shape {y.shape}")
                 targets = np.concatenate([y, y_val])
-            loss, score = self._loss_and_score(y.reshape(len(y), -1), weights / weights.sum())
+            Y, p = y.reshape(len(y), -1), weights / weights.sum()
+            loss, score = self._loss_and_score(Y, p, held_out)
             result = self._fit_function(
-                X,
-                X_val,
+                points,
+                validation,
                 targets,
                 weights,
                 split_on=y,
@@ -192,6 +197,8 @@ class KernelRegressor(MultiOutputMixin, RegressorMixin, KernelModel):
                 loss=loss,
                 score=score,
             )
+            if isinstance(score, ScorerScore):
+                score.review(self.path_, weights if validation is None else None)
             most = 2 * MOST_HELD_OUT if self._wants_sketch else None
             self._residuals = held_out_residuals(result, most)
             self.huber_delta_: float | Floats | None = None
@@ -199,13 +206,13 @@ class KernelRegressor(MultiOutputMixin, RegressorMixin, KernelModel):
                 self.huber_delta_ = float(loss.delta[0]) if y.ndim == 1 else loss.delta.copy()
         return self
 
-    def _loss_and_score(self, Y: Floats, p: Floats) -> tuple[Loss, Score]:
+    def _loss_and_score(self, Y: Floats, p: Floats, held_out: HeldOut) -> tuple[Loss, Score]:
         delta = self.huber_delta
         if isinstance(delta, str):
             check_choice(delta, "huber_delta", ("auto",))
         else:
             delta = check_number(delta, "huber_delta", above=0)
-        scorer = None if self.scoring is None else ScorerScore(self.scoring)
+        scorer = None if self.scoring is None else ScorerScore(self.scoring, held_out)
         if check_choice(self.loss, "loss", ("squared", "huber")) == "squared":
             return SquaredLoss(), scorer or MeanSquaredError()
         deltas = automatic_delta(Y, p) if isinstance(delta, str) else np.full(Y.shape[1], delta)

@@ -48,7 +48,7 @@ def path_record(result: Result, rule: Rule, single: bool) -> Bunch:
         values = values * np.where(values == 0, 1, units)
         return values.mean(axis=-1) if single else values
 
-    with np.errstate(over="ignore", under="ignore"):
+    with np.errstate(over="ignore", under="ignore", invalid="ignore"):
         path.training_error = shown(table.training_error, problem.scale**2)
         path.solver_error = shown(table.solver_error, problem.scale)
         if problem.judged:

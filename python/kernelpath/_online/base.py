@@ -15,9 +15,17 @@ from .._kernels import Kernel
 from .._sketches.blocks import block_height, float_rows
 from .._sketches.choice import Sketch
 from .._sketches.features import FeatureMap, rebuild
-from .._typing import Floats, Points, Rows
-from .._validation import check_choice, check_integer, check_seed, check_weights, require_floats
+from .._typing import Floats, Indices, Points, Rows
+from .._validation import (
+    check_choice,
+    check_flag,
+    check_integer,
+    check_seed,
+    check_weights,
+    require_floats,
+)
 from .growth import Room
+from .order import warn_of_sorted_rows
 from .race import longest_sweep, stream_settings
 
 # A stream is exact until it has this many rows for each centre, and then chooses among them.
@@ -35,6 +43,8 @@ class OnlineModel(KernelEstimator):
 
     _NOT_STORED = ("_room",)
 
+    shuffle: bool
+    random_state: Any
     step_: Any
     average_: Any
     forgetting_: Any
@@ -84,6 +94,7 @@ class OnlineModel(KernelEstimator):
         """Become the model of no rows."""
         given = self.get_params(deep=False)
         seed = check_seed(given.pop("random_state"))  # read only here: a generator moves on
+        check_flag(given.pop("shuffle"), "shuffle")  # it is for `fit` alone
         self._arguments = {
             name: value if callable(value) else copy.deepcopy(value)
             for name, value in given.items()
@@ -130,9 +141,30 @@ class OnlineModel(KernelEstimator):
             self._updates = features.coefficients(self._updates)
             self._features, self._plan = None, plan
 
-    def _learn(self, X: Rows, targets: Floats, weights: Floats) -> None:
-        """Predict, score and learn each row in turn. A row of weight 0 is as if it never came."""
+    def _learn(self, X: Rows, targets: Floats, weights: Floats, whole: bool) -> None:
+        """A row of weight 0 is as if it never came. The rows of `fit` are the `whole` stream."""
         rows, Y = np.flatnonzero(weights), targets.reshape(len(weights), -1)
+        if whole and self.shuffle:
+            rows = np.random.default_rng(check_seed(self.random_state)).permutation(rows)
+        self._learn_rows(X, Y, weights, rows)
+
+        def errors(places: Indices) -> tuple[Floats, Floats]:
+            some = rows[places]
+            points = (
+                X[some] if self._awaited is None else float_rows(X, some, self._fitted_kernel())
+            )
+            values = self._function(self.dual_coef_, self.intercept_)(points)
+            return self._errors(values.reshape(len(some), -1), Y[some], weights[some])
+
+        if whole and not self.shuffle and (self._keeps == 1).all():  # forgetting means the order
+            warn_of_sorted_rows(X, Y[rows], errors, self.running_error_)
+
+    def _errors(self, values: Floats, Y: Floats, weights: Floats) -> tuple[Floats, Floats]:
+        """The error of these values and of the best constant, in `running_error_`'s terms."""
+        raise NotImplementedError
+
+    def _learn_rows(self, X: Rows, Y: Floats, weights: Floats, rows: Indices) -> None:
+        """Predict, score and learn each row in turn."""
         if len(rows) == 0:
             return
         kernel, stream = self._fitted_kernel(), self._stream()

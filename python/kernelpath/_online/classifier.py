@@ -10,6 +10,7 @@ from .._estimators.labels import (
     class_factors,
     class_indices,
     signed_targets,
+    weighted_classes,
 )
 from .._typing import AnyArray, Floats, Indices
 from .._validation import check_choice, require_floats
@@ -36,7 +37,7 @@ class OnlineKernelClassifier(DecisionMixin, OnlineModel):
     Attributes
     ----------
     classes_ : array
-        The sorted labels.
+        The sorted labels. One that has no weight in `fit` is never predicted.
     running_error_ : float
         The weighted share of rows, after the first, that were misclassified before being learned.
     """
@@ -57,6 +58,7 @@ class OnlineKernelClassifier(DecisionMixin, OnlineModel):
         n_components: int | None = None,
         sketch: str = "nystroem",
         centers: Any = None,
+        shuffle: bool = False,
         random_state: Any = 0,
         loss: str = "squared",
         class_weight: Any = None,
@@ -74,13 +76,17 @@ class OnlineKernelClassifier(DecisionMixin, OnlineModel):
         self.n_components = n_components
         self.sketch = sketch
         self.centers = centers
+        self.shuffle = shuffle
         self.random_state = random_state
         self.loss = loss
         self.class_weight = class_weight
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "OnlineKernelClassifier":
-        """Begin a new stream with these rows, in their order. y holds the labels."""
-        return self._fit_chunk(X, y, None, sample_weight, first=True)
+        """Begin a new stream with these rows, in their order unless `shuffle`.
+
+        y holds the labels.
+        """
+        return self._fit_chunk(X, y, None, sample_weight, first=True, whole=True)
 
     def partial_fit(
         self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None
@@ -98,33 +104,56 @@ class OnlineKernelClassifier(DecisionMixin, OnlineModel):
         return self._fit_chunk(X, y, classes, sample_weight, first=not self._has_begun)
 
     def _fit_chunk(
-        self, X: Any, y: Any, classes: AnyArray | None, weights: Any, first: bool
+        self,
+        X: Any,
+        y: Any,
+        classes: AnyArray | None,
+        weights: Any,
+        first: bool,
+        whole: bool = False,
     ) -> "OnlineKernelClassifier":
         with self._all_or_nothing():
             X, weights = self._check_chunk(X, weights, first)
             y = check_labels(y, X.shape[0])
             if first:
                 self._begin_classes(y, weights, classes)
-            indices = class_indices(y, self.classes_)
+            fitted = self._fitted_labels
+            indices = class_indices(y, fitted)
             if (unknown := (indices < 0) & (weights > 0)).any():
-                raise ValueError(f"y has labels that are not in classes: {np.unique(y[unknown])}")
-            targets = signed_targets(indices, len(self.classes_))
+                raise ValueError(
+                    f"y has labels that are not in classes, or that had no weight in fit: "
+                    f"{np.unique(y[unknown])}"
+                )
+            targets = signed_targets(indices, len(fitted))
             weighted = self._weigh_classes(indices, weights)
             if first:
                 if not weighted.any():
                     raise ValueError("class_weight is 0 for every row of the first chunk")
                 loss = _STREAM_LOSSES[check_choice(self.loss, "loss", _STREAM_LOSSES)]
                 self._begin(X, weights, targets.shape[1:], loss)
-            self._learn(X, targets, weighted)
+            self._learn(X, targets, weighted, whole)
         return self
 
+    def _errors(self, values: Floats, Y: Floats, weights: Floats) -> tuple[Floats, Floats]:
+        if Y.shape[1] == 1:
+            values, Y = np.hstack([-values, values]), np.hstack([-Y, Y])
+        p = weights / weights.sum()
+        return p @ (values.argmax(axis=1) != Y.argmax(axis=1)), 1 - (p @ (Y > 0)).max()
+
+    @property
+    def _fitted_labels(self) -> AnyArray:
+        return np.asarray(self.classes_[self._coding.fitted])
+
     def _begin_classes(self, y: AnyArray, weights: Floats, classes: AnyArray | None) -> None:
-        self.classes_: AnyArray = np.unique(y[weights > 0]) if classes is None else classes
-        if len(self.classes_) < 2:
-            name = "y" if classes is None else "classes"
-            raise ValueError(f"{name} has only 1 class of positive weight, and 2 are needed")
-        ones, labels = np.ones(len(self.classes_)), y if classes is None else classes
-        self._class_factors = class_factors(self.class_weight, self.classes_, ones, labels)
+        if classes is None:
+            self.classes_, self._fitted_classes = weighted_classes(y, weights)
+        elif len(classes) < 2:
+            raise ValueError("classes has only 1 class, and 2 are needed")
+        else:
+            self.classes_, self._fitted_classes = classes, np.ones(len(classes), bool)
+        fitted = self._fitted_labels
+        ones, labels = np.ones(len(fitted)), y if classes is None else classes
+        self._class_factors = class_factors(self.class_weight, fitted, ones, labels)
         self._class_totals: Floats = 0 * ones
 
     def _weigh_classes(self, indices: Indices, weights: Floats) -> Floats:
@@ -133,7 +162,7 @@ class OnlineKernelClassifier(DecisionMixin, OnlineModel):
             if not isinstance(self.class_weight, str):
                 return np.asarray(weights * self._class_factors[indices])
             arrivals = np.where(
-                indices[:, None] == np.arange(len(self.classes_)), weights[:, None], 0
+                indices[:, None] == np.arange(len(self._class_totals)), weights[:, None], 0
             )
             totals = np.cumsum(np.vstack([self._class_totals, arrivals]), axis=0)[1:]
             self._class_totals = totals[-1].copy()
@@ -147,5 +176,5 @@ class OnlineKernelClassifier(DecisionMixin, OnlineModel):
 
     def _check_model(self) -> None:
         super()._check_model()
-        require_floats(self._class_factors, "the class weights", self.classes_.shape)
-        require_floats(self._class_totals, "the class totals", self.classes_.shape)
+        require_floats(self._class_factors, "the class weights", self._fitted_labels.shape)
+        require_floats(self._class_totals, "the class totals", self._fitted_labels.shape)

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 from sklearn.base import MultiOutputMixin, RegressorMixin
 
 from .._typing import Floats
@@ -43,8 +44,10 @@ class OnlineKernelRegressor(MultiOutputMixin, RegressorMixin, OnlineModel):
         While fewer centres explain all the rows, it stays exact and chooses again later.
     centers : (m, d) array, optional
         Centres for "nystroem", which then serve from the first row.
+    shuffle : bool
+        Whether `fit` takes the rows in a random order. `partial_fit` never does.
     random_state : int, RandomState, Generator or None
-        Seeds the centres or the frequencies.
+        Seeds the centres or the frequencies, and the order.
 
     Attributes
     ----------
@@ -78,6 +81,7 @@ class OnlineKernelRegressor(MultiOutputMixin, RegressorMixin, OnlineModel):
         n_components: int | None = None,
         sketch: str = "nystroem",
         centers: Any = None,
+        shuffle: bool = False,
         random_state: Any = 0,
     ) -> None:
         self.kernel = kernel
@@ -93,17 +97,23 @@ class OnlineKernelRegressor(MultiOutputMixin, RegressorMixin, OnlineModel):
         self.n_components = n_components
         self.sketch = sketch
         self.centers = centers
+        self.shuffle = shuffle
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "OnlineKernelRegressor":
-        """Begin a new stream with these rows, in their order. y has shape (n,) or (n, k)."""
-        return self._fit_chunk(X, y, sample_weight, first=True)
+        """Begin a new stream with these rows, in their order unless `shuffle`.
+
+        y has shape (n,) or (n, k).
+        """
+        return self._fit_chunk(X, y, sample_weight, first=True, whole=True)
 
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> "OnlineKernelRegressor":
         """Learn more rows. If this fails or is interrupted, the model stays as it was."""
         return self._fit_chunk(X, y, sample_weight, first=not self._has_begun)
 
-    def _fit_chunk(self, X: Any, y: Any, weights: Any, first: bool) -> "OnlineKernelRegressor":
+    def _fit_chunk(
+        self, X: Any, y: Any, weights: Any, first: bool, whole: bool = False
+    ) -> "OnlineKernelRegressor":
         with self._all_or_nothing():
             X, weights = self._check_chunk(X, weights, first)
             y = check_targets(y, X.shape[0])
@@ -111,8 +121,13 @@ class OnlineKernelRegressor(MultiOutputMixin, RegressorMixin, OnlineModel):
                 self._begin(X, weights, y.shape[1:], "squared")
             elif y.size != len(y) * (targets := self._settings["targets"]):
                 raise ValueError(f"y has shape {y.shape}, but the stream has {targets} target(s)")
-            self._learn(X, y, weights)
+            self._learn(X, y, weights, whole)
         return self
+
+    def _errors(self, values: Floats, Y: Floats, weights: Floats) -> tuple[Floats, Floats]:
+        mean = np.average(Y, axis=0, weights=weights)
+        own, constant = (np.average((Y - f) ** 2, axis=0, weights=weights) for f in (values, mean))
+        return own, constant
 
     def predict(self, X: Any) -> Floats:
         """Return the leading candidate's predictions."""

@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 from sklearn import model_selection
 
+from . import requests
+
 _SPLITTERS = {
     name: getattr(model_selection, name)
     for name in (
@@ -37,7 +39,9 @@ def describe(value: Any) -> tuple[str, list[Any]] | None:
     if kind in _SPLITTERS.values():
         held = {**getattr(value, "cvargs", {}), **vars(value)}  # repeated splitters use cvargs
         fields = {name: held[name] for name in inspect.signature(kind).parameters}
-        if vars(kind(**fields)).keys() == vars(value).keys():
+        if vars(kind(**fields)).keys() == vars(value).keys() - {requests.ATTRIBUTE}:
+            if requests.ATTRIBUTE in held:
+                fields[requests.ATTRIBUTE] = requests.describe(held[requests.ATTRIBUTE])
             return "splitter", [kind.__name__, fields]
     elif kind in (np.random.RandomState, np.random.Generator):
         legacy = kind is np.random.RandomState
@@ -54,7 +58,12 @@ def rebuild(tag: str, name: str, fields: dict[str, Any]) -> Any:
     if tag == "splitter":
         if any(isinstance(field, range) for field in fields.values()):  # of any claimed length
             raise ValueError(f"{name} has a range for an argument")
-        return known[name](**fields)
+        wanted = fields.pop(requests.ATTRIBUTE, None)
+        splitter = known[name](**fields)
+        if wanted is not None:
+            setattr(splitter, requests.ATTRIBUTE, dict(wanted))
+            requests.rebuild(splitter)
+        return splitter
     # NumPy uses these positions as indices without checking them.
     if not (0 <= fields["state"].get("pos", 0) <= 624 and 0 <= fields.get("buffer_pos", 0) <= 4):
         raise ValueError("a random generator's position is out of range")

@@ -4,6 +4,7 @@ import inspect
 from collections.abc import Callable
 from typing import Any, ClassVar
 
+from . import requests
 from .values import Decoder, Encoder, array_from_bytes
 
 FORMAT_VERSION = 1
@@ -48,8 +49,10 @@ class VersionedState:
 
 def state_of(model: VersionedState, encoder: Encoder) -> dict[str, Any]:
     """The state as JSON. Its arrays go to the encoder."""
-    stored = (pair for pair in vars(model).items() if pair[0] not in model._NOT_STORED)
-    values = {name: encoder.encode(value, name) for name, value in stored}
+    stored = {name: value for name, value in vars(model).items() if name not in model._NOT_STORED}
+    if requests.ATTRIBUTE in stored:
+        stored[requests.ATTRIBUTE] = requests.describe(stored[requests.ATTRIBUTE])
+    values = {name: encoder.encode(value, name) for name, value in stored.items()}
     parameters = {name: values.pop(name) for name in _parameters(model) if name in values}
     return {"format_version": FORMAT_VERSION, "parameters": parameters, "attributes": values}
 
@@ -82,6 +85,7 @@ def restore(model: VersionedState, state: dict[str, Any], decoder: Decoder) -> N
         )
     defaults = {name: p.default for name, p in known.items() if p.default is not p.empty}
     vars(model).update({**defaults, **parameters, **attributes})
+    requests.rebuild(model)
 
 
 def _parameters(model: VersionedState) -> dict[str, inspect.Parameter]:

@@ -1,0 +1,196 @@
+"""`scoring=`: a scikit-learn scorer or a plain f(estimator, X, y), applied to every candidate."""
+
+import inspect
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.metrics import get_scorer, get_scorer_names
+from sklearn.utils import _safe_indexing
+
+from .._select.problem import Fold, Problem
+from .._select.scores import Score
+from .._typing import AnyArray, Floats, Indices, Rows
+from .._validation import is_lazy
+
+# A candidate that the scorer refuses gets this times its squared error. So it loses to any other,
+# and a search that starts outside the score's domain goes on while the predictions improve.
+_OUTSIDE = 1e120
+_LEAST_SQUARED_ERROR = 1e-12
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """X and y as the user gave them, or X_val and y_val, which follow `first` training rows."""
+
+    X: Any
+    y: Any
+    checked: Rows
+    first: int = 0
+    is_pairwise: bool = False
+
+    def rows(self, fold: Fold, taken: Indices) -> Any:
+        """What a search of scikit-learn's hands a scorer. Lists have become arrays."""
+        is_table = hasattr(self.X, "columns") or isinstance(self.X, np.ndarray)
+        if is_table and not is_lazy(self.X):
+            X = _safe_indexing(self.X, taken - self.first)
+        else:
+            X = self.checked[taken - self.first]
+        if self.is_pairwise and not self.first:
+            return _safe_indexing(X, np.flatnonzero(fold.training_counts), axis=1)
+        return X
+
+    def targets(self, taken: Indices, truth: AnyArray) -> Any:
+        """A series stays one."""
+        is_series = hasattr(self.y, "iloc") and self.y.ndim == truth.ndim
+        return self.y.iloc[taken - self.first] if is_series else truth
+
+
+class Candidate(BaseEstimator):
+    """Stands in for a model, of which only the values on the held-out rows are known."""
+
+    _X: Any
+    _values: Floats
+
+    def fit(self) -> None:
+        """Scorers insist that this exists."""
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return True
+
+    def _function_values(self, X: Any, then: Callable[..., Any] = np.array) -> Any:
+        if X is self._X:
+            return then(self._values)
+        places = {key: place for place, key in enumerate(_keys(self._X))}
+        try:
+            return then(self._values[[places[key] for key in _keys(X)]])
+        except KeyError:
+            raise NotImplementedError(
+                "scoring may predict only the rows that it is given. For others, use GridSearchCV"
+            ) from None
+
+
+def _keys(X: Any) -> list[Any]:
+    if sparse.issparse(X):
+        rows = sparse.lil_array(X)
+        return [(*columns, *values) for columns, values in zip(rows.rows, rows.data, strict=True)]
+    return [repr(row) for row in np.asarray(X).tolist()]
+
+
+class _Regressor(RegressorMixin, Candidate):
+    def predict(self, X: Any) -> Any:
+        return self._function_values(X)
+
+
+class ScorerScore(Score):
+    """How far a scorer's value is below its value for perfect predictions."""
+
+    def __init__(self, scoring: Any, held_out: HeldOut, model: Candidate | None = None) -> None:
+        if not callable(scoring) and scoring not in get_scorer_names():
+            raise ValueError(
+                f"scoring={scoring!r} is unknown; use a callable or a name from "
+                "sklearn.metrics.get_scorer_names()"
+            )
+        self._scorer, self._held_out = get_scorer(scoring), held_out
+        self._model = _Regressor() if model is None else model
+        metric = getattr(self._scorer, "_score_func", None)  # that of make_scorer, which reads no X
+        self._reads_rows = metric is None
+        self.takes_weights = any(
+            parameter.name == "sample_weight" or parameter.kind == parameter.VAR_KEYWORD
+            for parameter in inspect.signature(metric or self._scorer).parameters.values()
+        )
+        self._tops: dict[tuple[bytes, int], float] = {}  # by fold and target; NaN if undefined
+        self._cause = "it returned NaN or infinity"
+
+    def __call__(self, problem: Problem, fold: Fold, predictions: Floats) -> Floats:
+        truths, errors = problem.targets[fold.held_out].T, []
+        for j, (y, scale) in enumerate(zip(truths, problem.scale, strict=True)):
+            own = predictions[:, :, j] * scale
+            # A count of 0 is a valid target for a deviance, but not a valid prediction.
+            shortfalls = self.shortfalls(fold, y, [y, y + 1e-12 * scale], own, target=j)
+            errors.append(ranked(shortfalls, predictions[:, :, j] - y / scale))
+        return np.column_stack(errors)
+
+    def shortfalls(
+        self,
+        fold: Fold,
+        truth: AnyArray,
+        perfect: list[Floats],
+        candidates: Floats,
+        target: int = 0,
+    ) -> Floats:
+        """NaN where the scorer refuses a candidate, and 0 on a fold where it refuses them all."""
+        value = self._judge(fold, truth, perfect[0])
+        values, key = (
+            np.array([value(one) for one in candidates]),
+            (fold.held_out.tobytes(), target),
+        )
+        if key not in self._tops:
+            tops = (top for top in map(value, perfect) if not np.isnan(top))
+            self._tops[key] = next(tops, np.fmax.reduce(values))
+        if np.isnan(self._tops[key]):
+            return np.zeros(len(values))
+        return np.asarray(self._tops[key] - values)
+
+    def _judge(self, fold: Fold, truth: AnyArray, perfect: Floats) -> Callable[[Floats], float]:
+        """A function from a candidate's values on the fold to its score, or NaN."""
+        kept = np.flatnonzero(fold.held_out_weights)
+        return self._on_rows(fold, kept, truth[kept], fold.held_out_weights[kept])
+
+    def _on_rows(
+        self, fold: Fold, places: Indices, truth: AnyArray, weights: Floats
+    ) -> Callable[[Floats], float]:
+        model, rows = self._model, fold.held_out[places]
+        X = self._held_out.rows(fold, rows) if self._reads_rows else rows
+        y = self._held_out.targets(rows, truth) if self._reads_rows else truth
+        weighs = self.takes_weights and (weights != weights[0]).any()
+        options = {"sample_weight": weights} if weighs else {}
+
+        def value(values: Floats) -> float:
+            model._X, model._values = X, values[places]
+            try:
+                with np.errstate(all="ignore"):
+                    score = float(self._scorer(model, X, y, **options))
+            except (ValueError, ArithmeticError, UserWarning) as error:
+                self._cause = str(error)
+                return np.nan
+            return score if np.isfinite(score) else np.nan
+
+        return value
+
+    def reported(self, problem: Problem, errors: Floats) -> tuple[Floats, float]:
+        return np.where(errors < _OUTSIDE * _LEAST_SQUARED_ERROR / 2, errors, np.inf), 1.0
+
+    def review(self, path: Any, weights: Floats | None) -> None:
+        """After a fit, raise or warn where the scorer did not judge as the user would expect."""
+        if not self._tops:
+            return
+        undefined = np.isnan(list(self._tops.values()))
+        errors = path.validation_error.reshape(len(path.method), -1)
+        if undefined.all() or np.isinf(errors.min(axis=0)).any():
+            raise ValueError(
+                f"scoring is undefined for every candidate: {self._cause.rstrip('.')}. "
+                "Use another score, or fewer and larger folds"
+            )
+        if undefined.any():
+            warnings.warn(
+                f"scoring is undefined on some folds, so the others chose the model: "
+                f"{self._cause.rstrip('.')}. Use fewer and larger folds.",
+                stacklevel=3,
+            )
+        if weights is not None and not self.takes_weights and np.ptp(weights[weights > 0]):
+            warnings.warn(
+                "scoring does not support sample_weight, so the held-out rows count alike. "
+                "Use a scorer that takes sample_weight.",
+                stacklevel=3,
+            )
+
+
+def ranked(shortfalls: Floats, residuals: Floats) -> Floats:
+    """Each candidate's error, with those outside the score's domain last."""
+    squared = np.square(residuals).reshape(len(residuals), -1).mean(axis=1)
+    return np.where(np.isnan(shortfalls), _OUTSIDE * (squared + _LEAST_SQUARED_ERROR), shortfalls)

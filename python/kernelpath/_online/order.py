@@ -1,0 +1,48 @@
+"""Whether the order of the rows spoiled a one-pass fit."""
+
+import warnings
+from collections.abc import Callable
+
+import numpy as np
+
+from .._typing import Floats, Indices, Rows
+
+_FEWEST_ROWS, _SAMPLE = 30, 256
+
+# Neighbouring targets differ by this share of what any two do. It is 1 for shuffled rows.
+_ORDERED = 0.15
+# A model has forgotten if it leaves the first share of a constant's error, and is this much worse
+# than its running error. One that leaves the last share has learned next to nothing.
+_POOR, _WORSE, _USELESS = 0.2, 1.5, 0.75
+
+
+def warn_of_sorted_rows(
+    X: Rows, targets: Floats, errors: Callable[[Indices], tuple[Floats, Floats]], running: Floats
+) -> None:
+    """Warn where the rows come in runs, and the model has forgotten the earlier ones.
+
+    `errors(rows)` gives the model's error on those rows, and that of the best constant.
+    """
+    if len(targets) < _FEWEST_ROWS:
+        return
+    with np.errstate(all="ignore"):
+        ordered = np.square(np.diff(targets, axis=0)).mean(axis=0) < 2 * _ORDERED * targets.var(0)
+        by_feature = _has_a_sorted_feature(X)
+        if not (by_feature or ordered.any()):
+            return
+        own, constant = errors(np.unique(np.linspace(0, len(targets) - 1, _SAMPLE).astype(np.intp)))
+    forgot = (own > _POOR * constant) & (own > _WORSE * running)
+    if ((ordered | by_feature) & forgot | ordered & (own > _USELESS * constant)).any():
+        warnings.warn(
+            "The rows seem to be sorted, and the model suits only the last of them. Use "
+            "shuffle=True, or partial_fit if the order is meant.",
+            stacklevel=5,
+        )
+
+
+def _has_a_sorted_feature(X: Rows) -> bool:
+    if not isinstance(X, np.ndarray) or X.ndim != 2 or X.dtype.kind not in "iuf":
+        return False
+    signs = np.sign(np.diff(X[:: len(X) // _SAMPLE + 1].astype(float), axis=0))
+    one_way = abs(signs.sum(axis=0)) == abs(signs).sum(axis=0)
+    return bool((one_way & (abs(signs).mean(axis=0) > 0.5)).any())
