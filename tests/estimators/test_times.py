@@ -26,7 +26,11 @@ every_container = pytest.mark.parametrize("container", CONTAINERS.values(), ids=
 @every_container
 @pytest.mark.parametrize(
     "model",
-    [kp.KernelRegressor(), kp.KernelRegressor(n_components=20), kp.OnlineKernelRegressor()],
+    [
+        kp.KernelRegressor(),
+        kp.KernelRegressor(n_components=20),
+        kp.OnlineKernelRegressor(shuffle=True),
+    ],
     ids=["exact", "sketch", "online"],
 )
 @pytest.mark.parametrize(("fitted", "asked"), [("ns", "ms"), ("ms", "ns"), ("us", "ms")])

@@ -11,6 +11,8 @@ _FEWEST_ROWS, _SAMPLE = 30, 256
 
 # Neighbouring targets differ by this share of what any two do. It is 1 for shuffled rows.
 _ORDERED = 0.15
+# Sorted targets seldom step back, where a level that wanders does so half of the time.
+_BACKWARDS = 0.2
 # A model has forgotten if it leaves the first share of a constant's error, and is this much worse
 # than its running error. One that leaves the last share has learned next to nothing.
 _POOR, _WORSE, _USELESS = 0.2, 1.5, 0.75
@@ -26,7 +28,9 @@ def warn_of_sorted_rows(
     if len(targets) < _FEWEST_ROWS:
         return
     with np.errstate(all="ignore"):
-        ordered = np.square(np.diff(targets, axis=0)).mean(axis=0) < 2 * _ORDERED * targets.var(0)
+        steps = np.diff(targets, axis=0)
+        ordered = np.square(steps).mean(axis=0) < 2 * _ORDERED * targets.var(axis=0)
+        ordered &= np.minimum((steps > 0).mean(axis=0), (steps < 0).mean(axis=0)) < _BACKWARDS
         by_feature = _has_a_sorted_feature(X)
         if not (by_feature or ordered.any()):
             return
