@@ -24,18 +24,20 @@ void bind_direct_solvers(py::module_& module) {
       .def(py::init<Index>());
 
   py::class_<Recursion>(module, "Recursion", py::module_local())
-      .def(
-          py::init<const Operator&, const Schedule&, const Loss&, Matrix, Matrix, Vector, Vector>(),
-          py::keep_alive<1, 2>(), py::keep_alive<1, 3>(), py::keep_alive<1, 4>())
+      .def(py::init<const Operator&, const Schedule&, const Loss&, Matrix, Matrix, Vector, Vector,
+                    double>(),
+           py::keep_alive<1, 2>(), py::keep_alive<1, 3>(), py::keep_alive<1, 4>())
       .def("advance", &Recursion::advance, ReleaseGil())
       .def_property_readonly("iteration", &Recursion::iteration)
       .def("coefficients", &Recursion::coefficients, py::return_value_policy::copy)
-      .def("predictions", &Recursion::predictions)
+      .def("predictions", &Recursion::predictions, py::return_value_policy::copy)
+      .def("intercepts", &Recursion::intercepts, py::return_value_policy::copy)
       .def("training_loss", &Recursion::training_loss);
 
   py::class_<RidgeSolution>(module, "RidgeSolution", py::module_local())
       .def_readonly("coefficients", &RidgeSolution::coefficients)
       .def_readonly("fitted", &RidgeSolution::fitted)
+      .def_readonly("shifts", &RidgeSolution::shifts)
       .def_readonly("residuals", &RidgeSolution::residuals)
       .def_readonly("products", &RidgeSolution::products);
   module.def("solve_ridge", solve_ridge, ReleaseGil());

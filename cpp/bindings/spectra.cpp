@@ -1,6 +1,8 @@
 // Filters, the spectra that they are evaluated on, and Lanczos.
 #include "bindings.hpp"
 #include "kernelpath/runtime/parallel.hpp"
+#include "kernelpath/solvers/divergence.hpp"
+#include "kernelpath/spectra/dense.hpp"
 #include "kernelpath/spectra/moments.hpp"
 #include "kernelpath/spectra/ritz.hpp"
 #include "kernelpath/spectra/top_eigenvalue.hpp"
@@ -10,6 +12,7 @@ namespace {
 
 template <int Order>
 using Doubles = py::array_t<double, Order>;
+using ByColumn = const Doubles<py::array::f_style>&;
 
 // The array is borrowed, so its argument must be bound with noconvert().
 template <class Map, int Order>
@@ -34,13 +37,13 @@ std::vector<std::unique_ptr<Spectrum>> ritz_spectra(
 void bind_lanczos(py::module_& module) {
   py::class_<Lanczos, std::shared_ptr<Lanczos>>(module, "Lanczos", py::module_local())
       .def(py::init<const Operator&, const VectorView&, const MatrixView&, const MatrixView&,
-                    std::vector<Index>>())
+                    std::vector<Index>, Centring>())
       .def_property_readonly("running", &Lanczos::running)
       .def_property_readonly("size", &Lanczos::size)
       .def_property_readonly("width", &Lanczos::width);
   py::class_<TopEigenvalue, Lanczos, std::shared_ptr<TopEigenvalue>>(module, "TopEigenvalue",
                                                                      py::module_local())
-      .def(py::init<const Operator&, const VectorView&>())
+      .def(py::init<const Operator&, const VectorView&, Centring>())
       .def_property_readonly("upper_bound", &TopEigenvalue::upper_bound);
   module.attr("top_margin") = TopEigenvalue::kMargin;
   module.def("advance", &Lanczos::advance, ReleaseGil());
@@ -49,7 +52,6 @@ void bind_lanczos(py::module_& module) {
 
 void bind_moments(py::module_& module) {
   using py::arg;
-  using ByColumn = const Doubles<py::array::f_style>&;
   py::class_<Moments>(module, "Moments", py::module_local())
       .def(py::init([](const Doubles<py::array::c_style>& sums, Index size) {
              return Moments(borrowed<Points<double>>(sums), size);
@@ -58,15 +60,42 @@ void bind_moments(py::module_& module) {
       .def("square", &Moments::square);
   py::class_<MomentSpectrum, Spectrum>(module, "MomentSpectrum", py::module_local())
       .def(py::init([](const Vector& values, ByColumn vectors, ByColumn L, const Moments& training,
-                       Vector offset, std::optional<Moments> held_out, const Operator* features) {
-             using Map = MomentSpectrum::Borrowed;
-             return MomentSpectrum(values, borrowed<Map>(vectors), borrowed<Map>(L), training,
-                                   offset, held_out, features);
+                       Vector offset, bool centred, std::optional<Moments> held_out,
+                       const Operator* features) {
+             return MomentSpectrum(values, borrowed<Borrowed>(vectors), borrowed<Borrowed>(L),
+                                   training, offset, centred, held_out, features);
            }),
            arg("values"), arg("vectors").noconvert(), arg("L").noconvert(), arg("training"),
-           arg("offset"), arg("held_out"), arg("held_out_features"), py::keep_alive<1, 3>(),
-           py::keep_alive<1, 4>(), py::keep_alive<1, 7>(), py::keep_alive<1, 8>())
+           arg("offset"), arg("centred"), arg("held_out"), arg("held_out_features"),
+           py::keep_alive<1, 3>(), py::keep_alive<1, 4>(), py::keep_alive<1, 8>(),
+           py::keep_alive<1, 9>())
       .def("held_out_error", &MomentSpectrum::held_out_error, ReleaseGil());
+}
+
+void bind_dense(py::module_& module) {
+  using py::arg;
+  py::class_<DenseSpectrum, Spectrum>(module, "DenseSpectrum", py::module_local())
+      .def(py::init([](const Vector& values, Matrix targets, Vector outside, Vector means,
+                       ByColumn to_coefficients, ByColumn to_held_out) {
+             return DenseSpectrum(values, std::move(targets), outside, means,
+                                  borrowed<Borrowed>(to_coefficients),
+                                  borrowed<Borrowed>(to_held_out));
+           }),
+           arg("values"), arg("targets"), arg("outside"), arg("means"),
+           arg("to_coefficients").noconvert(), arg("to_held_out").noconvert(),
+           py::keep_alive<1, 6>(), py::keep_alive<1, 7>());
+  py::class_<LeaveOneOut>(module, "LeaveOneOut", py::module_local())
+      .def(py::init([](const Spectrum& spectrum, ByColumn U, Vector p, Matrix Y, bool intercept,
+                       bool free) {
+             const Intercept kind = free        ? Intercept::free
+                                    : intercept ? Intercept::mean
+                                                : Intercept::none;
+             return LeaveOneOut(spectrum, borrowed<Borrowed>(U), p, std::move(Y), kind);
+           }),
+           arg("spectrum"), arg("U").noconvert(), arg("p"), arg("Y"), arg("intercept"), arg("free"),
+           py::keep_alive<1, 2>(), py::keep_alive<1, 3>())
+      .def("predictions", &LeaveOneOut::predictions, ReleaseGil());
+  module.def("require_nearly_definite", require_nearly_definite);
 }
 
 }  // namespace
@@ -87,11 +116,13 @@ void bind_spectra(py::module_& module) {
       .def_property_readonly("rounding", &Spectrum::rounding)
       .def_property_readonly("target_count", [](const Spectrum& s) { return s.targets().cols(); })
       .def("coordinates", &Spectrum::coordinates, ReleaseGil())
+      .def("shifts", &Spectrum::shifts)
       .def("coefficients", &Spectrum::coefficients, ReleaseGil())
       .def("held_out", &Spectrum::held_out, ReleaseGil());
   module.def("evaluate", evaluate, ReleaseGil());
   bind_lanczos(module);
   bind_moments(module);
+  bind_dense(module);
 }
 
 }  // namespace kernelpath::bindings

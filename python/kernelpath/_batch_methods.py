@@ -16,7 +16,7 @@ from ._methods import Method
 from ._select.constants import FUNCTION_TOLERANCE
 from ._select.problem import Fold, Problem
 from ._select.rules.given import Given
-from ._solvers import SOLVER_CHOICES, solve
+from ._solvers import solve
 from ._typing import Floats
 from ._validation import (
     check_choice,
@@ -130,7 +130,7 @@ def _python_operator(K: Any) -> _core.Operator:
 def _batch(
     method: Method, K: Any, y: Any, n_iter: Any, step: Any, sample_weight: Any, solver: str
 ) -> Floats:
-    check_choice(solver, "solver", SOLVER_CHOICES)
+    check_choice(solver, "solver", ("auto", "direct", "krylov"))
     step = check_step(step)
     iterations = check_counts(n_iter, "n_iter")
 
@@ -150,4 +150,4 @@ def _batch(
     result = solve(problem, given, solver, FUNCTION_TOLERANCE[matrix.single_precision])
     if warning := result.warning:
         warnings.warn(warning, ConvergenceWarning, stacklevel=3)
-    return problem.unscaled(result.coefficients).reshape(np.shape(n_iter) + y.shape)
+    return problem.unscaled(result.models.coefficients).reshape(np.shape(n_iter) + y.shape)

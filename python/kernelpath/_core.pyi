@@ -128,21 +128,31 @@ class Recursion:
         P: Floats,
         intercepts: Floats,
         steps: Floats,
+        intercept_step: float,
         /,
     ) -> None: ...
     def advance(self, iterations: int, /) -> None: ...
     def coefficients(self) -> Floats: ...
     def predictions(self) -> Floats: ...
+    def intercepts(self) -> Floats: ...
     def training_loss(self) -> Floats: ...
 
 class RidgeSolution:
     coefficients: Floats
     fitted: Floats
+    shifts: Floats
     residuals: Floats
     products: int
 
 def solve_ridge(
-    K: Operator, Y: Floats, P: Floats, lambdas: Floats, tolerances: Floats, max_products: int, /
+    K: Operator,
+    Y: Floats,
+    P: Floats,
+    lambdas: Floats,
+    tolerances: Floats,
+    max_products: int,
+    centred: bool,
+    /,
 ) -> RidgeSolution: ...
 def one_pass(K: Gram, Y: Floats, step: float, decay: float, average: bool, /) -> Floats: ...
 def sampled_passes(
@@ -189,12 +199,19 @@ class Lanczos:
     size: int
     width: int
     def __init__(
-        self, K: Operator, p: Floats, Y: Floats, probes: Floats, held_out: Indices, /
+        self,
+        K: Operator,
+        p: Floats,
+        Y: Floats,
+        probes: Floats,
+        held_out: Indices,
+        centring: float | None,
+        /,
     ) -> None: ...
 
 class TopEigenvalue(Lanczos):
     upper_bound: float
-    def __init__(self, K: Operator, p: Floats, /) -> None: ...
+    def __init__(self, K: Operator, p: Floats, centring: float | None, /) -> None: ...
 
 def advance(K: Operator, processes: Sequence[Lanczos], /) -> bool: ...
 
@@ -215,6 +232,7 @@ class Spectrum:
     target_count: int
     def coordinates(self, gains: Floats, picks: Indices, /) -> Floats: ...
     def coefficients(self, X: Floats, /) -> Floats: ...
+    def shifts(self, X: Floats, /) -> Floats: ...
     def held_out(self, X: Floats, /) -> Floats: ...
 
 def evaluate(spectrum: Spectrum, filter: Filter, positions: Floats, /) -> PathSummary: ...
@@ -224,7 +242,7 @@ def ritz_spectra(
 
 class Moments:
     def __init__(self, sums: Floats, size: int, /) -> None: ...
-    def square(self) -> Floats: ...
+    def square(self, centred: bool, /) -> Floats: ...
 
 class MomentSpectrum(Spectrum):
     def __init__(
@@ -234,7 +252,27 @@ class MomentSpectrum(Spectrum):
         L: Floats,
         training: Moments,
         offset: Floats,
+        centred: bool,
         held_out: Moments | None,
         held_out_features: Operator | None,
     ) -> None: ...
     def held_out_error(self, X: Floats, /) -> Floats: ...
+
+class DenseSpectrum(Spectrum):
+    def __init__(
+        self,
+        values: Floats,
+        targets: Floats,
+        outside: Floats,
+        means: Floats,
+        to_coefficients: Floats,
+        to_held_out: Floats,
+    ) -> None: ...
+
+class LeaveOneOut:
+    def __init__(
+        self, spectrum: Spectrum, U: Floats, p: Floats, Y: Floats, intercept: bool, free: bool
+    ) -> None: ...
+    def predictions(self, gains: Floats, picks: Indices, /) -> Floats: ...
+
+def require_nearly_definite(smallest: float, largest: float, /) -> None: ...

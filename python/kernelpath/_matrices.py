@@ -19,6 +19,8 @@ class KernelMatrix(ABC):
     single_precision = False
     entry_cost = 1.0  # of one product, counted in right-hand sides; `operator` may change it
     is_sketched = False
+    is_dropped = False  # whether the fitted model cannot rebuild it, and so must store its stages
+    may_be_stored = False  # whether a solver may hold all of it without being asked to
 
     @abstractmethod
     def operator(self, columns: int) -> _core.Operator:
@@ -61,6 +63,7 @@ class ExactMatrix(KernelMatrix):
 
     def __post_init__(self) -> None:
         self.single_precision = self.X.dtype == np.float32
+        self.is_dropped, self.may_be_stored = self.kernel.is_precomputed, self.storage != "free"
 
     def operator(self, columns: int) -> _core.Operator:
         K, storage = self._products(self.X, None, self.storage, columns)

@@ -166,6 +166,11 @@ def is_default(value: Any, default: Any) -> bool:
     return value is default or (isinstance(value, Real | str) and bool(value == default))
 
 
+def is_numeric(X: Rows) -> bool:
+    """A callable kernel may take rows of any other kind."""
+    return not isinstance(X, np.ndarray) or (X.ndim == 2 and X.dtype.kind in "biuf")
+
+
 def width(X: Rows) -> int:
     """The number of features. A callable kernel's rows may each be one object, such as a string."""
     return int(X.shape[1]) if len(X.shape) > 1 else 1
@@ -176,6 +181,14 @@ def check_flag(value: Any, name: str) -> bool:
     if not isinstance(value, bool | np.bool_):
         raise ValueError(f"{name} must be True or False, not {value!r}")
     return bool(value)
+
+
+def check_intercept(value: Any) -> bool | str:
+    if isinstance(value, bool | np.bool_):
+        return bool(value)
+    if not isinstance(value, str) or value != "free":
+        raise ValueError(f'fit_intercept must be True or False, or "free", not {value!r}')
+    return "free"
 
 
 def check_step(step: Any) -> str | float:

@@ -6,7 +6,8 @@
 namespace kernelpath {
 
 RidgeSolution solve_ridge(const Operator& K, const Matrix& Y, const Matrix& P,
-                          const Vector& lambdas, const Vector& tolerances, Index max_products) {
+                          const Vector& lambdas, const Vector& tolerances, Index max_products,
+                          bool centred) {
   const Index n = Y.rows(), k = Y.cols();
   if (K.cols() != n || K.rows() < n || P.rows() != n || P.cols() != k || lambdas.size() != k ||
       tolerances.size() != k) {
@@ -14,11 +15,16 @@ RidgeSolution solve_ridge(const Operator& K, const Matrix& Y, const Matrix& P,
   }
   const Matrix S = P.cwiseSqrt();
   Matrix residual = S.cwiseProduct(Y), direction = residual;
-  RidgeSolution solution{Matrix::Zero(n, k), Matrix::Zero(K.rows(), k), residual.colwise().norm()};
+  RidgeSolution solution{Matrix::Zero(n, k), Matrix::Zero(K.rows(), k), Vector::Zero(k),
+                         residual.colwise().norm()};
 
   while (solution.products < max_products && (solution.residuals - tolerances).maxCoeff() > 0) {
     checkpoint();
-    const Matrix move = S.cwiseProduct(direction), K_move = K.apply(move);
+    Matrix move = S.cwiseProduct(direction);
+    if (centred) move -= P * move.colwise().sum().eval().asDiagonal();
+    Matrix K_move = K.apply(move);
+    const Vector means = double(centred) * P.cwiseProduct(K_move.topRows(n)).colwise().sum();
+    K_move.rowwise() -= means.transpose();
     ++solution.products;
     for (Index j = 0; j < k; ++j) {
       const double before = solution.residuals[j];
@@ -30,6 +36,7 @@ RidgeSolution solve_ridge(const Operator& K, const Matrix& Y, const Matrix& P,
       const double length = before * before / curvature;
       solution.coefficients.col(j) += length * move.col(j);
       solution.fitted.col(j) += length * K_move.col(j);
+      solution.shifts[j] -= length * means[j];
       residual.col(j) -= length * image;
       const double after = solution.residuals[j] = residual.col(j).norm();
       direction.col(j) = residual.col(j) + (after / before) * (after / before) * direction.col(j);

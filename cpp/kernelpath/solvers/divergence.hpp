@@ -25,4 +25,17 @@ inline constexpr double kRunaway = 10;
       "diverge: check the kernel and its parameters");
 }
 
+// A kernel matrix that was rounded to a few digits has negative eigenvalues, and is still of use
+// up to the time at which they would show. Past this share of the largest, it is no kernel matrix.
+inline constexpr double kMostDefect = 0.01;
+
+inline void require_nearly_definite(double smallest, double largest) {
+  if (smallest >= -kMostDefect * largest) return;
+  fail(
+      "the kernel matrix is not positive semi-definite (it is indefinite): divided by the number "
+      "of rows, it has an eigenvalue of ",
+      smallest, " or less, beside a largest of ", largest,
+      ". Check the kernel and its parameters, or set the matrix's negative eigenvalues to zero");
+}
+
 }  // namespace kernelpath

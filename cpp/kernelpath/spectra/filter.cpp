@@ -91,7 +91,7 @@ Matrix Filter::values(const Vector& x, const Vector& positions) const {
   Matrix g(s.size(), positions.size());
   if (g.size() == 0) return g;
   if (!schedule_) {
-    for (Index j = 0; j < g.cols(); ++j) g.col(j) = positions[j] / (positions[j] * s.array() + 1);
+    for (Index j = 0; j < g.cols(); ++j) g.col(j) = (s.array() + 1 / positions[j]).inverse();
     return g;
   }
   if (!std::is_sorted(positions.begin(), positions.end()) || !(positions.maxCoeff() < 0x1p62)) {

@@ -37,12 +37,14 @@ Matrix orthonormalise(Matrix& W, const Vector& negligible, Index room, double& k
 }  // namespace
 
 Lanczos::Lanczos(const Operator& K, const VectorView& p, const MatrixView& Y,
-                 const MatrixView& probes, std::vector<Index> held_out)
+                 const MatrixView& probes, std::vector<Index> held_out, Centring centring)
     : n_(K.cols()),
       product_rows_(K.rows()),
       targets_(Y.cols()),
       epsilon_(K.epsilon()),
-      held_out_(std::move(held_out)) {
+      centring_(centring),
+      held_out_(std::move(held_out)),
+      scale_(uncentred_size()) {
   if (K.rows() < n_ || p.size() != n_ || Y.rows() != n_ || probes.rows() != n_) {
     fail("K, y and the weights differ in size");
   }
@@ -116,11 +118,16 @@ void Lanczos::absorb(const MatrixView& product) {
     }
     return some;
   };
-  Matrix held_out = gather(held_out_);
+  Matrix held_out = gather(held_out_), W = S_.asDiagonal() * gather(support_);
+  if (centring_) {
+    means_.conservativeResize(size_ + width());
+    means_.tail(width()) = W.transpose() * S_;
+    held_out.rowwise() -= means_.tail(width()).transpose();
+    W -= S_ * means_.tail(width()).transpose();
+  }
   held_out_rows_->append(held_out);
 
   // W = A Q_j - Q_{j-1} B_{j-1}' - Q_j T_jj
-  Matrix W = S_.asDiagonal() * gather(support_);
   scale_ = std::max(scale_, W.colwise().norm().maxCoeff());
   if (!std::isfinite(scale_)) fail("the kernel's values are too large to square: scale X down");
   Matrix diagonal(width(), width());
@@ -151,9 +158,10 @@ Matrix Lanczos::extend(Matrix W, const Vector& negligible) {
   for (int pass = 0; pass < kMostPasses && W.cols() > 0; ++pass) {
     const Vector before = W.colwise().norm();
     V_->project_out(W);
+    if (centring_) W -= S_ * (S_.transpose() * W).eval();
     const bool cancelled = (W.colwise().norm().transpose().array() < 0.7 * before.array()).any();
     double kept = 1;
-    const Matrix factor = orthonormalise(W, floor, S_.size() - size_, kept);
+    const Matrix factor = orthonormalise(W, floor, S_.size() - size_ - centring_.has_value(), kept);
     R = factor.lazyProduct(R).eval();
 
     // Cancellation magnifies what is left of V in W, and then another pass is needed.

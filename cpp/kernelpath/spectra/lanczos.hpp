@@ -7,6 +7,7 @@
 // invariant. A process does not call K itself, so that many can share one product.
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "kernelpath/gram/operator.hpp"
@@ -19,12 +20,16 @@ struct BlockTridiagonal {
   std::vector<Matrix> diagonal, below;
 };
 
+// If it is given, A and the start are centred, by projecting sqrt(p) out. The value bounds A before
+// that, which is the scale of its rounding.
+using Centring = std::optional<double>;
+
 class Lanczos {
  public:
   // Starts from the columns S Y, and then `probes` as they are. The products' `held_out` rows are
   // kept, to give predictions there.
   Lanczos(const Operator& K, const VectorView& p, const MatrixView& Y, const MatrixView& probes,
-          std::vector<Index> held_out);
+          std::vector<Index> held_out, Centring centring = {});
   virtual ~Lanczos() = default;
 
   // One product for all the processes that are still running. False if there were none.
@@ -38,6 +43,10 @@ class Lanczos {
 
   // The starting columns in the first block's coordinates.
   const Matrix& start() const { return start_; }
+
+  // If centred: the training rows' mean of K S V, which `held_out_predictions` has subtracted.
+  const Vector& means() const { return means_; }
+  double uncentred_size() const { return centring_.value_or(0); }
 
   // The dual coefficients S V X, and the held-out rows of K times them.
   Matrix coefficients(const MatrixView& X) const;
@@ -55,19 +64,14 @@ class Lanczos {
 
   const Index n_, product_rows_, targets_;
   const double epsilon_;
+  const Centring centring_;
   std::vector<Index> support_, held_out_;
-  Vector S_;
+  Vector S_, means_;
   std::unique_ptr<Basis> V_, held_out_rows_;
   Matrix Q_, previous_Q_, start_;
   BlockTridiagonal T_;
   Index size_ = 0;
   double scale_ = 0;  // the largest |A q| so far
 };
-
-// Whether the smallest eigenvalue is too negative for rounding, even float32's.
-inline bool is_indefinite(double smallest, double largest) {
-  constexpr double kRounding = 1e-5;
-  return smallest < -kRounding * largest;
-}
 
 }  // namespace kernelpath

@@ -11,7 +11,13 @@ Moments::Moments(Points<double> sums, Index m) : sums_(sums), m_(m), k_(sums.row
 
 Vector Moments::target() const { return sums_.col(m_).tail(k_) / weight(); }
 
-Matrix Moments::square() const { return sums_.topLeftCorner(m_, m_) / weight(); }
+Vector Moments::summand() const { return sums_.row(m_).head(m_) / weight(); }
+
+Matrix Moments::square(bool centred) const {
+  Matrix C = sums_.topLeftCorner(m_, m_) / weight();
+  if (centred) C.selfadjointView<Eigen::Lower>().rankUpdate(summand(), -1);
+  return C;
+}
 
 Matrix Moments::square_times(const MatrixView& V) const {
   return map_columns(V, m_, [&](const MatrixView& some) -> Matrix {
@@ -30,24 +36,28 @@ Vector Moments::target_square(const Vector& offset) const {
 }
 
 MomentSpectrum::MomentSpectrum(const Vector& values, Borrowed vectors, Borrowed L,
-                               const Moments& training, Vector offset,
+                               const Moments& training, Vector offset, bool centred,
                                std::optional<Moments> held_out, const Operator* held_out_features)
     : vectors_(vectors),
       L_(L),
       offset_(std::move(offset)),
       held_out_(std::move(held_out)),
       held_out_features_(held_out_features) {
-  Matrix b = training.cross(offset_);
+  const Matrix b = training.cross(offset_);
   const Index m = b.rows();
   if (values.size() != m || vectors.rows() != m || vectors.cols() != m ||
       (L.size() > 0 && (L.rows() != m || L.cols() != m))) {
     fail("the decomposition does not match the sums");
   }
-  if (L_.size() > 0) L_.triangularView<Eigen::Lower>().solveInPlace(b);
-  targets_ = vectors_.transpose() * b;
+  const auto in_eigenbasis = [&](Matrix columns) -> Matrix {
+    if (L_.size() > 0) L_.triangularView<Eigen::Lower>().solveInPlace(columns);
+    return vectors_.transpose() * columns;
+  };
+  targets_ = in_eigenbasis(b);
+  if (centred) means_ = in_eigenbasis(training.summand());
   variance_ = training.target_square(offset_);
-  rounding_ = std::max(-values.minCoeff(), 0.0);
-  values_ = values.cwiseMax(0);
+  set_values(values);
+  values_ = values_.cwiseMax(0);
   density_ = Vector::Ones(m);
 }
 
@@ -66,7 +76,7 @@ Matrix MomentSpectrum::coefficients(const MatrixView& X) const {
 
 Matrix MomentSpectrum::held_out(const MatrixView& X) const {
   if (!held_out_features_) fail("this fold holds no rows out");
-  return held_out_features_->apply(coefficients(X));
+  return held_out_features_->apply(coefficients(X)).rowwise() + shifts(X).row(0);
 }
 
 Vector MomentSpectrum::held_out_error(const MatrixView& X) const {
@@ -81,7 +91,11 @@ Vector MomentSpectrum::held_out_error(const MatrixView& X) const {
   const Index models = X.cols() / k;
   const Matrix pulled =
       held_out_->square_times(c) - 2 * held_out_->cross(offset_).replicate(1, models);
-  const Vector gained = c.cwiseProduct(pulled).colwise().sum();
+  const Vector shift = shifts(X).transpose();
+  const Vector bias =
+      c.transpose() * held_out_->summand() - (held_out_->target() - offset_).replicate(models, 1);
+  const Vector gained =
+      c.cwiseProduct(pulled).colwise().sum().transpose() + shift.cwiseProduct(2 * bias + shift);
   return (held_out_->target_square(offset_).replicate(models, 1) + gained).cwiseMax(0);
 }
 

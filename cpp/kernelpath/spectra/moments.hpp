@@ -18,10 +18,11 @@ class Moments {
   Moments(Points<double> sums, Index m);
 
   double weight() const { return sums_(m_, m_); }
-  Vector target() const;  // the mean of y
+  Vector summand() const;  // the mean of s
+  Vector target() const;   // the mean of y
 
-  // The mean of s s' as a lower triangle, and the whole of it times V.
-  Matrix square() const;
+  // The mean of s s', or its covariance if `centred`, as a lower triangle. The whole mean times V.
+  Matrix square(bool centred) const;
   Matrix square_times(const MatrixView& V) const;
 
   Matrix cross(const Vector& offset) const;          // the mean of s (y - offset)'
@@ -34,13 +35,12 @@ class Moments {
 
 class MomentSpectrum final : public Spectrum {
  public:
-  using Borrowed = Eigen::Map<const Matrix>;
-
   // The summed columns are s = L phi, where an empty lower triangle L stands for the identity.
   // `values` and `vectors` decompose C. `held_out_features` is phi on a sample of the held-out
   // rows.
   MomentSpectrum(const Vector& values, Borrowed vectors, Borrowed L, const Moments& training,
-                 Vector offset, std::optional<Moments> held_out, const Operator* held_out_features);
+                 Vector offset, bool centred, std::optional<Moments> held_out,
+                 const Operator* held_out_features);
 
   // The features' weights.
   Matrix coefficients(const MatrixView& X) const override;

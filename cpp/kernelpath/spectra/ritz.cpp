@@ -36,10 +36,9 @@ RitzSpectrum::RitzSpectrum(std::shared_ptr<const Lanczos> run, double top, Quadr
     T = process.T();
     eigen_ = BandEigen(T);
   }
-  values_ = eigen_.values();
-  rounding_ = std::max(-values_.minCoeff(), 0.0);
+  set_values(eigen_.values());
   top_ = std::max(top_, values_.maxCoeff());
-  if (is_indefinite(values_.minCoeff(), top_)) fail_indefinite();
+  require_nearly_definite(values_.minCoeff(), std::max(top_, process.uncentred_size()));
 
   // Only the first and last block rows of Z are needed.
   const Index last_width = T.diagonal.back().rows();
@@ -50,6 +49,12 @@ RitzSpectrum::RitzSpectrum(std::shared_ptr<const Lanczos> run, double top, Quadr
   targets_ = ends.leftCols(targets);
   density_ = ends.middleCols(targets, columns - targets).rowwise().squaredNorm() /
              double(std::max<Index>(columns - targets, 1));
+  if (process.means().size() > 0) {
+    Vector means(values_.size());
+    means.head(size_) = process.means();
+    if (bordered_) means.tail(fold_.cols()) = fold_.transpose() * process.means();
+    means_ = eigen_.to_eigenbasis(means);
+  }
   leak_ = ends.rightCols(last_width);
   if (bordered_) {
     leak_ *= std::sqrt(local_scale(process.T()));

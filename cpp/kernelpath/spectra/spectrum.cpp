@@ -11,12 +11,23 @@ Matrix Spectrum::coordinates(const MatrixView& gains, const Picks& picks) const 
     fail("each target must pick one of the filter's positions");
   }
   Matrix X(values_.size(), picks.size());
-  for (Index j = 0; j < picks.rows(); ++j) {
-    for (Index c = 0; c < k; ++c) {
+  parallel_for(k, threads_for(8.0 * X.size()), [&](Index c, int) {
+    for (Index j = 0; j < picks.rows(); ++j) {
       X.col(j * k + c) = gains.col(picks(j, c)).cwiseProduct(targets_.col(c));
     }
-  }
+  });
   return X;
+}
+
+Matrix Spectrum::shifts(const MatrixView& X) const {
+  require_coordinates(X);
+  if (means_.size() == 0) return Matrix::Zero(1, X.cols());
+  return -means_.transpose() * X;
+}
+
+void Spectrum::set_values(const Vector& values) {
+  values_ = values;
+  rounding_ = values.size() > 0 ? std::max(-values.minCoeff(), 0.0) : 0;
 }
 
 Matrix Spectrum::training_error(const Vector& theta, const Matrix& g) const {

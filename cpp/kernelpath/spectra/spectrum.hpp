@@ -1,6 +1,9 @@
 // What every least-squares solver ends in: for one fold, some eigenvalues theta of its operator,
 // the targets b in that eigenbasis, and the maps back. There a model is g(theta) b, entry by entry,
 // whatever the method. `evaluate` is the one place where that is computed.
+//
+// With a free intercept the operator is centred: every function loses its mean on the training
+// rows, and the intercept gets it back.
 #pragma once
 
 #include "kernelpath/spectra/filter.hpp"
@@ -8,6 +11,7 @@
 namespace kernelpath {
 
 using Picks = Eigen::MatrixX<Index>;
+using Borrowed = Eigen::Map<const Matrix>;  // the caller keeps the memory alive
 
 // With k targets: a row of the errors, and a column of `gains`, for each position.
 struct PathSummary {
@@ -37,7 +41,13 @@ class Spectrum {
   virtual Matrix coefficients(const MatrixView& X) const = 0;
   virtual Matrix held_out(const MatrixView& X) const = 0;
 
+  // What a free intercept gains under each model, as one row: minus the mean of the kernel's part.
+  // `held_out` includes it.
+  Matrix shifts(const MatrixView& X) const;
+
  protected:
+  void set_values(const Vector& values);
+
   // For each column of g and each target.
   virtual Matrix training_error(const Vector& theta, const Matrix& g) const;
 
@@ -54,6 +64,7 @@ class Spectrum {
   }
 
   Vector values_, density_;
+  Vector means_;  // of each eigenvector's function on the training rows, if the intercept is free
   Matrix targets_;
   double rounding_ = 0;
 

@@ -24,8 +24,8 @@ Matrix starting_vector(const VectorView& p) {
 
 // The process settles on a lower eigenvalue only if its start is as close to orthogonal to the top
 // eigenvector as this tolerance, so the tolerance is far tighter than the value itself needs.
-TopEigenvalue::TopEigenvalue(const Operator& K, const VectorView& p)
-    : Lanczos(K, p, Matrix(p.size(), 0), starting_vector(p), {}),
+TopEigenvalue::TopEigenvalue(const Operator& K, const VectorView& p, Centring centring)
+    : Lanczos(K, p, Matrix(p.size(), 0), starting_vector(p), {}, centring),
       tolerance_(K.single_precision() ? 1e-6 : 1e-8) {}
 
 void TopEigenvalue::after_step() {
@@ -34,7 +34,8 @@ void TopEigenvalue::after_step() {
   value_ = eigen.values().maxCoeff(&top);
   const Matrix last_row = eigen.to_eigenbasis(Vector::Unit(size(), size() - 1));
   residual_ = T().below.back().norm() * std::abs(last_row(top, 0));
-  if (is_indefinite(eigen.values().minCoeff(), value_ + residual_)) fail_indefinite();
+  require_nearly_definite(eigen.values().minCoeff(),
+                          std::max(value_ + residual_, uncentred_size()));
   converged_ = residual_ <= tolerance_ * value_ || size() >= kMostSteps;
 }
 

@@ -13,7 +13,7 @@ class TopEigenvalue final : public Lanczos {
  public:
   static constexpr double kMargin = 0.005;
 
-  TopEigenvalue(const Operator& K, const VectorView& p);
+  TopEigenvalue(const Operator& K, const VectorView& p, Centring centring = {});
 
   bool running() const override { return !converged_ && Lanczos::running(); }
 

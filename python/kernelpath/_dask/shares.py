@@ -111,6 +111,10 @@ class SharedMatrix(ExactMatrix):
 
     held: ExitStack
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.may_be_stored = False
+
     def _products(
         self, X: Points, Z: Any, storage: str, columns: int
     ) -> tuple[_core.Operator, str]:

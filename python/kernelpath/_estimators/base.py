@@ -13,17 +13,19 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._callables import own_rows
 from .._kernels import Kernel
+from .._select.constants import MOST_OFFSET_VARIANCE, ROWS_FOR_OFFSETS
 from .._sketches.choice import SKETCHES, Sketch
 from .._sketches.features import rebuild
 from .._storage.state import VersionedState
 from .._times import Units, counted, time_units
-from .._tune.gamma import scale_gamma
+from .._tune.gamma import scale_gammas
 from .._typing import AnyArray, Floats, Points, Rows
 from .._validation import (
     check_choice,
     check_integer,
     check_points,
     check_rows,
+    is_numeric,
     require_floats,
     require_shape,
     width,
@@ -104,11 +106,24 @@ class KernelEstimator(VersionedState, BaseEstimator):
 
     def _starting_kernel(self, X: Rows, weights: Floats) -> Kernel:
         def scale() -> float:
-            is_numeric = not isinstance(X, np.ndarray) or (X.ndim == 2 and X.dtype.kind in "biuf")
-            return scale_gamma(X, weights) if is_numeric else 1.0
+            return self._scale_gamma(X, weights) if is_numeric(X) else 1.0
 
         given = {name: getattr(self, name) for name in ("kernel", "gamma", "degree", "coef0")}
         return Kernel.asked(given, width(X), scale)
+
+    def _scale_gamma(self, X: Rows, weights: Floats) -> float:
+        gamma, centred = scale_gammas(X, weights)
+        if self.gamma != "scale":  # a search starts where it would on centred columns
+            return centred
+        if centred > MOST_OFFSET_VARIANCE * gamma and np.count_nonzero(weights) >= ROWS_FOR_OFFSETS:
+            warnings.warn(
+                f'gamma="scale" is {gamma:.3g}, which is {centred / gamma:.3g} times too small '
+                "for the spread within the columns of X, because their means lie far apart. "
+                "Standardise X, "
+                f'or use gamma={centred:.3g}, or gamma="cv" in a batch estimator.',
+                stacklevel=5,
+            )
+        return gamma
 
     def _checked_sketch(self, kernel: Kernel, X: Rows) -> Sketch | None:
         """None means the exact model."""

@@ -3,9 +3,11 @@
 import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import validate_data
 from tqdm.auto import tqdm
@@ -16,7 +18,7 @@ from .._dask.shares import SharedMatrix
 from .._kernels import Kernel
 from .._losses import Loss
 from .._matrices import ExactMatrix, KernelMatrix
-from .._partitioned import Partitioned
+from .._methods import Method
 from .._select.problem import Budget, Fold, Problem
 from .._select.result import Result
 from .._select.scores import Score
@@ -26,13 +28,16 @@ from .._times import time_units
 from .._tune.gamma import search_gamma
 from .._typing import AnyArray, Floats, Points, Rows
 from .._validation import is_lazy
+from . import wildness
+from .copies import originals
 from .evaluation import FittedModel
-from .folds import cross_validation_folds
+from .folds import cross_validation_folds, leave_one_out
 from .idle import warn_of_idle_arguments
+from .intercept import lacks_constant, measured_from, origin_of
 from .report import fitted_choices, path_record
 from .scales import warn_of_another_scale
 from .settings import Settings
-from .stages import recipe_of
+from .stages import in_users_units, recipe_of
 
 
 class KernelModel(FittedModel):
@@ -91,28 +96,31 @@ class KernelModel(FittedModel):
         settings = Settings.checked(given, loss, 1 if score.joint else columns.shape[1])
         kernel = self._starting_kernel(X, weights)
         sketch = self._checked_sketch(kernel, X)
-        if sketch is not None and settings.storage == "cached":
-            raise ValueError('storage="cached" holds the exact Gram matrix, and a sketch has none')
-        if sketch is not None and settings.backend == "dask" and not isinstance(X, Partitioned):
-            raise ValueError(
-                'backend="dask" with a sketch reduces the partitions of X, and this X has none: '
-                'pass a Dask array or frame, or use backend="cpu"'
-            )
-        if settings.searches_gamma and not kernel.reads("gamma"):
-            raise ValueError(
-                f'gamma="cv" has nothing to search: kernel={self.kernel!r} has no gamma'
-            )
+        settings.require_compatible(kernel, X, is_sketched=sketch is not None)
 
-        folds = [Fold(weights)]
+        intercept = settings.fit_intercept
+        intercept = "free" if intercept is True and lacks_constant(kernel, X) else intercept
+        origin = None if sketch else origin_of(kernel, X, weights, intercept)
+        points, held_out_points = measured_from(origin, X), measured_from(origin, X_val)
+
+        if X_val is not None and not kernel.is_precomputed:
+            warn_of_another_scale(X, X_val)
+        first = None
+        if X_val is None and (settings.rule.searches or settings.validates):
+            first = originals(X, columns[:n], weights)
+        copies = 0 if first is None else int(np.count_nonzero(first != np.arange(n)))
+
+        rule, folds = settings.rule, [Fold(weights)]
         if X_val is not None:
-            if not kernel.is_precomputed:
-                warn_of_another_scale(X, X_val)
             rows = np.arange(n, len(targets))
             shares = np.ones(len(rows)) if validation_weights is None else validation_weights
             folds = [Fold(weights, rows, shares=shares)]
+        elif sketch is None and settings.has_closed_form(given["cv"], given["method"], weights):
+            rule = replace(rule, methods=[Method("ridge")])
+            folds.insert(0, leave_one_out(weights, first))
         elif settings.validates:
-            options: dict[str, Any] = {"stratify": score.joint, "seed": settings.seed}
-            folds[:0] = cross_validation_folds(given["cv"], X, split_on, weights, groups, **options)
+            drawing = score.joint, settings.seed, first
+            folds[:0] = cross_validation_folds(given["cv"], X, split_on, weights, groups, *drawing)
 
         def fit(factor: float) -> Result:
             """At this many times the kernel's gamma."""
@@ -122,34 +130,56 @@ class KernelModel(FittedModel):
                 if sketch is not None:
                     K = SketchedMatrix(sketch.feature_map(own, X, weights, seed), X, X_val)
                 elif settings.backend == "dask":
-                    K = SharedMatrix(own, X, X_val, settings.storage, held=held)
+                    K = SharedMatrix(own, points, held_out_points, settings.storage, held=held)
                 else:
-                    K = ExactMatrix(own, X, X_val, settings.storage)
-                intercept = settings.fit_intercept
-                problem = Problem(K, columns, folds, step, intercept, loss, score, budget, seed)
-                return solve(problem, settings.rule, settings.solver, settings.tol)
+                    K = ExactMatrix(own, points, held_out_points, settings.storage)
+                problem = Problem(
+                    K, columns, folds, step, intercept, loss, score, budget, seed, copies
+                )
+                return solve(problem, rule, settings.solver, settings.tol)
 
         with _budget(settings.max_products, given["verbose"]) as budget:
             searches = settings.searches_gamma
-            factor, result, cut_short = (
-                search_gamma(fit, budget) if searches else (1, fit(1), False)
-            )
+            factor, result, warning = search_gamma(fit, budget) if searches else (1, fit(1), None)
         warn_of_idle_arguments(self, kernel, settings, groups, has_validation_set=X_val is not None)
-        self._keep(result, settings, kernel.narrowed(factor), X, flat=targets.ndim == 1)
-        warning = "The search for gamma ended at max_products. Raise it." if cut_short else None
-        if warning := warning or result.warning:
+        self._keep(result, settings, kernel.narrowed(factor), X, origin, flat=targets.ndim == 1)
+        if warning := warning or result.warning or self._wildness(result, X):
             warnings.warn(warning, ConvergenceWarning, stacklevel=3)
         return result
 
+    def _wildness(self, result: Result, X: Rows) -> str | None:
+        """A class is read from the sign alone, and a polynomial is meant to grow."""
+        choice, problem, kernel = result.choice, result.choice.path.problem, self._fitted_kernel()
+        if choice.criterion is None or problem.score.joint or sparse.issparse(X[:1]):
+            return None
+        steps = choice.path.top * choice.path.time[choice.best].max()
+        if steps < wildness.LEAST_STEPS or kernel.traits.frequencies is None:
+            return None
+        function = self._function(self.dual_coef_, self.intercept_)
+        if (swing := wildness.swing(function, X, problem.targets, kernel.gamma)) is None:
+            return None
+        return (
+            "The chosen model is so weakly regularised that just outside the data it strays by "
+            f'{swing:.0f} times the range of y. The kernel is too wide for y: use gamma="cv", or '
+            "standardise X."
+        )
+
     def _keep(
-        self, result: Result, settings: Settings, kernel: Kernel, X: Points, *, flat: bool
+        self,
+        result: Result,
+        settings: Settings,
+        kernel: Kernel,
+        X: Points,
+        origin: Floats | None,
+        *,
+        flat: bool,
     ) -> None:
         problem = result.choice.path.problem
         single = flat or problem.score.joint
-        coefficients = problem.unscaled(result.coefficients[0])
-        intercept = result.intercept * problem.scale
+        (coefficients,), (intercept,) = in_users_units(result.models, problem, X, origin)
         self.dual_coef_ = coefficients[:, 0] if flat else coefficients
         self.intercept_ = float(intercept[0]) if flat else intercept
+        self.solver_ = result.solver
         self._keep_kernel(kernel)
         self.step_ = result.choice.path.step
         self.n_products_ = problem.budget.used
@@ -157,15 +187,15 @@ class KernelModel(FittedModel):
         self.__dict__.update(fitted_choices(result, single))
 
         # Where the rows or the matrix are not kept, the stages cannot wait.
-        self._stages = None if result.stages is None else problem.unscaled(result.stages)
+        stages = result.stages and in_users_units(result.stages, problem, X, origin)
+        self._stages, self._stage_intercepts = stages or (None, None)
         if isinstance(problem.K, SketchedMatrix):
             self.X_fit_, sketch = problem.K.features.centres, problem.K.features.plain()
             sketch.pop("whitening", None)
             self._recipe = {"loss": problem.loss.plain(), "sketch": sketch}
         else:
             self.X_fit_ = None if kernel.is_precomputed else X
-            self._recipe = recipe_of(result, settings)
-            self._stages = self._all_stages(X) if kernel.is_precomputed else None
+            self._recipe = recipe_of(result, settings, origin)
 
 
 @contextmanager

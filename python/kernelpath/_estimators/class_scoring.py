@@ -3,7 +3,7 @@
 import numpy as np
 
 from .._select.problem import Fold, Problem
-from .._select.scores import Score, held_out_mean
+from .._select.scores import RowScore, Score, held_out_mean
 from .._typing import Floats
 from .scoring import row_losses
 
@@ -12,23 +12,24 @@ from .scoring import row_losses
 _CERTAIN = -np.log(0.999)
 
 
-class MarginScore(Score):
+class MarginScore(RowScore):
     """The squared hinge max(0, 1 - m)^2, where m is half of the true class's lead over the next.
 
     It is smooth where the error rate has steps, and unlike the squared error it ignores the classes
-    that are far behind and the rows that are more than right.
+    that are far behind and the rows that are more than right. It stops growing at m = -1, where
+    the row is wholly wrong: a few far rows with huge values must not outweigh all the others.
     """
 
     joint = True
 
-    def __call__(self, problem: Problem, fold: Fold, predictions: Floats) -> Floats:
+    def of_rows(self, problem: Problem, fold: Fold, predictions: Floats) -> Floats:
         Y = problem.Y[fold.held_out]
         if problem.k == 1:
             margins = (Y * predictions)[:, :, 0]
         else:
             own = predictions[:, np.arange(len(Y)), Y.argmax(axis=1)]
-            margins = (own - predictions.max(axis=2, where=Y < 0, initial=-np.inf)) / 2
-        return held_out_mean(fold, np.square(np.maximum(1 - margins, 0))[:, :, None])
+            margins = (own - (predictions - np.where(Y < 0, 0, np.inf)).max(axis=2)) / 2
+        return np.asarray(np.square(np.clip(1 - margins, 0, 2))[:, :, None])
 
 
 class LogScore(Score):

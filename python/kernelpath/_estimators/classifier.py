@@ -82,7 +82,7 @@ class KernelClassifier(DecisionMixin, KernelModel):
         nu: float = 1.0,
         beta: float = 3.0,
         momentum: float = 0.9,
-        fit_intercept: bool = True,
+        fit_intercept: bool | str = True,
         loss: str = "squared",
         class_weight: Any = None,
         cv: Any = 5,

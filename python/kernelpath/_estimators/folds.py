@@ -1,5 +1,6 @@
 """Turns `cv` into folds."""
 
+import warnings
 from collections.abc import Iterable
 from numbers import Real
 from typing import Any
@@ -7,17 +8,31 @@ from typing import Any
 import numpy as np
 from sklearn.model_selection import GroupKFold, KFold
 
+from .._select.constants import MOST_FOLDS
 from .._select.problem import Fold, row_counts
 from .._typing import AnyArray, Floats, Indices, Points
 from .._validation import check_integer
 
 Splits = Iterable[tuple[Any, Any]]
 
+# The share of held-out rows that may have a copy in training. Real tables have up to 4%.
+_MOST_LEAKS = 0.1
+
 
 def cross_validation_folds(
-    cv: Any, X: Points, y: AnyArray, weights: Floats, groups: Any, *, stratify: bool, seed: int
+    cv: Any,
+    X: Points,
+    y: AnyArray,
+    weights: Floats,
+    groups: Any,
+    stratify: bool,
+    seed: int,
+    first: Indices | None,
 ) -> list[Fold]:
-    """Only rows of positive weight are held out, and a split that has none is left out."""
+    """Only rows of positive weight are held out, and a split that has none is left out.
+
+    `first` names the original of each row, if some are copies.
+    """
     n = len(weights)
     if groups is not None:
         groups = np.asarray(groups)
@@ -26,6 +41,7 @@ def cross_validation_folds(
     if cv is None or isinstance(cv, Real):
         count = check_integer(5 if cv is None else cv, "cv", at_least=2)
         splits = _shuffled(count, np.flatnonzero(weights), y if stratify else None, groups, seed)
+        splits = splits if first is None or groups is not None else _with_originals(splits, first)
     elif hasattr(cv, "split") and not isinstance(cv, str):
         splits = cv.split(X, y, groups)
     elif isinstance(cv, Iterable) and not isinstance(cv, str):
@@ -33,8 +49,14 @@ def cross_validation_folds(
     else:
         raise ValueError(f"cv must be a number, a splitter or (train, test) pairs, not {cv!r}")
 
-    positive, folds = weights > 0, []
+    positive, folds = weights > 0, list[Fold]()
     for split in splits:
+        if len(folds) == MOST_FOLDS:
+            raise ValueError(
+                f"cv gives over {MOST_FOLDS:,} folds, which is the limit, since each is a model of "
+                "its own. Use fewer. LeaveOneOut() has no limit for ridge with the squared loss, "
+                'no sketch and solver="auto" or "dense"'
+            )
         train, test = _checked_split(split, n)
         if not positive[train].any():
             raise ValueError("cv has a fold with no training rows of positive sample_weight")
@@ -44,7 +66,42 @@ def cross_validation_folds(
             folds.append(fold if usual else Fold(weights, test, counts))
     if not folds:
         raise ValueError("cv gave no held-out rows of positive weight; is it a used-up generator?")
+    if first is not None and hasattr(cv, "split"):  # listed splits are deliberate
+        _warn_of_leaks(folds, first)
     return folds
+
+
+def leave_one_out(weights: Floats, first: Indices | None) -> Fold:
+    rows = np.flatnonzero(weights)
+    fold = Fold(weights, rows, shares=np.ones(len(rows)), one_at_a_time=True)
+    if first is not None:
+        _warn_of_leaks([fold], first)
+    return fold
+
+
+def _warn_of_leaks(folds: list[Fold], first: Indices) -> None:
+    leaks = 0
+    for fold in folds:
+        trained = np.bincount(first, fold.weights > 0)[first] - (fold.weights > 0)
+        leaks += int(np.count_nonzero(trained[fold.held_out]))
+    if (share := leaks / sum(len(fold.held_out) for fold in folds)) > _MOST_LEAKS:
+        warnings.warn(
+            f"{share:.0%} of the rows that cv holds out have a copy among its training rows, which "
+            "rewards overfitting. Use a number for cv, which keeps copies together, or drop them.",
+            stacklevel=5,
+        )
+
+
+def _with_originals(splits: Splits, first: Indices) -> Splits:
+    """The same disjoint folds, with each copy moved to that of its original."""
+    labels = np.full(len(first), -1)
+    for fold, (_, test) in enumerate(splits):
+        labels[test] = fold
+    count, used = labels.max() + 1, labels >= 0
+    labels = labels[first]
+    if len(np.unique(labels[used])) < count:  # too few originals fell in some fold
+        labels[used] = np.unique(first[used], return_inverse=True)[1] % count
+    return [(used & (labels != fold), labels == fold) for fold in range(labels.max() + 1)]
 
 
 def _shuffled(count: int, rows: Indices, classes: Any, groups: Any, seed: int) -> Splits:

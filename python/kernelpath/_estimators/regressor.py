@@ -115,7 +115,7 @@ class KernelRegressor(MultiOutputMixin, RegressorMixin, KernelModel):
         nu: float = 1.0,
         beta: float = 3.0,
         momentum: float = 0.9,
-        fit_intercept: bool = True,
+        fit_intercept: bool | str = True,
         loss: str = "squared",
         huber_delta: str | float = "auto",
         cv: Any = 5,

@@ -4,18 +4,22 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from sklearn.model_selection import LeaveOneOut
 
+from .._kernels import Kernel
 from .._losses import Loss, SquaredLoss
 from .._methods import METHODS, check_parameters
-from .._select.constants import GAMMA_SEARCH_PRODUCTS, SEARCH_PRODUCTS
+from .._partitioned import Partitioned
+from .._select.constants import GAMMA_SEARCH_PRODUCTS, MOST_REFITTED_ROWS, SEARCH_PRODUCTS
 from .._select.rules import RULES
 from .._select.rules.rule import Rule
 from .._solvers import SOLVER_CHOICES
+from .._typing import Floats, Rows
 from .._validation import (
     BACKENDS,
     check_choice,
-    check_flag,
     check_integer,
+    check_intercept,
     check_number,
     check_seed,
     check_step,
@@ -29,7 +33,7 @@ class Settings:
     parameters: dict[str, float]  # nu, beta and momentum
     solver: str
     step: str | float
-    fit_intercept: bool
+    fit_intercept: bool | str
     tol: float | None
     max_products: float
     searches_gamma: bool
@@ -75,7 +79,7 @@ class Settings:
             parameters,
             solver,
             check_step(given["step"]),
-            check_flag(given["fit_intercept"], "fit_intercept"),
+            check_intercept(given["fit_intercept"]),
             None if tol is None else check_number(tol, "tol", above=0, below=1),
             np.inf if limit is None else limit,
             searches_gamma,
@@ -88,6 +92,33 @@ class Settings:
     def validates(self) -> bool:
         """Whether any choice is made on held-out rows."""
         return self.rule.validates if self.rule.searches else self.searches_gamma
+
+    def require_compatible(self, kernel: Kernel, X: Rows, *, is_sketched: bool) -> None:
+        if is_sketched and self.storage == "cached":
+            raise ValueError('storage="cached" holds the exact Gram matrix, and a sketch has none')
+        if is_sketched and self.backend == "dask" and not isinstance(X, Partitioned):
+            raise ValueError(
+                'backend="dask" with a sketch reduces the partitions of X, and this X has none: '
+                'pass a Dask array or frame, or use backend="cpu"'
+            )
+        if self.backend == "dask" and self.solver == "dense" and not is_sketched:
+            raise ValueError('solver="dense" holds K on this machine, so it needs backend="cpu"')
+        if self.searches_gamma and not kernel.reads("gamma"):
+            raise ValueError(
+                f'gamma="cv" has nothing to search: kernel={kernel.function!r} has no gamma'
+            )
+
+    def has_closed_form(self, cv: Any, method: Any, weights: Floats) -> bool:
+        """Whether `cv` leaves out each row, and ridge may do that without refitting."""
+        if not (self.validates and isinstance(cv, LeaveOneOut)) or self.solver not in (
+            "auto",
+            "dense",
+        ):
+            return False
+        rows = np.count_nonzero(weights)
+        if self.rule.searches and method == "auto":
+            return bool(rows > MOST_REFITTED_ROWS)
+        return bool(rows > 2 and all(own.is_ridge for own in self.rule.methods))
 
 
 def _refuse_least_squares_options(given: dict[str, Any], loss: Loss) -> None:

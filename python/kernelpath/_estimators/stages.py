@@ -12,14 +12,15 @@ from .._losses import named_loss
 from .._matrices import ExactMatrix
 from .._methods import Method
 from .._select.problem import Fold, Problem
-from .._select.result import Result
+from .._select.result import Models, Result
 from .._select.rules.given import Given
 from .._solvers import solve
 from .._typing import Floats, Points
+from .intercept import linear_weights, measured_from
 from .settings import Settings
 
 
-def recipe_of(result: Result, settings: Settings) -> dict[str, Any]:
+def recipe_of(result: Result, settings: Settings, origin: Floats | None) -> dict[str, Any]:
     """What an exact fit needs besides X and the kernel. The keys are part of the stored format."""
     problem = result.choice.path.problem
     return {
@@ -32,13 +33,14 @@ def recipe_of(result: Result, settings: Settings) -> dict[str, Any]:
         "tol": settings.tol,
         "storage": "free" if settings.storage == "free" else "auto",
         "loss": problem.loss.plain(),
+        "origin": origin,
     }
 
 
-def stage_coefficients(recipe: dict[str, Any], path: Bunch, kernel: Kernel, X: Points) -> Floats:
-    """Dual coefficients of shape (rows of the path, n, k)."""
+def stage_models(recipe: dict[str, Any], path: Bunch, kernel: Kernel, X: Points) -> Models:
+    """The model at each row of the path."""
     problem = Problem(
-        ExactMatrix(kernel, X, storage=recipe["storage"]),
+        ExactMatrix(kernel, measured_from(recipe["origin"], X), storage=recipe["storage"]),
         recipe["targets"],
         [Fold(recipe["weights"])],
         recipe["step"],
@@ -49,4 +51,15 @@ def stage_coefficients(recipe: dict[str, Any], path: Bunch, kernel: Kernel, X: P
     values = np.where(path.method == "ridge", path.alpha, path.iteration)
     # A path that a replay chose can be far too long to walk, and the iterates are the same.
     result = solve(problem, Given.of(methods, values[:, None]), "auto", recipe["tol"])
-    return problem.unscaled(result.coefficients)
+    return in_users_units(result.models, problem, X, recipe["origin"])
+
+
+def in_users_units(models: Models, problem: Problem, X: Points, origin: Floats | None) -> Models:
+    coefficients, intercepts = (
+        problem.unscaled(models.coefficients),
+        problem.unscaled(models.intercepts),
+    )
+    if origin is not None:
+        w = linear_weights(X, origin, coefficients.swapaxes(0, 1))
+        intercepts = intercepts - np.tensordot(origin, w, 1)
+    return Models(coefficients, intercepts)

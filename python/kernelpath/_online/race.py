@@ -5,7 +5,14 @@ from typing import Any
 import numpy as np
 
 from .._typing import Floats
-from .._validation import check_choice, check_flag, check_integer, check_number, check_step
+from .._validation import (
+    check_choice,
+    check_flag,
+    check_integer,
+    check_intercept,
+    check_number,
+    check_step,
+)
 
 # In units of 1 / k(x, x). The logistic loss has a bounded gradient and a small curvature, so it
 # takes longer steps. Eight candidates and their means fill whole vectors.
@@ -36,7 +43,7 @@ def stream_settings(given: dict[str, Any], loss: str, targets: int) -> dict[str,
         steps, unit = np.array([1 / curvature]), "largest"
     else:
         steps, unit = np.array([step]), "given"
-    intercept = check_flag(given["fit_intercept"], "fit_intercept")
+    intercept = bool(check_intercept(given["fit_intercept"]))  # a stream always learns it
     shares = np.full(len(steps), _SHARE if intercept else 0.0)
     if intercept and step == "auto":
         steps = np.append(steps, _DRIFT_STEP[loss == "logistic"])

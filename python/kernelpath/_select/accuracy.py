@@ -12,29 +12,29 @@ from .path import Path
 @dataclass(frozen=True)
 class Accuracy:
     """With a `tol`, every row that is chosen or shown is within that share of the target's spread.
-    Without one the limits are shares of the model's own statistical error.
+    With or without one, it is within a share of the model's own statistical error.
     """
 
     tol: float | None
-    patience: float = constants.TIGHT_PATIENCE  # the span to look past a minimum
-
-    @property
-    def negligible(self) -> float:
-        """The share of the target's spread below which an error is not worth improving."""
-        return min(constants.NEGLIGIBLE_TOLERANCES * (self.tol or 1), constants.NEGLIGIBLE)
+    patience: float | None = (
+        constants.TIGHT_PATIENCE
+    )  # the span past a minimum; None: the whole path
+    directions: float = 0  # how many more the model must have fitted in vain, past a minimum
+    least_time: float = 0  # before which no search ends
+    negligible: float = constants.NEGLIGIBLE  # the share of the spread that is not worth improving
 
     def excess(self, path: Path, errors: Floats, share: float, statistical: Floats) -> Floats:
         """The solver's `errors` over their limit, for each row and score."""
         spread = path.problem.spread
-        if self.tol is None:
-            limit = share * statistical + 1e-14 * spread
-        else:
+        limit = share * statistical + 1e-14 * spread
+        if self.tol is not None:
             # The small matrix's rounding grows with the steps of GD.
-            rounding = 4 * np.finfo(float).eps * path.top * path.time[:, None] * spread
+            rounding = 4 * np.finfo(float).eps * np.minimum(path.top * path.time, 1e300)[:, None]
             slight = constants.KEPT * statistical
+            slight = np.where(np.isfinite(slight), slight, constants.MOST_SLACK * spread)
             # Rows that only show the trend are not reported, and to `tol` would double the work.
-            slack = slight if share == constants.VISIBLE else np.minimum(rounding, slight)
-            limit = self.tol * spread + slack
+            slack = slight if share == constants.VISIBLE else np.minimum(rounding * spread, slight)
+            limit = np.minimum(limit, self.tol * spread + slack)
         return np.asarray(np.sqrt(path.pooled(errors**2) / (path.pooled(limit**2) + 1e-300)))
 
     def within(self, path: Path, share: float, statistical: Floats) -> Mask:

@@ -7,7 +7,7 @@ effective time times the top eigenvalue.
 # -- The grid of candidates
 
 # Half an octave between candidates loses about 0.1% of the best error.
-GRID_RATIO = 2**0.5
+GRID_RATIO, GRID_LOSS = 2**0.5, 0.001
 # Ridge starts at this many steps of GD, where it has fitted a seventeenth of the top component.
 FIRST_RIDGE_STEPS = 1 / 16
 # The steps of GD past which the products' rounding would show, by whether they are float32.
@@ -28,6 +28,10 @@ SMALL_ROWS = 2000
 TIGHT_TOLERANCE = {True: 1e-5, False: 1e-8}
 # The solver functions are compared with the recursion itself, so they go on to near rounding.
 FUNCTION_TOLERANCE = {True: 1e-6, False: 1e-13}
+# A given model's tolerance is loosened for the small matrix's rounding, by at most this.
+MOST_SLACK = 1e-6
+# That rounding is at most 4 eps |A| |x|, and was seen to be under a hundredth of it.
+ROUNDING_FACTOR = 0.04
 # Conjugate gradients start anew at each alpha of a search. This moves no choice.
 WALKED_RIDGE_TOLERANCE = 1e-4
 # Without a tolerance, the limits are shares of the model's own statistical error: for a row that
@@ -44,9 +48,27 @@ OVERESTIMATE = 3
 QUICK_PATIENCE, WALK_PATIENCE, TIGHT_PATIENCE = 2.7, 3.9, 7.9
 # With a tolerance only accurate rows are shown, and this many follow a minimum to show the turn.
 ROWS_PAST_MINIMUM = 2
-# An RMSE of this share of y's spread is an R^2 of 0.999999, and not worth improving. A tolerance
-# lowers it to this many times itself, under which the solver's error would decide.
-NEGLIGIBLE, NEGLIGIBLE_TOLERANCES = 1e-3, 100
+# An RMSE of this share of y's spread is rounding. One of the second is an R^2 of 0.999999, which a
+# quick search stops improving, with a warning, once it has taken twice the products of any real
+# data.
+NEGLIGIBLE, NOT_WORTH_MORE, MANY_PRODUCTS = 1e-9, 1e-3, 600
+# A second descent begins where the model reaches a direction that y depends on. So a search goes
+# past its minimum until it has fitted this many more directions for nothing. Each raises the
+# held-out error by about 1 / n of itself, and lowers the training error by 2 / n.
+DIRECTIONS = 40
+# On few rows, that rise and that fall are at most these shares.
+MOST_RISE, MOST_FALL = 1.0, 0.3
+# Nor does it end while the mean absolute error gains this margin in an octave. Past a true minimum
+# of real data it gained under 1%.
+STILL_LEARNING = 0.03
+# A walk is too slow for that. It goes at least as far as least squares needs, on the same
+# residuals, to come within this margin of its best error plus this share of its first.
+SCOUT_MARGIN, SCOUT_SHARE = 0.1, 0.03
+# A plateau hides few directions, so a short and rough run on a few targets finds its end.
+SCOUT_PRODUCTS, SCOUT_TOLERANCE, SCOUT_TARGETS = 80, 0.1, 3
+# A path that ended was cut short if its last span of 4 gained this margin, and its error is still
+# over this share of the first.
+STILL_FALLING, STILL_LARGE = 0.05, 1e-3
 # A curve has turned once it is this margin above its lowest, and is flat within the second. Both
 # are just above what the grid's spacing loses.
 RISE, FLAT = 0.003, 0.002
@@ -99,13 +121,55 @@ RITZ_BYTES = 56
 
 # -- Spectra that are known whole
 
-# The first look, in steps of GD, which holds most choices. Each further one is this span longer.
-FIRST_LOOK_STEPS, FURTHER_LOOK = 1e6, 100
+# The steps of GD to which accelerated methods are first replayed, by whether they are alone. Among
+# others, GD and ridge show whether there is more to find.
+FIRST_LOOK_STEPS = {False: 1e5, True: 1e8}
+# The whole grid is evaluated if a candidate's predictions take fewer multiply-adds than this, which
+# is 0.1 s for all of them. Scoring a prediction takes as long as SCORE_COST of them.
+FINE_WORK, SCORE_COST = 1e7, 150
+# Otherwise the first rows are this many apart: a span of 4, in which no curve turns twice. Past
+# this many times the reciprocal of the least eigenvalue, models differ by under 1%, and rows are
+# fewer.
+COARSE_STRIDE, CONVERGED, CONVERGED_STRIDE = 4, 100, 16
+# An eigenvalue of the features' moments below this share of the largest is their rounding.
+NULL_EIGENVALUE = 1e-15
+# The steps of GD up to which coefficients in the null space of K leave 8 digits in the predictions.
+UNFITTED_STEPS = 1e8
+# The matrices that a dense solver holds beside K: its own, the eigenvectors and LAPACK's work.
+DENSE_SQUARES, CHOLESKY_SQUARES = 4, 2
 # Predictions that are scored together: 32 MB, which the allocator reuses.
 MOST_PREDICTIONS = 2**22
 
-# -- gamma="cv"
+# -- The cost model, from bench/solvers.py on two AVX2 cores. A factor of 2 in any of these moves
+# the switch between two solvers only where they take about as long.
 
+# Operations a second in a matrix product, and the fixed cost of a product for each fold.
+FLOPS, CALL_SECONDS = 6e10, 1e-5
+# Reading K costs as much as this many columns, and a sparse entry as much as this many dense ones.
+ENTRY_COLUMNS, SPARSE_COST = 6, 8
+# For a basis of s vectors: reorthogonalisation over n s^2, and the looks at the path over s^2 for
+# each target, by whether it is a search.
+BASIS_FLOPS, LOOK_FLOPS = 6, {True: 8000, False: 2500}
+# The products that real data take with one target, by whether the tolerance is tight.
+TYPICAL_PRODUCTS = {True: 110, False: 70}
+# For an m x m matrix, over m^3 and over m^2, with the copies that build it.
+EIGEN_FLOPS, CHOLESKY_FLOPS = (6, 6000), (0.4, 1200)
+# The candidates that a coarse-to-fine search evaluates.
+TYPICAL_CANDIDATES = 100
+
+# -- Limits
+
+# Each fold is a model of its own. Ridge has a closed form for leaving out each row, which takes
+# over from this many rows: on fewer, every method is affordable.
+MOST_FOLDS, MOST_REFITTED_ROWS = 1000, 100
+# A given iteration that the recursion would take hours to reach, even on a few thousand rows.
+MOST_WALKED_ITERATIONS = 10**7
+
+# -- gamma
+
+# gamma="scale" counts the spread between the columns' means too. Raw tables have up to about 10
+# times the variance that way, and map coordinates 1,000 times or more. Fewer rows show nothing.
+MOST_OFFSET_VARIANCE, ROWS_FOR_OFFSETS = 100, 10
 # The error changes slowly with gamma, so strides are long. Seven reach 2,187 times the start.
 GAMMA_STRIDE, MOST_GAMMA_STRIDES = 3.0, 7
 # A further stride must gain as much as the grid loses. One that loses this margin is no plateau.

@@ -104,19 +104,25 @@ class Judge:
 
     def lowest(self, errors: Floats) -> Choice:
         """An infinite error marks a row that is past the rule's range."""
-        return self._choice([self._lowest(own, j) for j, own in enumerate(errors.T)], errors)
+        best = self._earliest_lowest(errors)
+        if self.accuracy.patience is None:
+            return self._choice(best, self._shapes(errors, best), errors)
+        reasons = [self._reason(errors[:, j], j, row) for j, row in enumerate(best.tolist())]
+        return self._choice(best, reasons, errors)
 
     def first_past(self, ratios: Floats, *, before: bool) -> Choice:
         """The first row whose ratio reaches 1, or the one `before` it."""
-        return self._choice([self._first(own, j, before) for j, own in enumerate(ratios.T)], ratios)
+        best, reasons = zip(
+            *(self._first(own, j, before) for j, own in enumerate(ratios.T)), strict=True
+        )
+        return self._choice(np.array(best), list(reasons), ratios)
 
-    def _choice(self, found: list[tuple[int, str | None]], criterion: Floats) -> Choice:
-        path, (best, reasons) = self.path, zip(*found, strict=True)
-        rows = np.resize(np.array(best, np.intp), (1, path.problem.k))
+    def _choice(self, best: Indices, reasons: list[str | None], criterion: Floats) -> Choice:
+        path, rows = self.path, np.resize(best, (1, self.path.problem.k))
         shown = (self.visible if self.accuracy.tol is None else self.choosable).any(axis=1)
         shown &= path.time <= constants.SHOWN_SPAN * path.time[rows].max()
         excess = self._excess(rows, self._statistical)
-        return Choice(path, rows, list(reasons), excess, self.visible, shown, criterion)
+        return Choice(path, rows, reasons, excess, self.visible, shown, criterion)
 
     def _excess(self, rows: Indices, statistical: Floats | float) -> float:
         path = self.path
@@ -135,29 +141,76 @@ class Judge:
         ended = any(complete[j] for complete in self._complete.values()) and choosable.all()
         return row, "precision" if ended else None
 
-    def _lowest(self, errors: Floats, j: int) -> tuple[int, str | None]:
-        path, choosable = self.path, self.choosable[:, j]
-        if not choosable.any():
-            return 0, None
-        eligible = np.where(choosable, errors, np.inf)
-        lowest = float(eligible.min())
+    def _earliest_lowest(self, errors: Floats) -> Indices:
+        """Of candidates that differ only by rounding, which grows with time, the earliest."""
+        path, eligible = self.path, np.where(self.choosable, errors, np.inf)
+        lowest, steps = eligible.min(axis=0), path.top * path.time[eligible.argmin(axis=0)]
+        size = np.where(np.isfinite(lowest), abs(lowest), 0)
+        tied = eligible <= lowest + (constants.TIE + np.finfo(float).eps * steps) * size
+        order = np.log(path.time + 1e-300).round(6)
+        return np.asarray(np.where(tied, order[:, None], np.inf).argmin(axis=0))
+
+    def _shapes(self, errors: Floats, best: Indices) -> list[str | None]:
+        """What each curve does after its lowest row, on a path that is known to its end."""
+        path, scores = self.path, np.arange(len(best))
+        own, lowest = path.curve[:, None] == path.curve[best], errors[best, scores]
+        later = own & (path.time[:, None] > path.time[best])
+        size = np.where(np.isfinite(lowest), abs(lowest), 0)
+        earlier = own & (
+            path.time[:, None] * constants.INTERPOLATING_SPAN
+            <= path.time[own.T.cumsum(axis=1).argmax(axis=1)]
+        )
+        shapes = {
+            "negligible": self._negligible[best, scores],
+            "degrees_of_freedom": later.any(axis=0)
+            & np.isinf(errors[later.argmax(axis=0), scores]),
+            "minimum": (later & (errors > lowest + constants.RISE * size)).any(axis=0),
+            "flat": (earlier & (errors <= lowest + constants.FLAT * size)).any(axis=0),
+        }
+        return list(np.select(list(shapes.values()), list(shapes), "precision").tolist())
+
+    def _reason(self, errors: Floats, j: int, best: int) -> str | None:
+        if not self.choosable[best, j]:
+            return None
+        lowest = errors[best]
         size = abs(lowest) if np.isfinite(lowest) else 0.0
-        # Of candidates that differ only by rounding, which grows with time, the earliest is taken.
-        rounding = constants.TIE + np.finfo(float).eps * path.top * path.time[eligible.argmin()]
-        tied = np.flatnonzero(eligible <= lowest + rounding * size)
-        best = int(tied[np.argmin(np.log(path.time[tied] + 1e-300).round(6))])
         if self._negligible[best, j]:
-            return best, "negligible"
+            return "negligible"
 
         # An inexact row is a roughly regularised model too: if it does better, there is more.
         if (errors < lowest - constants.FLAT * size).any():
-            return best, None
+            return None
         after = slice(best + 1, best + 2)
         if (np.isinf(errors[after]) & self.visible[after, j]).any():
-            return best, "degrees_of_freedom"
-        return best, None if self._any_falls_steeply(errors, j) else self._end(
-            errors, j, best, size
-        )
+            return "degrees_of_freedom"
+        if self._any_falls_steeply(errors, j) or not self._has_explored(errors, j, best):
+            return None
+        return self._end(errors, j, best, size)
+
+    def _has_explored(self, errors: Floats, j: int, best: int) -> bool:
+        """Whether some curve has been followed far enough to rule out a second descent."""
+        path, accuracy = self.path, self.accuracy
+        all_stepped = all(method.is_stepped for method in path.curves)
+        for method, rows in path.curves.items():
+            if self._complete[method][j] and (all_stepped or not method.is_stepped):
+                return True
+            seen = rows[self.visible[rows, j]]
+            is_far = len(seen) > 0 and path.time[seen[-1]] >= accuracy.least_time
+            if is_far and (not accuracy.directions or self._went_on_in_vain(errors, j, best, seen)):
+                return True
+        return False
+
+    def _went_on_in_vain(self, errors: Floats, j: int, best: int, seen: Indices) -> bool:
+        path, last = self.path, seen[-1]
+        share = self.accuracy.directions / path.problem.effective_rows
+        start, then, end = path.pooled(path.training_error[[seen[0], best, last]])[:, j]
+        if end < constants.INTERPOLATING * min(start, path.pooled(path.squared_error[best])[j]):
+            return True  # the training rows are all but fitted, so no direction is left to find
+        spent = end <= (1 - min(2 * share, constants.MOST_FALL)) * then
+        risen = errors[last] >= errors[best] + min(share, constants.MOST_RISE) * abs(errors[best])
+        # A few far rows can raise the curve for a while, as the model goes on learning the others.
+        before, now = path.pooled(path.absolute_error[seen[-3:][[0, -1]]])[:, j]
+        return bool(spent and risen and now >= (1 - constants.STILL_LEARNING) * before)
 
     def _any_falls_steeply(self, errors: Floats, j: int) -> bool:
         """Whether some method is still gaining fast at its last visible octave."""
@@ -185,7 +238,7 @@ class Judge:
         times, last = path.time[curve], curve[-1]
         if times[-1] * path.top >= _past_first_waves(method) or complete:
             risen = errors[last] > lowest + constants.RISE * size
-            if risen and times[-1] >= self.accuracy.patience * path.time[best]:
+            if risen and times[-1] >= (self.accuracy.patience or 0) * path.time[best]:
                 turn = choosable[best : best + constants.ROWS_PAST_MINIMUM + 1]
                 return "minimum" if self.accuracy.tol is None or turn.all() else None
             start, end = path.pooled(path.training_error[[curve[0], last]])[:, j]

@@ -10,16 +10,21 @@ from .result import Result
 from .rules.rule import Rule
 
 
+class CannotServe(Exception):
+    """A solver has found that it cannot fit this problem, and leaves it to the next."""
+
+
 class Solver(Protocol):
     """Shows the path so far, and improves it where the choice needs that."""
 
+    name: str  # in `solver=` and `solver_`
     accuracy: Accuracy
 
     def __init__(self, problem: Problem, rule: Rule, tol: float | None) -> None: ...
 
     @staticmethod
     def cost(problem: Problem, rule: Rule, tol: float | None) -> float:
-        """The expected work, in products with K. It is infinite where the solver cannot serve."""
+        """The expected time: infinite where it cannot serve, and 0 where no other can."""
 
     def path(self) -> Path: ...
 

@@ -12,7 +12,14 @@ from .problem import Problem
 
 _COLUMNS = (
     *("curve", "value", "time", "degrees_of_freedom"),
-    *("training_error", "squared_error", "fold_errors", "solver_error", "kept_error"),
+    *(
+        "training_error",
+        "squared_error",
+        "absolute_error",
+        "fold_errors",
+        "solver_error",
+        "kept_error",
+    ),
 )
 
 
@@ -34,6 +41,7 @@ class Path:
     degrees_of_freedom: Floats  # (rows,), for rules that do not validate
     training_error: Floats  # (rows, k)
     squared_error: Floats  # (rows, k): the mean on the held-out rows, or else the training error
+    absolute_error: Floats  # (rows, k): the same for |error|, if the judge needs it
     fold_errors: Floats  # (rows, judged folds, q)
     solver_error: Floats  # (rows, k): the RMS error in the predictions that these errors rest on
     kept_error: Floats  # (rows, k): the same for the kept fold; infinite until it is asked for
@@ -54,6 +62,7 @@ class Path:
             degrees_of_freedom=np.zeros(rows),
             training_error=np.zeros((rows, k)),
             squared_error=np.zeros((rows, k)),
+            absolute_error=np.zeros((rows, k)),
             fold_errors=np.zeros((rows, len(problem.judged), 1 if problem.score.joint else k)),
             solver_error=np.zeros((rows, k)),
             kept_error=np.full((rows, k), np.inf),
@@ -87,9 +96,9 @@ class Path:
 
     @property
     def samples(self) -> int:
-        """The training rows of positive weight."""
-        return int(np.count_nonzero(self.problem.folds[-1].row_weights))
+        """The distinct training rows of positive weight."""
+        return int(np.count_nonzero(self.problem.folds[-1].row_weights)) - self.problem.copies
 
     def pooled(self, squares: Floats) -> Floats:
         """Squared quantities for each target, as one for each score."""
-        return squares.sum(axis=-1, keepdims=True) if self.problem.score.joint else squares
+        return squares.mean(axis=-1, keepdims=True) if self.problem.score.joint else squares

@@ -1,6 +1,7 @@
 """What the solvers are asked to fit, and the work that they may spend."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -9,6 +10,7 @@ import numpy as np
 from .._losses import Loss, SquaredLoss
 from .._matrices import KernelMatrix
 from .._typing import AnyArray, Floats, Indices
+from .constants import LONGEST_STEPS
 from .scores import MeanSquaredError, Score
 
 
@@ -36,6 +38,14 @@ class Budget:
     def left(self) -> float:
         return self.limit - self.used
 
+    @contextmanager
+    def at_most(self, products: float) -> Iterator[None]:
+        limit, self.limit = self.limit, min(self.limit, self.used + products)
+        try:
+            yield
+        finally:
+            self.limit = limit
+
     def spend(self, products: int) -> None:
         self.used += products
         if self.on_products is not None:
@@ -53,13 +63,14 @@ class Fold:
     held_out: Indices = field(default_factory=lambda: np.empty(0, np.intp))
     counts: AnyArray | None = None  # how often each row trains; None is once, unless held out
     shares: Floats | None = None  # the held-out rows' weights, if not their `row_weights`
+    one_at_a_time: bool = False  # whether it stands for a fold for each of its held-out rows
 
     @property
     def training_counts(self) -> AnyArray:
         if self.counts is not None:
             return self.counts
         counts = np.ones(len(self.row_weights), np.uint8)
-        counts[self.held_out[self.held_out < len(counts)]] = 0
+        counts[self.held_out[self.held_out < len(counts)]] = self.one_at_a_time
         return counts
 
     @property
@@ -87,11 +98,12 @@ class Problem:
     targets: Floats  # (rows of K, k)
     folds: list[Fold]
     step: str | float = "auto"
-    fit_intercept: bool = False
+    fit_intercept: bool | str = False  # True is the best constant, and "free" moves with the model
     loss: Loss = field(default_factory=SquaredLoss)
     score: Score = field(default_factory=MeanSquaredError)
     budget: Budget = field(default_factory=Budget)
     seed: int = 0
+    copies: int = 0  # rows that only repeat another, and so are no further observations
 
     def __post_init__(self) -> None:
         # Solvers see Y, the targets scaled by powers of two, so that no square leaves float64.
@@ -101,6 +113,8 @@ class Problem:
         self.kept = len(self.folds) - 1
         self.judged = [f for f, fold in enumerate(self.folds) if len(fold.held_out)]
         self.is_least_squares = isinstance(self.loss, SquaredLoss)
+        self.is_free = self.fit_intercept == "free"
+        self.leaves_one_out = self.folds[0].one_at_a_time
 
     @cached_property
     def intercepts(self) -> Floats:
@@ -125,6 +139,26 @@ class Problem:
         if not np.isfinite(coefficients).all():
             raise ValueError("y is too large: the dual coefficients overflow float64")
         return coefficients
+
+    @cached_property
+    def effective_rows(self) -> float:
+        """The number of equally weighted rows whose mean would be as noisy."""
+        return float(1 / np.square(self.folds[-1].p).sum())
+
+    @cached_property
+    def centring(self) -> float | None:
+        """With a free intercept: a bound on K diag(p) before it is centred, which sets its
+        rounding.
+        """
+        return float(self.folds[-1].p @ abs(self._diagonal)) if self.is_free else None
+
+    def resolved_top(self, top: float) -> float:
+        """A bound on a fold's eigenvalues that is above their rounding, and 1 for a zero matrix."""
+        return max(top, (self.centring or 0) / LONGEST_STEPS[self.K.single_precision]) or 1.0
+
+    def longest_time(self, top: float) -> float:
+        """The effective time past which the products' rounding would show in the model."""
+        return LONGEST_STEPS[self.K.single_precision] / max(top, self.centring or 0)
 
     def step_of(self, f: int, top: float) -> float:
         """The step of a fold whose operator has no eigenvalue above `top`."""

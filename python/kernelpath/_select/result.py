@@ -1,22 +1,45 @@
 """The chosen models, and what the user should be told of how they were reached."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
 
 from .._typing import Floats
+from . import constants
 from .judge import Choice
 from .problem import Fold
+
+
+class Models(NamedTuple):
+    coefficients: Floats  # (models, rows of the basis, k)
+    intercepts: Floats  # (models, k)
 
 
 @dataclass(frozen=True)
 class Result:
     """Arrays are in the solvers' scaled units."""
 
+    solver: str
     choice: Choice  # among the rows that are shown
-    coefficients: Floats  # (models, rows of the basis, k)
-    intercept: Floats  # (k,), of the last model
+    models: Models
     held_out: list[tuple[Fold, Floats]]  # each judged fold, and the last model's predictions on it
-    stages: Floats | None = None  # the coefficients at every row, if K cannot be had again
+    stages: Models | None = None  # the model at every row, if K cannot be had again
     limit: str | None = None  # what cut the solver short: "max_products" or "memory"
+    tol: float | None = None  # what an iterative solver aimed at
+
+    @property
+    def misses_tolerance(self) -> bool:
+        """Whether rounding has left a given model further than `tol` from the exact one."""
+        path, problem = self.choice.path, self.choice.path.problem
+        if self.tol is None or self.choice.criterion is not None or problem.K.is_sketched:
+            return False
+        p = problem.folds[-1].p[:, None]
+        sizes = np.hypot.reduce(self.models.coefficients / np.sqrt(np.where(p > 0, p, 1)), axis=1)
+        rounding = constants.ROUNDING_FACTOR * np.finfo(float).eps * path.top * sizes
+        allowed = max(self.tol, constants.TIGHT_TOLERANCE[False]) * problem.spread
+        epsilon = np.finfo(np.float32 if problem.K.single_precision else float).eps
+        return bool(self.tol < epsilon or (rounding > allowed).any())
 
     @property
     def reasons(self) -> list[str]:
@@ -40,6 +63,11 @@ class Result:
                 f"The fit ended after {problem.budget.used} products, {short}. "
                 "Raise max_products, or regularise more."
             )
+        if "precision" not in reasons and self.misses_tolerance:
+            return (
+                f'Rounding kept solver="{self.solver}" from reaching tol={self.tol:g}. Regularise '
+                'more, raise tol, or use solver="dense" on float64 input.'
+            )
         if "precision" not in reasons:
             return None
         row = path.time[choice.rows].argmax()
@@ -57,7 +85,7 @@ class Result:
         if "max_products" in reasons:
             return (
                 f"The search ended at max_products, after {path.problem.budget.used} products, "
-                "before it was sure of the best model. Raise max_products."
+                "before it was sure of the best model. Raise max_products, or standardise X."
             )
         if "memory" in reasons:
             return (
@@ -71,8 +99,26 @@ class Result:
             )
         assert choice.criterion is not None
         for row, reason, errors in zip(choice.best, reasons, choice.criterion.T, strict=False):
-            if reason == "precision" and path.problem.K.single_precision:
-                own = errors[: row + 1][path.curve[: row + 1] == path.curve[row]]
-                if len(own) > 4 and 1e-3 * own[0] < own[-1] < 0.95 * own[-5]:
-                    return "The error was still falling at float32's limit. Pass X as float64."
+            if reason not in ("precision", "negligible"):
+                continue
+            own = path.curve == path.curve[row]
+            before = errors[own & (path.time <= path.time[row] / 3.9)]
+            if not len(before) or errors[row] >= (1 - constants.STILL_FALLING) * before[-1]:
+                continue
+            if (
+                reason == "negligible"
+                and errors[row] > (10 * constants.NEGLIGIBLE) ** 2 * before[0]
+            ):
+                return (
+                    f"The search ended after {path.problem.budget.used} products, with an error "
+                    "that is under 0.1% of the spread of y but still falling. Set tol to go on."
+                )
+            if reason == "precision" and errors[row] > constants.STILL_LARGE * before[0]:
+                single = path.problem.K.single_precision
+                return (
+                    f"The error was still falling where float{32 if single else 64}, or the "
+                    "rounding in the kernel matrix, ends the path. The kernel may be too wide: "
+                    'use gamma="cv", '
+                    f"or standardise X{', or pass X as float64' if single else ''}."
+                )
         return None

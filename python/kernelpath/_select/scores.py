@@ -32,9 +32,21 @@ def held_out_mean(fold: "Fold", values: Floats) -> Floats:
     return np.asarray(np.einsum("r,crq->cq", weights / weights.sum(), values))
 
 
-class MeanSquaredError(Score):
+class RowScore(Score):
+    """The mean of an error that each row has."""
+
+    @abstractmethod
+    def of_rows(self, problem: "Problem", fold: "Fold", predictions: Floats) -> Floats:
+        """Of shape (candidates, rows, q)."""
+
     def __call__(self, problem: "Problem", fold: "Fold", predictions: Floats) -> Floats:
-        return held_out_mean(fold, np.square(predictions - problem.Y[fold.held_out]))
+        return held_out_mean(fold, self.of_rows(problem, fold, predictions))
+
+
+class MeanSquaredError(RowScore):
+    def of_rows(self, problem: "Problem", fold: "Fold", predictions: Floats) -> Floats:
+        errors = np.subtract(predictions, problem.Y[fold.held_out], out=np.empty_like(predictions))
+        return np.asarray(np.square(errors, out=errors))
 
     def reported(self, problem: "Problem", errors: Floats) -> tuple[Floats, Floats]:
         return errors, problem.scale**2

@@ -20,7 +20,7 @@ class SketchedMatrix(KernelMatrix):
     X: Rows
     X_val: Rows
 
-    is_sketched = True
+    is_sketched = is_dropped = True
 
     @property
     def _parts(self) -> list[Rows]:

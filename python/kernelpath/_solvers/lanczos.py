@@ -14,6 +14,7 @@ from .._select.problem import Fold, Problem
 from .._select.result import Result
 from .._select.rules.rule import Rule
 from .._typing import Floats, Indices
+from . import costs
 from .lanczos_run import LanczosRun
 from .spectral import SpectralSolver, joined
 
@@ -24,15 +25,25 @@ class LanczosSolver(SpectralSolver):
     A given model is chosen from the start, and its folds advance with the kept one.
     """
 
+    name = "krylov"
+
     @staticmethod
     def cost(problem: Problem, rule: Rule, tol: float | None) -> float:
-        return constants.FEW_ITERATIONS + 0.5 if problem.is_least_squares else np.inf
+        if not problem.is_least_squares:
+            return np.inf
+        # A block of b targets needs about 1 / sqrt(b) of the products, and a tolerance its
+        # logarithm.
+        tol, width = _tolerance(problem, rule, tol), min(problem.k, constants.BLOCK_TARGETS)
+        products = constants.TYPICAL_PRODUCTS[tol is not None] / width**0.5
+        products *= 1 if tol is None else np.log(tol) / np.log(constants.TIGHT_TOLERANCE[False])
+        least = constants.FIRST_SEARCH_PRODUCTS if rule.searches else constants.FIRST_GIVEN_PRODUCTS
+        return costs.lanczos(problem, rule, max(products, least))
 
     def __init__(self, problem: Problem, rule: Rule, tol: float | None) -> None:
         self.problem, self.folds, self._rule = problem, problem.folds, rule
-        if not rule.searches or problem.n <= constants.SMALL_ROWS:
-            tol = tol or constants.TIGHT_TOLERANCE[problem.K.single_precision]
-        self.accuracy = Accuracy(tol) if tol else Accuracy(None, constants.QUICK_PATIENCE)
+        tol = _tolerance(problem, rule, tol)
+        patience = constants.QUICK_PATIENCE if tol is None else constants.TIGHT_PATIENCE
+        self.accuracy = Accuracy(tol, patience, constants.DIRECTIONS)
         self._all = list(range(len(problem.folds)))
         self._measured = problem.judged if rule.validates else [problem.kept]
         self._look_products = int(
@@ -79,6 +90,8 @@ class LanczosSolver(SpectralSolver):
             self._run.advance(
                 max(round(share * self._run.products), self._look_products), self._all
             )
+            if self.accuracy.tol is None and self._run.products > constants.MANY_PRODUCTS:
+                self.accuracy = replace(self.accuracy, negligible=constants.NOT_WORTH_MORE)
             # The other methods are replayed again only when the leading ones would end the search.
             self._look([self.grid.methods[c] for c in np.unique(choice.path.curve[choice.best])])
         elif len(self._watched) < len(self.grid.methods):
@@ -152,6 +165,17 @@ class LanczosSolver(SpectralSolver):
             )
             run.advance(max(round(share * run.products), self._look_products * 3 // 4), folds)
         run.spectra(folds)
+        if (
+            not self._rule.searches
+            and (longest := self.longest_time(folds)) < 0.99 * path.time.max()
+        ):
+            # The run has found a defect in K that the given model would amplify.
+            self.grid = self._path = self._rule.candidates(
+                self.problem, path.step, path.top, longest
+            )
+            if self.grid.time.max() < path.time.max():
+                return True
+            self.grid = self._path = path
         for method, rows in path.curves.items():
             if len(rows := np.intersect1d(rows, choice.rows)):
                 evaluated = (self.evaluate(f, method, path.value[rows]) for f in folds)
@@ -171,7 +195,13 @@ class LanczosSolver(SpectralSolver):
             path.training_error[rows] = joined(evaluated, "training_error")
             if self.problem.judged in ([], [kept]):
                 path.solver_error[rows] = joined(evaluated, "solver_error")
-        return replace(super().result(choice), limit=self._run.limit)
+        return replace(super().result(choice), limit=self._run.limit, tol=self.accuracy.tol)
+
+
+def _tolerance(problem: Problem, rule: Rule, tol: float | None) -> float | None:
+    if rule.searches and problem.n > constants.SMALL_ROWS:
+        return tol
+    return tol or constants.TIGHT_TOLERANCE[problem.K.single_precision]
 
 
 def _still_falling(choice: Choice) -> bool:

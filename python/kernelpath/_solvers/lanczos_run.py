@@ -20,7 +20,9 @@ class LanczosRun:
         self.products = 0
         self._K = K = problem.K.operator(len(problem.folds) * problem.k)
         self._memory = _system.available_memory() / 2
-        self._eigenvalues = [_core.TopEigenvalue(K, fold.p) for fold in problem.folds]
+        self._eigenvalues = [
+            _core.TopEigenvalue(K, fold.p, problem.centring) for fold in problem.folds
+        ]
         self._spectra: dict[int, list[_core.Spectrum]] = {}
 
         batches = np.array_split(np.arange(problem.k), -(-problem.k // constants.BLOCK_TARGETS))
@@ -32,7 +34,9 @@ class LanczosRun:
             targets = problem.centred(f)
             self._processes.append(
                 [
-                    _core.Lanczos(K, fold.p, targets[:, batch], random, fold.held_out)
+                    _core.Lanczos(
+                        K, fold.p, targets[:, batch], random, fold.held_out, problem.centring
+                    )
                     for batch, random in zip(batches, signs, strict=True)
                 ]
             )
@@ -49,7 +53,7 @@ class LanczosRun:
         return [max(round(share), 1)] * problem.kept + [kept]
 
     def top(self, f: int) -> float:
-        return self._eigenvalues[f].upper_bound or 1.0
+        return self.problem.resolved_top(self._eigenvalues[f].upper_bound)
 
     def can_advance(self, folds: Sequence[int]) -> bool:
         return not self.limit and any(p.running for f in folds for p in self._processes[f])

@@ -6,21 +6,28 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .. import _core
+from .. import _core, _system
 from .._methods import Method
 from .._select import constants
 from .._select.accuracy import Accuracy
 from .._select.judge import Choice
 from .._select.path import Path
 from .._select.problem import Problem
-from .._select.result import Result
+from .._select.result import Models, Result
 from .._select.rules.given import Given
 from .._select.rules.rule import Rule
 from .._select.scores import held_out_errors
 from .._typing import Floats
+from .scout import least_time
 
 # Products between reports to the progress bar.
 _STRIDE = 16
+
+# Vectors that the recursion holds for each fold and target.
+_VECTORS = 14
+
+# A cost above any other solver's.
+_UNLESS_ASKED = 1e30
 
 
 class _Stage(NamedTuple):
@@ -28,6 +35,7 @@ class _Stage(NamedTuple):
 
     value: float
     coefficients: Floats
+    intercepts: Floats
     predictions: Floats
     training_error: Floats
     solver_error: Floats
@@ -36,11 +44,14 @@ class _Stage(NamedTuple):
 class RecursionSolver:
     """It passes each candidate once, and stores only those that are the choice at that moment."""
 
+    name = "direct"
+
     @staticmethod
     def cost(problem: Problem, rule: Rule, tol: float | None) -> float:
         if isinstance(rule, Given) and not any(method.is_ridge for method in rule.methods):
-            return float(rule.values.max())
-        return constants.SEARCH_PRODUCTS if rule.validates or not rule.searches else np.inf
+            few = rule.values.max() <= constants.FEW_ITERATIONS
+            return constants.CALL_SECONDS if few else _UNLESS_ASKED
+        return _UNLESS_ASKED if rule.validates or not rule.searches else np.inf
 
     def __init__(self, problem: Problem, rule: Rule, tol: float | None) -> None:
         self.problem, k, folds = problem, problem.k, problem.folds
@@ -52,6 +63,9 @@ class RecursionSolver:
         if rule.searches:  # it walks the one method that goes furthest in a product
             fastest = next((m for m in rule.methods if m.is_stepped), rule.methods[0])
             rule = replace(rule, methods=[fastest])
+            if not problem.is_least_squares:
+                self.accuracy = replace(self.accuracy, least_time=least_time(problem))
+        _refuse_endless_work(problem, rule)
 
         self._K = problem.K.operator(len(folds) * k)
         self._Y = np.tile(problem.Y[: problem.n], len(folds))
@@ -59,14 +73,14 @@ class RecursionSolver:
         limited = rule.searches or any(method.is_ridge for method in rule.methods)
         tops = self._top_eigenvalues() if limited or problem.step == "auto" else [1.0] * len(folds)
         self._steps = [problem.step_of(f, top) for f, top in enumerate(tops)]
-        longest = constants.LONGEST_STEPS[single] / tops[-1] if limited else np.inf
+        longest = problem.longest_time(tops[-1]) if limited else np.inf
         self._grid = rule.candidates(problem, self._steps[-1], tops[-1], longest)
 
         models = len(rule.values) if isinstance(rule, Given) else 1
         self._stored = np.zeros((models, k), np.intp)  # the rows that the next two hold
-        self._coefficients = np.zeros((models, problem.n, k))
+        self._models = Models(np.zeros((models, problem.n, k)), np.zeros((models, k)))
         self._predictions = np.zeros((self._K.rows, len(folds), k))
-        self._stages: list[Floats] = []
+        self._stages: list[tuple[Floats, Floats]] = []
         self._passed: list[int] = []
         self._limit: str | None = None
         self._walk = self._walked_stages()
@@ -74,11 +88,14 @@ class RecursionSolver:
 
     def _top_eigenvalues(self) -> list[float]:
         budget = self.problem.budget
-        processes = [_core.TopEigenvalue(self._K, fold.p) for fold in self.problem.folds]
+        processes = [
+            _core.TopEigenvalue(self._K, fold.p, self.problem.centring)
+            for fold in self.problem.folds
+        ]
         reserved = min(budget.left, 2e9) // 2
         while budget.left > reserved and _core.advance(self._K, processes):
             budget.spend(1)
-        return [process.upper_bound or 1.0 for process in processes]
+        return [self.problem.resolved_top(process.upper_bound) for process in processes]
 
     def path(self) -> Path:
         return self._grid[np.array(self._passed)]
@@ -94,23 +111,25 @@ class RecursionSolver:
         self._walk.close()  # it refers back to this solver, and would keep K's cache alive
         problem, choice = self.problem, replace(choice, rows=self._stored)
         shown = choice.shown | np.isin(np.arange(len(choice.path)), choice.rows)
+        stored = [problem.K.basis_coefficients(model) for model in self._models.coefficients]
+        stages = [np.array(part)[shown] for part in zip(*self._stages, strict=True)]
+        folds = [(f, problem.folds[f]) for f in problem.judged]
         return Result(
+            self.name,
             choice.trimmed(),
-            np.array([problem.K.basis_coefficients(model) for model in self._coefficients]),
-            problem.intercepts[-1],
-            [
-                (problem.folds[f], self._predictions[problem.folds[f].held_out, f])
-                for f in problem.judged
-            ],
-            np.array(self._stages)[shown] if self._stages else None,
+            Models(np.array(stored), self._models.intercepts),
+            [(fold, self._predictions[fold.held_out, f]) for f, fold in folds],
+            Models(*stages) if stages else None,
             self._limit,
+            self._tol if any(method.is_ridge for method in choice.path.methods) else None,
         )
 
     def _store(self, choice: Choice) -> None:
         stage, k, newest = self._newest, self.problem.k, len(self._passed) - 1
         taken = choice.rows == newest
         self._stored[taken] = newest
-        np.copyto(self._coefficients, stage.coefficients[:, -k:], where=taken[:, None])
+        np.copyto(self._models.coefficients, stage.coefficients[:, -k:], where=taken[:, None])
+        np.copyto(self._models.intercepts, stage.intercepts[-k:], where=taken)
         predictions = stage.predictions.reshape(self._predictions.shape)
         np.copyto(self._predictions, predictions, where=taken[-1])
 
@@ -142,8 +161,9 @@ class RecursionSolver:
             squared, score = held_out_errors(problem, fold, predictions)
             grid.squared_error[row] += squared[0] / len(problem.judged)
             grid.fold_errors[row, place] = score[0]
-        if problem.K.is_sketched:
-            self._stages.append(problem.K.basis_coefficients(stage.coefficients[:, -k:]))
+        if problem.K.is_dropped:
+            coefficients = problem.K.basis_coefficients(stage.coefficients[:, -k:].copy())
+            self._stages.append((coefficients, stage.intercepts[-k:]))
         self._passed.append(row)
 
     def _iterate(self, method: Method, iterations: Floats) -> Iterator[_Stage]:
@@ -151,14 +171,26 @@ class RecursionSolver:
         problem = self.problem
         loss, steps = problem.loss.native(problem.scale), np.repeat(self._steps, problem.k)
         run = _core.Recursion(
-            self._K, method.schedule, loss, self._Y, self._P, problem.intercepts.ravel(), steps
+            self._K,
+            method.schedule,
+            loss,
+            self._Y,
+            self._P,
+            problem.intercepts.ravel(),
+            steps,
+            problem.is_free / problem.loss.curvature,
         )
         for wanted in iterations:
             while count := int(min(wanted - run.iteration, problem.budget.left, _STRIDE)):
                 run.advance(count)
                 problem.budget.spend(count)
             yield _Stage(
-                run.iteration, run.coefficients(), run.predictions(), run.training_loss(), 0 * steps
+                run.iteration,
+                run.coefficients(),
+                run.intercepts(),
+                run.predictions(),
+                run.training_loss(),
+                0 * steps,
             )
 
     def _ridge(self, method: Method, alphas: Floats) -> Iterator[_Stage]:
@@ -170,10 +202,42 @@ class RecursionSolver:
             # Rounding can stall CG, so even an unlimited budget ends somewhere.
             most = int(min(problem.budget.left, 1000 + 100 * problem.n))
             solution = _core.solve_ridge(
-                self._K, self._Y - intercepts, self._P, alpha / totals, tolerances, most
+                self._K,
+                self._Y - intercepts,
+                self._P,
+                alpha / totals,
+                tolerances,
+                most,
+                problem.is_free,
             )
             problem.budget.spend(solution.products)
             predictions = solution.fitted + intercepts
             errors = (self._P * (self._Y - predictions[: problem.n]) ** 2).sum(axis=0)
             left = np.where(solution.residuals > tolerances, solution.residuals, 0)
-            yield _Stage(alpha, solution.coefficients, predictions, errors, left)
+            yield _Stage(
+                alpha,
+                solution.coefficients,
+                intercepts + solution.shifts,
+                predictions,
+                errors,
+                left,
+            )
+
+
+def _refuse_endless_work(problem: Problem, rule: Rule) -> None:
+    most = constants.MOST_WALKED_ITERATIONS
+    if isinstance(rule, Given) and problem.budget.limit == np.inf:
+        iterated = [curve for curve, method in enumerate(rule.methods) if not method.is_ridge]
+        curves, values = np.broadcast_arrays(rule.curve, rule.values)
+        if (count := values[np.isin(curves, iterated)].max(initial=0)) > most:
+            other = 'solver="auto"' if problem.is_least_squares else 'method="nesterov"'
+            raise ValueError(
+                f"n_iter={count:,.0f} takes a product with K for each iteration, and the limit is "
+                f"{most:,}: lower n_iter, use {other}, or lift the limit with max_products"
+            )
+    size = 8.0 * _VECTORS * len(problem.Y) * len(problem.folds) * problem.k
+    if size > max(free := _system.available_memory(), 1e8):
+        raise MemoryError(
+            f"{problem.kept} folds of {problem.k} target(s) need {size / 1e9:.3g} GB, but only "
+            f"{free / 1e9:.3g} GB of memory is available: use fewer folds or targets"
+        )

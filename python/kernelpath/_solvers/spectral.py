@@ -8,11 +8,12 @@ import numpy as np
 from .. import _core
 from .._methods import Method
 from .._select import constants
+from .._select.accuracy import Accuracy
 from .._select.judge import Choice
 from .._select.path import Path
 from .._select.problem import Fold, Problem
-from .._select.result import Result
-from .._select.scores import held_out_errors
+from .._select.result import Models, Result
+from .._select.scores import held_out_errors, held_out_mean
 from .._typing import Floats, Indices
 
 Evaluated = list[tuple[_core.Spectrum, _core.PathSummary]]
@@ -21,6 +22,8 @@ Evaluated = list[tuple[_core.Spectrum, _core.PathSummary]]
 class SpectralSolver(ABC):
     """`grid` has all the rule's candidates, and `fill` writes some rows' errors into it."""
 
+    name: str
+    accuracy: Accuracy
     problem: Problem
     folds: list[Fold]  # with the held-out rows that the spectra predict
     grid: Path
@@ -41,12 +44,13 @@ class SpectralSolver(ABC):
         rounding = max(
             (spectrum.rounding for f in folds for spectrum in self.spectra(f)), default=0
         )
-        precision = constants.LONGEST_STEPS[self.problem.K.single_precision] / self.top(-1)
+        precision = self.problem.longest_time(self.top(-1))
         return min(precision, constants.MOST_ROUNDING_TIMES_TIME / rounding if rounding else np.inf)
 
     def evaluate(self, f: int, method: Method, values: Floats) -> Evaluated:
         if method.schedule is None:
-            kind, values = _core.Filter(), self.problem.folds[f].total_weight / values
+            total = self.problem.folds[f].total_weight
+            kind, values = _core.Filter(), method.effective_time(values, 1, total)
         else:
             kind = _core.Filter(method.schedule, self.step(f))
         return [(own, _core.evaluate(own, kind, values)) for own in self.spectra(f)]
@@ -55,45 +59,57 @@ class SpectralSolver(ABC):
         """The training and solver errors are those of the `measured` folds."""
         grid, judged = self.grid, self.problem.judged
         for method, own in grid[rows].curves.items():
-            own, summaries, squares = rows[own], [], []
+            own, summaries, held_out = rows[own], [], []
             for f in sorted({*measured, *judged}):
                 evaluated = self.evaluate(f, method, grid.value[own])
                 if f in measured:
                     summaries.append(evaluated)
                 if f in judged:
-                    squared, grid.fold_errors[own, judged.index(f)] = self.errors(f, evaluated)
-                    squares.append(squared)
+                    *sizes, grid.fold_errors[own, judged.index(f)] = self.errors(f, evaluated)
+                    held_out.append(sizes)
             grid.solver_error[own] = np.max([joined(s, "solver_error") for s in summaries], axis=0)
             training = np.mean([joined(s, "training_error") for s in summaries], axis=0)
             # The intercept adds at most 1, and nothing once the kernel fits constants itself.
             grid.degrees_of_freedom[own] = summaries[0][0][1].degrees_of_freedom
             grid.training_error[own] = training
-            grid.squared_error[own] = np.mean(squares, axis=0) if squares else training
+            means = np.mean(held_out, axis=0) if held_out else (training, 0)
+            grid.squared_error[own], grid.absolute_error[own] = means
 
-    def errors(self, f: int, evaluated: Evaluated) -> tuple[Floats, Floats]:
-        """The squared error and the score of each candidate, on a fold's held-out rows."""
-        fold, picks = self.folds[f], every_candidate(evaluated, self.problem.k)
-        parts = -(-picks.size * len(fold.held_out) // constants.MOST_PREDICTIONS)
-        errors = [
-            held_out_errors(self.problem, fold, self.expand(f, evaluated, some, held_out=True))
-            for some in np.array_split(picks, min(parts, len(picks)))
-        ]
-        return np.vstack([pair[0] for pair in errors]), np.vstack([pair[1] for pair in errors])
+    def errors(self, f: int, evaluated: Evaluated) -> list[Floats]:
+        """Each candidate's squared error, absolute error and score on a fold's held-out rows."""
+        problem, fold, picks = (
+            self.problem,
+            self.folds[f],
+            every_candidate(evaluated, self.problem.k),
+        )
+        count, parts = -(-picks.size * len(fold.held_out) // constants.MOST_PREDICTIONS), []
+        for some in np.array_split(picks, min(count, len(picks))):
+            predictions = self.expand(f, evaluated, some, "held_out")
+            squared, score = held_out_errors(problem, fold, predictions)
+            absolute = 0 * squared
+            if self.accuracy.directions:
+                absolute = held_out_mean(fold, abs(predictions - problem.Y[fold.held_out]))
+            parts.append((squared, absolute, score))
+        return [np.vstack(kind) for kind in zip(*parts, strict=True)]
 
-    def expand(self, f: int, evaluated: Evaluated, picks: Indices, *, held_out: bool) -> Floats:
-        """Coefficients or held-out predictions as (models, rows, k), at picks of (models, k)."""
+    def mapped(self, spectrum: _core.Spectrum, X: Floats, to: str) -> Floats:
+        """`to` names one of the spectrum's maps: "coefficients", "held_out" or "shifts"."""
+        return np.asarray(getattr(spectrum, to)(X))
+
+    def expand(self, f: int, evaluated: Evaluated, picks: Indices, to: str) -> Floats:
+        """The `mapped` models as (models, rows, k), for picks of shape (models, k)."""
         parts, first = [], 0
         for spectrum, summary in evaluated:
             own = picks[:, first : (first := first + spectrum.target_count)]
             X = spectrum.coordinates(summary.gains, own)
-            wide = spectrum.held_out(X) if held_out else spectrum.coefficients(X)
+            wide = self.mapped(spectrum, X, to)
             parts.append(wide.T.reshape(*own.shape, len(wide)))
         stacked = parts[0] if len(parts) == 1 else np.concatenate(parts, axis=1)
-        if held_out:
+        if to != "coefficients":
             stacked += self.problem.intercepts[f][:, None]
         return stacked.transpose(0, 2, 1)
 
-    def models(self, f: int, path: Path, rows: Indices, *, held_out: bool = False) -> Floats:
+    def models(self, f: int, path: Path, rows: Indices, to: str) -> Floats:
         """The same, with entry (m, j) of `rows` naming the path's row of model m and target j."""
         result = np.zeros(1)
         for method, own in path.curves.items():
@@ -102,7 +118,7 @@ class SpectralSolver(ABC):
                 taken = own[picks] == rows
                 some = taken.any(axis=1)
                 evaluated = self.evaluate(f, method, path.value[own])
-                found = self.expand(f, evaluated, picks[some], held_out=held_out)
+                found = self.expand(f, evaluated, picks[some], to)
                 if result.ndim == 1:
                     result = np.zeros((len(rows), *found.shape[1:]))
                 result[some] += found * taken[some, None]
@@ -110,7 +126,7 @@ class SpectralSolver(ABC):
 
     def held_out(self, choice: Choice) -> list[tuple[Fold, Floats]]:
         return [
-            (self.folds[f], self.models(f, choice.path, choice.rows[-1:], held_out=True)[0])
+            (self.folds[f], self.models(f, choice.path, choice.rows[-1:], "held_out")[0])
             for f in self.problem.judged
         ]
 
@@ -119,9 +135,17 @@ class SpectralSolver(ABC):
         return replace(path, spectrum=(spectrum.values, spectrum.density))
 
     def result(self, choice: Choice) -> Result:
-        choice = choice.trimmed()
-        coefficients = self.models(self.problem.kept, choice.path, choice.rows)
-        return Result(choice, coefficients, self.problem.intercepts[-1], self.held_out(choice))
+        choice, problem = choice.trimmed(), self.problem
+
+        def kept(rows: Indices) -> Models:
+            intercepts = np.broadcast_to(problem.intercepts[-1], rows.shape)
+            if problem.is_free:
+                intercepts = self.models(problem.kept, choice.path, rows, "shifts")[:, 0]
+            return Models(self.models(problem.kept, choice.path, rows, "coefficients"), intercepts)
+
+        every = np.arange(len(choice.path))[:, None].repeat(problem.k, axis=1)
+        stages = kept(every) if problem.K.is_dropped else None
+        return Result(self.name, choice, kept(choice.rows), self.held_out(choice), stages)
 
 
 def joined(evaluated: Evaluated, errors: str) -> Floats:

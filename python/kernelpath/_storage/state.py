@@ -4,10 +4,12 @@ import inspect
 from collections.abc import Callable
 from typing import Any, ClassVar
 
+import numpy as np
+
 from . import requests
 from .values import Decoder, Encoder, array_from_bytes
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 # The classes that a file may name.
 _PUBLIC_NAMES = (
@@ -18,8 +20,20 @@ _PUBLIC_NAMES = (
 )
 PUBLIC_CLASSES: dict[str, type["VersionedState"]] = {}
 
+
+def _to_version_2(kind: type, parameters: dict[str, Any], attributes: dict[str, Any]) -> None:
+    """A fitted batch model gains `solver_`, and what a free intercept needs."""
+    if "_recipe" not in attributes:
+        return
+    recipe, stages = attributes["_recipe"], attributes["_stages"]
+    if "sketch" not in recipe:
+        recipe["origin"] = None
+    intercepts = None if stages is None else np.tile(attributes["intercept_"], (len(stages), 1))
+    attributes.update(solver_=None, _stage_intercepts=intercepts)
+
+
 # _MIGRATIONS[v] changes the parameters and attributes of version v, in place, into those of v + 1.
-_MIGRATIONS: dict[int, Callable[[type, dict[str, Any], dict[str, Any]], None]] = {}
+_MIGRATIONS: dict[int, Callable[[type, dict[str, Any], dict[str, Any]], None]] = {1: _to_version_2}
 
 
 class VersionedState:

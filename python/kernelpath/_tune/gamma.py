@@ -9,44 +9,53 @@ from .._partitioned import summed
 from .._select import constants
 from .._select.problem import Budget
 from .._select.result import Result
-from .._typing import AnyArray, Floats, Rows
+from .._typing import Floats, Rows
 
 
-def scale_gamma(X: Rows, weights: Floats) -> float:
-    """1 / (d var(X)), as in SVR, with the rows weighted. It is 1 where X is constant."""
+def scale_gammas(X: Rows, weights: Floats) -> tuple[float, float]:
+    """1 / (d var(X)) as in SVR, with the rows weighted, and the same for centred columns.
+
+    The first is 1 where X is constant, and the second is the first where each column is.
+    """
     p, d = weights / weights.sum(), X.shape[1]
     with np.errstate(over="ignore", invalid="ignore"):
-        # The anchor makes a constant X exact.
+        # The anchor makes a constant column exact.
         row = X[p.argmax() : p.argmax() + 1]
-        anchor = 0.0 if sparse.issparse(row) else float(row[0, 0])
-        mean = summed(_moment, (anchor, 0.0, 1), X, p)
-        variance = summed(_moment, (anchor, mean, 2), X, p)
+        anchor = np.zeros(d) if sparse.issparse(row) else np.asarray(row[0], float)
+        means = summed(_moments, (anchor, np.zeros(d), 1), X, p)
+        within = summed(_moments, (anchor, means, 2), X, p).mean()
+        variance = within + np.var(anchor - anchor[0] + means)
         gamma = 1 / np.float64(d * variance) if variance != 0 else 1.0
-    if not 0 < gamma < np.inf:
+        centred = 1 / np.float64(d * within) if within > 1e-24 * variance else gamma
+    if not 0 < gamma <= centred < np.inf:
         raise ValueError(
             'X is too large or too small for gamma="scale": its variance leaves float64'
         )
-    return float(gamma)
+    return float(gamma), float(centred)
 
 
-def _moment(about: tuple[float, float, int], X: Rows, p: Floats) -> float:
-    """The sum over the rows of p times the row's mean of (x - anchor - centre)^power."""
+def _moments(about: tuple[Floats, Floats, int], X: Rows, p: Floats) -> Floats:
+    """For each column, the sum over the rows of p (x - anchor - centre)^power."""
     anchor, centre, power = about
-
-    def terms(values: AnyArray) -> Floats:
-        return np.asarray((values.astype(float) - anchor - centre) ** power)
-
     with np.errstate(over="ignore", invalid="ignore"):
         if sparse.issparse(X):
-            shares = np.repeat(p, np.diff(X.indptr)) / X.shape[1]
-            zeros = (p.sum() - shares.sum()) * terms(np.zeros(1))[0]
-            return float((shares * terms(X.data)).sum() + zeros)
+            shares, columns = np.repeat(p, np.diff(X.indptr)), X.indices
+            terms = shares * (X.data - anchor[columns] - centre[columns]) ** power
+            zeros = np.maximum(p.sum() - np.bincount(columns, shares, len(centre)), 0)
+            return np.asarray(
+                np.bincount(columns, terms, len(centre)) + zeros * (-anchor - centre) ** power
+            )
         blocks = np.array_split(np.flatnonzero(p), X.size // 2**20 + 1)  # for a small float64 copy
-        return sum(float((p[rows] * terms(X[rows]).mean(axis=1)).sum()) for rows in blocks)
+        sums = (
+            np.einsum("i,ij->j", p[rows], (X[rows] - anchor - centre) ** power) for rows in blocks
+        )
+        return np.asarray(sum(sums))
 
 
-def search_gamma(fit: Callable[[float], Result], budget: Budget) -> tuple[float, Result, bool]:
-    """The best factor for gamma, its fit, and whether the budget cut the search short.
+def search_gamma(
+    fit: Callable[[float], Result], budget: Budget
+) -> tuple[float, Result, str | None]:
+    """The best factor for gamma, its fit, and a warning if a limit cut the search short.
 
     It strides downhill from a factor of 1, and then tries the vertex of a parabola.
     """
@@ -80,7 +89,16 @@ def search_gamma(fit: Callable[[float], Result], budget: Budget) -> tuple[float,
         shift = (left - right) / (2 * (left + right - 2 * middle))
         if abs(shift) > constants.LEAST_VERTEX_SHIFT:
             error(best + shift)
-    return constants.GAMMA_STRIDE**place, kept, np.inf in errors.values()
+    factor, warning = constants.GAMMA_STRIDE**place, None
+    if np.inf in errors.values():
+        warning = "The search for gamma ended at max_products. Raise it."
+    elif abs(best) == most:
+        warning = (
+            f"The search for gamma ended at its limit, {factor:.3g} times its start, with the "
+            "error still falling. Standardise X, or try numbers beyond gamma_"
+            + (', or kernel="linear".' if best < 0 else ".")
+        )
+    return factor, kept, warning
 
 
 def _best_errors(result: Result) -> Floats:

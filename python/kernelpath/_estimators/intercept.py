@@ -1,0 +1,57 @@
+"""What `fit_intercept` means for a kernel, and the linear kernel's own weights."""
+
+import numpy as np
+from scipy import sparse
+
+from .._kernels import Kernel
+from .._sketches.blocks import float_rows
+from .._typing import Floats, Points, Rows
+
+# A function or a matrix is tried on this many rows. Its span lacks the constant if the eigenvalues
+# above float32's rounding leave over this share of it.
+_SAMPLE_ROWS, _ROUNDING, _LEFT_OVER = 128, 1e-6, 0.01
+
+# Functions whose mean holds under this share of their square are centred, and the mean of y serves.
+_CENTRED = 0.1
+
+
+def lacks_constant(kernel: Kernel, X: Rows) -> bool:
+    """Whether no model of this kernel can shift its level, so that the intercept must be free."""
+    if isinstance(kernel.function, str) and not kernel.is_precomputed:
+        return not kernel.holds_constant
+    rows = np.unique(np.linspace(0, X.shape[0] - 1, _SAMPLE_ROWS).astype(np.intp))
+    sample = kernel.among(X, rows) if kernel.is_precomputed else kernel.operator(X[rows])
+    K = sample.entries().astype(float)
+    if K.mean() <= _CENTRED * K.diagonal().mean():
+        return False
+    values, vectors = np.linalg.eigh(K)
+    null = vectors[:, values <= _ROUNDING * values[-1]]
+    return bool(np.square(null.sum(axis=0)).sum() > _LEFT_OVER * len(rows))
+
+
+def origin_of(kernel: Kernel, X: Rows, weights: Floats, intercept: bool | str) -> Floats | None:
+    """With a free intercept a linear model may measure X from its mean, where nothing cancels."""
+    if not kernel.is_linear or intercept != "free" or sparse.issparse(X):
+        return None
+    anchor = X[weights.argmax()].astype(float)  # which makes a constant column exact
+    return np.asarray(anchor + weights / weights.sum() @ (X - anchor))
+
+
+def measured_from(origin: Floats | None, X: Points | None) -> Points:
+    if origin is None or X is None:
+        return X
+    return (X.toarray() if sparse.issparse(X) else X) - origin
+
+
+def linear_weights(X_fit: Points, origin: Floats | None, coefficients: Floats) -> Floats:
+    """w = X' c, where c may have any later axes."""
+    w = float_rows(measured_from(origin, X_fit)).T @ coefficients.reshape(len(coefficients), -1)
+    return np.asarray(w.reshape(-1, *coefficients.shape[1:]))
+
+
+def linear_values(w: Floats, intercept: Floats, X: Points) -> Floats:
+    with np.errstate(over="ignore", invalid="ignore"):
+        values = (X @ w.reshape(len(w), -1)).reshape(X.shape[0], *w.shape[1:]) + intercept
+    if not np.isfinite(values).all():
+        raise ValueError("the kernel's values overflow float64: scale X down")
+    return np.asarray(values)

@@ -1,0 +1,42 @@
+"""solver="dense": an eigendecomposition for each fold. Every target then costs only products."""
+
+import numpy as np
+
+from .. import _core
+from .._matrices import ExactMatrix
+from .._select import constants
+from .._select.path import Path
+from .._select.problem import Problem
+from .._select.rules.rule import Rule
+from .._typing import Floats, Indices
+from . import costs, systems
+from .whole import WholeSolver
+
+
+class DenseSolver(WholeSolver):
+    name = "dense"
+
+    @staticmethod
+    def cost(problem: Problem, rule: Rule, tol: float | None) -> float:
+        serves = isinstance(problem.K, ExactMatrix) and problem.is_least_squares
+        return costs.dense(problem, rule) if serves and not problem.leaves_one_out else np.inf
+
+    def decompose(self) -> list[_core.Spectrum]:
+        problem, self.folds = self.problem, self.problem.folds
+        systems.require_memory(problem, constants.DENSE_SQUARES, 'solver="dense"', 'use "auto"')
+        rows, spectra = systems.dense_rows(problem), list[_core.Spectrum]()
+        for f in range(len(self.folds)):
+            self._kept = systems.eigensystem(problem, rows, f)
+            spectra.append(_core.DenseSpectrum(*self._kept))
+        return spectra
+
+    def models(self, f: int, path: Path, rows: Indices, to: str) -> Floats:
+        models, problem = super().models(f, path, rows, to), self.problem
+        if to != "coefficients" or not systems.by_features(problem):
+            return models
+        # What the features cannot fit has the eigenvalue 0, and so the gain g(0), the effective
+        # time. It moves no prediction, so it is left out where its rounding would.
+        fitted = self._kept.to_coefficients @ self._kept.targets
+        unfitted = problem.folds[f].p[:, None] * problem.centred(f) - fitted
+        safe = path.time[rows] < constants.UNFITTED_STEPS / path.top
+        return np.asarray(models + np.where(safe, path.time[rows], 0)[:, None] * unfitted)
