@@ -49,11 +49,8 @@ def _errors(Y: Array, F: Array, weights: Array, is_classes: bool) -> Array:
     if is_classes:
         rivals = np.where(Y > 0, -np.inf, F).max(axis=2)
         margins = Y * F if Y.shape[1] == 1 else ((F * (Y > 0)).sum(axis=2) - rivals)[..., None] / 2
-        losses = np.clip(1 - margins, 0, WORST_MARGIN) ** 2
+        losses = np.clip(1 - margins, 0, 2) ** 2
     return np.asarray(np.average(losses, axis=1, weights=weights))
-
-
-WORST_MARGIN = 2
 
 
 def _matrix(problem: Problem, model: Any) -> tuple[Array, bool]:

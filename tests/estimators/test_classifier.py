@@ -115,7 +115,7 @@ def test_the_default_score_is_the_weighted_squared_hinge(classes):
     values = model.fit(X[40:], y[40:], X_val=X[:40], y_val=y[:40]).decision_function(X[:40])
     values = np.column_stack([-values, values]) if classes == 2 else values
     leads = np.array([f[c] - np.delete(f, c).max() for f, c in zip(values, y, strict=False)])
-    expected = np.average(np.maximum(1 - leads / 2, 0) ** 2, weights=np.where(y[:40], 1, 3))
+    expected = np.average(np.clip(1 - leads / 2, 0, 2) ** 2, weights=np.where(y[:40], 1, 3))
     assert model.path_.validation_error.min() == pytest.approx(expected)
 
 
@@ -176,7 +176,7 @@ def squared_fold_error(K, y, train, test, steps):
     c = kp.reference.gradient_descent(K[train][:, train], Y - Y.mean(axis=0), steps, step=1.0)
     values, own = Y.mean(axis=0) + K[test][:, train] @ c, np.eye(y.max() + 1, dtype=bool)[y[test]]
     lead = values[own] - values.max(axis=1, where=~own, initial=-np.inf)
-    return np.mean(np.maximum(1 - lead / 2, 0) ** 2)
+    return np.mean(np.clip(1 - lead / 2, 0, 2) ** 2)
 
 
 def logistic_fold_error(K, y, train, test, steps):

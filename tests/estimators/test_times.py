@@ -71,7 +71,7 @@ def test_parts_of_a_coarse_unit_count():
 @every_container
 def test_a_missing_time_names_its_column(container):
     times = DAYS.astype("M8[ms]")
-    model = kp.KernelRegressor(n_iter=3).fit(container(times), Y)
+    model = kp.KernelRegressor(n_iter=3, gamma=1e-20).fit(container(times), Y)
     times[7] = np.datetime64("NaT")
     for call in model.predict, kp.Gram, lambda X: model.fit(X, Y):
         with pytest.raises(ValueError, match=r"^X's column (0|'when') has missing times"):

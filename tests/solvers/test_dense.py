@@ -109,10 +109,9 @@ def test_alpha_0_on_a_singular_matrix_is_capped_with_a_warning():
 @pytest.mark.parametrize("kernel", ["rbf", "linear"])
 def test_the_closed_form_equals_leaving_out_each_row(kernel, intercept):
     options = {"kernel": kernel, "fit_intercept": intercept, "method": "ridge"}
+    y = Y[:40] + 3 + 3 * (Y[40:80] - Y[50:])
     closed, refitted = (
-        kp.KernelRegressor(cv=cv, solver="dense", **options).fit(
-            X[:40] + 1, Y[:40] + 3, WEIGHTS[:40]
-        )
+        kp.KernelRegressor(cv=cv, solver="dense", **options).fit(X[:40] + 1, y, WEIGHTS[:40])
         for cv in (LeaveOneOut(), KFold(40))
     )
     assert_close(closed.path_.fold_errors[:40], refitted.path_.fold_errors[:40], 1e-8)

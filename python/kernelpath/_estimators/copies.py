@@ -18,12 +18,15 @@ _SAME = 1e-12
 # Related features do so more often than independent ones, by up to about this factor.
 _MOST_LEVELS, _DEPENDENCE = 16, 10
 
+# Targets with this many values for each distinct row never coincide by chance.
+_CONTINUOUS = 0.5
+
 
 def originals(X: Rows, Y: Floats, weights: Floats) -> Indices | None:
-    """For each row, the first of which it is a copy, or itself. None if there are no copies.
+    """For each row, the original of which it is a copy, or itself. None if there are no copies.
 
-    Rows are copies if all those at their point have the same target. Where the targets differ they
-    are replicates, and where X takes few values new rows will repeat the old ones too.
+    Equal rows are no copies where chance explains them: where X takes few values, or where y does
+    and other rows at the same point have other targets. New rows will then repeat old ones too.
     """
     rows = np.flatnonzero(weights)
     if len(rows) > _MOST_ROWS:
@@ -35,19 +38,20 @@ def originals(X: Rows, Y: Floats, weights: Floats) -> Indices | None:
     keys = stacked(_projected, direction, X)[rows]
     order = np.argsort(keys, kind="stable")
     rows, keys = rows[order], keys[order]
-    starts = np.flatnonzero(np.diff(keys, prepend=-np.inf) > _SAME * (keys[-1] - keys[0]))
-    if len(starts) == len(rows):
+    is_new_point = np.diff(keys, prepend=-np.inf) > _SAME * (keys[-1] - keys[0])
+    if is_new_point.all():
         return None
-    sizes = np.diff(starts, append=len(rows))
-    agree = (np.minimum.reduceat(Y[rows], starts) == np.maximum.reduceat(Y[rows], starts)).all(
-        axis=1
-    )
-    firsts = np.minimum.reduceat(rows, starts)
-    if not (agree & (sizes > 1)).any() or _coincide_by_nature(X, firsts, sizes):
-        return None
+    points = np.cumsum(is_new_point) - 1
+    targets = np.unique(Y[rows], axis=0, return_inverse=True)[1].ravel()
+    _, starts, kinds = np.unique(points * len(rows) + targets, True, True)
+    agrees = np.bincount(points[starts])[points] == 1
+    is_continuous = targets.max() >= max(_MOST_LEVELS, _CONTINUOUS * len(starts))
+    is_copied = np.where(agrees, True, is_continuous) & (np.bincount(kinds)[kinds] > 1)
+    if is_copied[agrees].any() and _coincide_by_nature(X, rows[is_new_point], np.bincount(points)):
+        is_copied &= ~agrees
     first = np.arange(len(weights))
-    first[rows] = np.where(np.repeat(agree, sizes), np.repeat(firsts, sizes), rows)
-    return first
+    first[rows[is_copied]] = rows[starts[kinds[is_copied]]]
+    return first if is_copied.any() else None
 
 
 def _projected(direction: Floats, X: Rows) -> Floats:

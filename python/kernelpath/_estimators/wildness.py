@@ -9,8 +9,10 @@ from .._typing import Floats, Rows
 # A model that is regularised more than this many steps of GD has no such swings in it.
 LEAST_STEPS = 1e5
 
-# The outermost of at most this many rows move by this share of their distance from the centre.
-_MOST_SCANNED, _PROBES, _FURTHER = 2**16, 64, 0.1
+# The outermost of at most this many rows move away from the centre: by this share of their
+# distance, or in a thin tail by as far as the last few rows are spread, which is where new rows
+# will fall.
+_MOST_SCANNED, _PROBES, _FURTHER, _LAST_ROWS = 2**16, 64, 0.1, 10
 
 # Wild is this many times y's range beyond that range.
 _WILD = 3
@@ -23,7 +25,10 @@ def swing(function: Callable[[Rows], Floats], X: Rows, Y: Floats, gamma: Floats)
     lengths = (gamma * offsets**2).sum(axis=1)
     ends = [*offsets.argmin(axis=0)[:_PROBES], *offsets.argmax(axis=0)[:_PROBES]]
     outer = np.union1d(np.argsort(lengths)[-_PROBES:], ends)
-    values = function(points[outer] + _FURTHER * offsets[outer]).reshape(len(outer), -1)
+    inner, furthest = np.sqrt(np.sort(lengths)[-_LAST_ROWS:][[0, -1]])
+    shares = _FURTHER, np.clip(1 - inner / (furthest or 1), _FURTHER, 3 * _FURTHER)
+    probes = np.vstack([points[outer] + share * offsets[outer] for share in shares])
+    values = function(probes).reshape(len(probes), -1)
     low, high = Y.min(axis=0), Y.max(axis=0)
     beyond = np.maximum(values - high, low - values).max(axis=0)
     worst = float((beyond / np.where(high > low, high - low, np.inf)).max())

@@ -38,6 +38,8 @@ WALKED_RIDGE_TOLERANCE = 1e-4
 # needs no further replay, one that may be chosen, one that may show the trend, and the kept model.
 # On real data a share of 0.15 moved a fold's MSE by 0.3 to 1%.
 SETTLED, CHOOSABLE, VISIBLE, KEPT = 0.02, 0.15, 0.7, 0.02
+# An RMSE of over this many mean absolute errors comes from a few rows. Normal noise has 1.25.
+HEAVY_TAIL = 2
 # Lanczos bounds its error over the whole spectrum, which on real data is 2 to 4 times too high.
 OVERESTIMATE = 3
 
@@ -51,7 +53,10 @@ ROWS_PAST_MINIMUM = 2
 # An RMSE of this share of y's spread is rounding. One of the second is an R^2 of 0.999999, which a
 # quick search stops improving, with a warning, once it has taken twice the products of any real
 # data.
-NEGLIGIBLE, NOT_WORTH_MORE, MANY_PRODUCTS = 1e-9, 1e-3, 600
+NEGLIGIBLE, NOT_WORTH_MORE, MANY_PRODUCTS = 1e-7, 1e-3, 600
+# The log loss of separable classes falls for thousands of iterations. After this many products, a
+# class score this low is left as it is.
+LONG_WALK, SMALL_CLASS_SCORE = 1500, 0.05
 # A second descent begins where the model reaches a direction that y depends on. So a search goes
 # past its minimum until it has fitted this many more directions for nothing. Each raises the
 # held-out error by about 1 / n of itself, and lowers the training error by 2 / n.
@@ -67,8 +72,8 @@ SCOUT_MARGIN, SCOUT_SHARE = 0.1, 0.03
 # A plateau hides few directions, so a short and rough run on a few targets finds its end.
 SCOUT_PRODUCTS, SCOUT_TOLERANCE, SCOUT_TARGETS = 80, 0.1, 3
 # A path that ended was cut short if its last span of 4 gained this margin, and its error is still
-# over this share of the first.
-STILL_FALLING, STILL_LARGE = 0.05, 1e-3
+# over this share of the first, by whether it is of classes, whose error falls slowly to the end.
+FALLING_SPAN, STILL_FALLING, STILL_LARGE = 3.9, 0.05, {False: 1e-3, True: 0.5}
 # A curve has turned once it is this margin above its lowest, and is flat within the second. Both
 # are just above what the grid's spacing loses.
 RISE, FLAT = 0.003, 0.002
@@ -97,6 +102,9 @@ FEW_ITERATIONS = 32
 FIRST_SEARCH_PRODUCTS, FIRST_GIVEN_PRODUCTS = 24, 8
 # m products resolve m^2 steps of GD on any spectrum, and about this many times that on a kernel's.
 RESOLVED_STEPS = 8
+# A spectrum that lets this few products resolve this many steps of GD falls so fast that the rest
+# of the path is cheap too, and is followed to its end. Real data resolve a tenth of that or less.
+CHEAP_PRODUCTS, CHEAP_STEPS = 150, 1e7
 # Products between looks, as a share of those so far: while the error is still falling, and near
 # the end, where any spare product is wasted.
 GROWTH_WHILE_FALLING, GROWTH_NEAR_END = 0.25, 0.08
@@ -144,16 +152,16 @@ MOST_PREDICTIONS = 2**22
 # the switch between two solvers only where they take about as long.
 
 # Operations a second in a matrix product, and the fixed cost of a product for each fold.
-FLOPS, CALL_SECONDS = 6e10, 1e-5
+FLOPS, CALL_SECONDS = 6e10, 4e-5
 # Reading K costs as much as this many columns, and a sparse entry as much as this many dense ones.
 ENTRY_COLUMNS, SPARSE_COST = 6, 8
 # For a basis of s vectors: reorthogonalisation over n s^2, and the looks at the path over s^2 for
 # each target, by whether it is a search.
-BASIS_FLOPS, LOOK_FLOPS = 6, {True: 8000, False: 2500}
+BASIS_FLOPS, LOOK_FLOPS = 6, {True: 4000, False: 2000}
 # The products that real data take with one target, by whether the tolerance is tight.
 TYPICAL_PRODUCTS = {True: 110, False: 70}
 # For an m x m matrix, over m^3 and over m^2, with the copies that build it.
-EIGEN_FLOPS, CHOLESKY_FLOPS = (6, 6000), (0.4, 1200)
+EIGEN_FLOPS, CHOLESKY_FLOPS = (5, 10_000), (0.4, 2000)
 # The candidates that a coarse-to-fine search evaluates.
 TYPICAL_CANDIDATES = 100
 

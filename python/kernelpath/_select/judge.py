@@ -63,8 +63,18 @@ class Judge:
 
     @cached_property
     def _statistical(self) -> Floats:
-        squares = self.path.squared_error
-        return np.sqrt(squares.min(axis=0, initial=np.inf) if self.validates else squares)
+        """The size of the error that a solver's own is compared with."""
+        path = self.path
+        if not self.validates:
+            return np.sqrt(path.squared_error)
+        lowest = np.sqrt(path.squared_error.min(axis=0, initial=np.inf))
+        if not self.accuracy.directions or len(path) == 0:
+            return np.asarray(lowest)
+        # Where a few far rows make up the error, they magnify the solver's too, and the training
+        # residuals are the safer measure. The power only blends the two.
+        typical = constants.HEAVY_TAIL * path.absolute_error.min(axis=0) / (lowest + 1e-300)
+        residuals = constants.HEAVY_TAIL * np.sqrt(path.training_error)
+        return np.asarray(np.minimum(lowest, np.maximum(residuals, lowest * typical**4)))
 
     def within(self, share: float) -> Mask:
         return self.accuracy.within(self.path, share, self._statistical)
@@ -87,9 +97,17 @@ class Judge:
     @cached_property
     def _negligible(self) -> Mask:
         path, problem = self.path, self.path.problem
-        floor = path.pooled((self.accuracy.negligible * problem.spread) ** 2)
-        # Under a robust loss, outliers set the spread, and it measures nothing.
-        return np.asarray((path.pooled(path.squared_error) <= floor) & problem.is_least_squares)
+        if not problem.is_least_squares:  # outliers set the spread, but a class score has no units
+            return np.asarray(
+                (path.validation_error <= self.accuracy.negligible) & problem.score.joint
+            )
+        return self._is_under(self.accuracy.negligible)
+
+    def _is_under(self, share: float) -> Mask:
+        """Whether the RMSE is under this share of the target's spread."""
+        path = self.path
+        floor = path.pooled((share * path.problem.spread) ** 2)
+        return np.asarray(path.pooled(path.squared_error) <= floor)
 
     @cached_property
     def _doubt(self) -> Floats:
@@ -143,23 +161,24 @@ class Judge:
 
     def _earliest_lowest(self, errors: Floats) -> Indices:
         """Of candidates that differ only by rounding, which grows with time, the earliest."""
-        path, eligible = self.path, np.where(self.choosable, errors, np.inf)
-        lowest, steps = eligible.min(axis=0), path.top * path.time[eligible.argmin(axis=0)]
-        size = np.where(np.isfinite(lowest), abs(lowest), 0)
-        tied = eligible <= lowest + (constants.TIE + np.finfo(float).eps * steps) * size
+        path = self.path
+        rounding = np.finfo(float).eps * path.top * path.time[:, None]
+        eligible = np.where(self.choosable, errors * (1 + np.sign(errors) * rounding), np.inf)
+        lowest = eligible.min(axis=0)
+        tied = eligible <= lowest + constants.TIE * np.where(np.isfinite(lowest), abs(lowest), 0)
+        if path.problem.is_least_squares:
+            tied |= self.choosable & self._is_under(constants.NEGLIGIBLE)
         order = np.log(path.time + 1e-300).round(6)
         return np.asarray(np.where(tied, order[:, None], np.inf).argmin(axis=0))
 
     def _shapes(self, errors: Floats, best: Indices) -> list[str | None]:
         """What each curve does after its lowest row, on a path that is known to its end."""
         path, scores = self.path, np.arange(len(best))
+        ends = np.searchsorted(path.curve, path.curve[best], side="right") - 1
         own, lowest = path.curve[:, None] == path.curve[best], errors[best, scores]
         later = own & (path.time[:, None] > path.time[best])
         size = np.where(np.isfinite(lowest), abs(lowest), 0)
-        earlier = own & (
-            path.time[:, None] * constants.INTERPOLATING_SPAN
-            <= path.time[own.T.cumsum(axis=1).argmax(axis=1)]
-        )
+        earlier = own & (path.time[:, None] * constants.INTERPOLATING_SPAN <= path.time[ends])
         shapes = {
             "negligible": self._negligible[best, scores],
             "degrees_of_freedom": later.any(axis=0)
@@ -204,13 +223,17 @@ class Judge:
         path, last = self.path, seen[-1]
         share = self.accuracy.directions / path.problem.effective_rows
         start, then, end = path.pooled(path.training_error[[seen[0], best, last]])[:, j]
-        if end < constants.INTERPOLATING * min(start, path.pooled(path.squared_error[best])[j]):
-            return True  # the training rows are all but fitted, so no direction is left to find
+        # With the training rows all but fitted, no direction is left to find.
+        fitted = end < constants.INTERPOLATING * min(
+            start, path.pooled(path.squared_error[best])[j]
+        )
         spent = end <= (1 - min(2 * share, constants.MOST_FALL)) * then
         risen = errors[last] >= errors[best] + min(share, constants.MOST_RISE) * abs(errors[best])
         # A few far rows can raise the curve for a while, as the model goes on learning the others.
         before, now = path.pooled(path.absolute_error[seen[-3:][[0, -1]]])[:, j]
-        return bool(spent and risen and now >= (1 - constants.STILL_LEARNING) * before)
+        return bool(
+            (fitted or (spent and risen)) and now >= (1 - constants.STILL_LEARNING) * before
+        )
 
     def _any_falls_steeply(self, errors: Floats, j: int) -> bool:
         """Whether some method is still gaining fast at its last visible octave."""

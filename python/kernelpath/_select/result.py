@@ -97,28 +97,32 @@ class Result:
                 "GCV was still falling when the model had nearly as many degrees of freedom as "
                 'rows, where it is unreliable. Use n_iter="cv".'
             )
-        assert choice.criterion is not None
-        for row, reason, errors in zip(choice.best, reasons, choice.criterion.T, strict=False):
-            if reason not in ("precision", "negligible"):
-                continue
-            own = path.curve == path.curve[row]
-            before = errors[own & (path.time <= path.time[row] / 3.9)]
-            if not len(before) or errors[row] >= (1 - constants.STILL_FALLING) * before[-1]:
-                continue
-            if (
-                reason == "negligible"
-                and errors[row] > (10 * constants.NEGLIGIBLE) ** 2 * before[0]
-            ):
-                return (
-                    f"The search ended after {path.problem.budget.used} products, with an error "
-                    "that is under 0.1% of the spread of y but still falling. Set tol to go on."
-                )
-            if reason == "precision" and errors[row] > constants.STILL_LARGE * before[0]:
-                single = path.problem.K.single_precision
-                return (
-                    f"The error was still falling where float{32 if single else 64}, or the "
-                    "rounding in the kernel matrix, ends the path. The kernel may be too wide: "
-                    'use gamma="cv", '
-                    f"or standardise X{', or pass X as float64' if single else ''}."
-                )
+        problem, single = path.problem, path.problem.K.single_precision
+        # A long search gives up on a small error, which is still far above rounding.
+        if problem.is_least_squares and self._falls("negligible", (10 * constants.NEGLIGIBLE) ** 2):
+            return (
+                f"The search ended after {problem.budget.used} products, with an error that is "
+                "under 0.1% of the spread of y but still falling. Set tol to go on."
+            )
+        if self._falls("precision", constants.STILL_LARGE[problem.score.joint]):
+            return (
+                f"The error was still falling where float{32 if single else 64}, or the rounding "
+                "in the kernel matrix, ends the path. The kernel may be too wide: use "
+                f'gamma="cv", or standardise X{", or pass X as float64" if single else ""}.'
+            )
         return None
+
+    def _falls(self, reason: str, share: float) -> bool:
+        """Whether a curve ended for this reason while falling, and above this share of its start."""
+        choice, path = self.choice, self.choice.path
+        assert choice.criterion is not None
+        for j in np.flatnonzero(np.array(self.reasons) == reason):
+            row, errors = choice.best[j], choice.criterion[:, j]
+            own = path.curve == path.curve[row]
+            before = errors[own & (path.time * constants.FALLING_SPAN <= path.time[row])]
+            if (
+                len(before)
+                and share * before[0] < errors[row] < (1 - constants.STILL_FALLING) * before[-1]
+            ):
+                return True
+        return False

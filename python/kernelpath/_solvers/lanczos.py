@@ -82,7 +82,9 @@ class LanczosSolver(SpectralSolver):
     def _search(self, choice: Choice) -> bool:
         """Replay further rows while they come out accurate, and then take more products."""
         ends = {method: self._horizon(method, choice) for method in self._watched}
-        if any(end > self._known[method] for method, end in ends.items()):
+        if (accuracy := self._affordable(choice)) != self.accuracy:
+            self.accuracy = accuracy
+        elif any(end > self._known[method] for method, end in ends.items()):
             self._replay({method: (self._known[method], end) for method, end in ends.items()})
         elif not choice.decided and self._run.can_advance(self._measured):
             falling = _still_falling(choice)
@@ -90,8 +92,6 @@ class LanczosSolver(SpectralSolver):
             self._run.advance(
                 max(round(share * self._run.products), self._look_products), self._all
             )
-            if self.accuracy.tol is None and self._run.products > constants.MANY_PRODUCTS:
-                self.accuracy = replace(self.accuracy, negligible=constants.NOT_WORTH_MORE)
             # The other methods are replayed again only when the leading ones would end the search.
             self._look([self.grid.methods[c] for c in np.unique(choice.path.curve[choice.best])])
         elif len(self._watched) < len(self.grid.methods):
@@ -99,6 +99,16 @@ class LanczosSolver(SpectralSolver):
         else:
             return False
         return True
+
+    def _affordable(self, choice: Choice) -> Accuracy:
+        """The search goes further where products are few, and gives up once they are many."""
+        accuracy, products = self.accuracy, self._run.products
+        reach = choice.path.top * choice.path.time[choice.visible.any(axis=1)].max(initial=0)
+        is_fast = accuracy.least_time > 0 or reach > constants.CHEAP_STEPS
+        is_cheap = is_fast and products < constants.CHEAP_PRODUCTS
+        if accuracy.tol is None and products > constants.MANY_PRODUCTS:
+            accuracy = replace(accuracy, negligible=constants.NOT_WORTH_MORE)
+        return replace(accuracy, least_time=np.inf if is_cheap else 0)
 
     def _look(self, methods: list[Method]) -> None:
         """Replay the rows that more products may have changed, and those they may have resolved."""

@@ -82,6 +82,7 @@ class RecursionSolver:
         self._predictions = np.zeros((self._K.rows, len(folds), k))
         self._stages: list[tuple[Floats, Floats]] = []
         self._passed: list[int] = []
+        self._start = problem.budget.used
         self._limit: str | None = None
         self._walk = self._walked_stages()
         self._newest = next(self._walk)
@@ -102,6 +103,11 @@ class RecursionSolver:
 
     def refine(self, choice: Choice) -> bool:
         self._store(choice)
+        if (
+            self.problem.budget.used - self._start > constants.LONG_WALK
+            and not self.problem.is_least_squares
+        ):
+            self.accuracy = replace(self.accuracy, negligible=constants.SMALL_CLASS_SCORE)
         following = next(self._walk, None)
         self._newest = following or self._newest
         return following is not None
