@@ -28,7 +28,9 @@ def our_fit(folder: str, n: int, m: int, seed: int) -> Result:
     import kernelpath as kp
 
     X, y, X_test, y_test = data.load(folder, "flights", n)
-    model = kp.KernelRegressor(gamma=1 / X.shape[1], n_components=m, random_state=seed)
+    model = kp.KernelRegressor(
+        gamma=1 / X.shape[1], n_components=m, random_state=seed, fit_intercept="free"
+    )
     time = seconds(partial(model.fit, X, y))
     return {"seconds": time, "rmse": data.rmse(model.predict(X_test), y_test)}
 

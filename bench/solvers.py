@@ -32,9 +32,9 @@ def _ours(**arguments: Any) -> Any:
 def _himalaya() -> Any:
     from himalaya.kernel_ridge import KernelRidgeCV
 
-    # Of its settings, this one is the fastest here and takes the least memory.
+    # Five alphas at a time is faster here than one, or all.
     return KernelRidgeCV(
-        LINEAR_ALPHAS, cv=5, fit_intercept=True, solver_params={"n_alphas_batch": 1}
+        LINEAR_ALPHAS, cv=5, fit_intercept=True, solver_params={"n_alphas_batch": 5}, warn=False
     )
 
 
@@ -72,6 +72,7 @@ def fit_classes(model: str) -> Result:
     labels = np.arange(3 * n) % 100
     X = rng.standard_normal((100, 16))[labels] + 0.8 * rng.standard_normal((3 * n, 16))
     estimator: Any
+    y: Any
     if model == "kernelpath":
         import kernelpath as kp
 

@@ -83,7 +83,8 @@ void bind_dense(py::module_& module) {
            }),
            arg("values"), arg("targets"), arg("outside"), arg("means"),
            arg("to_coefficients").noconvert(), arg("to_held_out").noconvert(),
-           py::keep_alive<1, 6>(), py::keep_alive<1, 7>());
+           py::keep_alive<1, 6>(), py::keep_alive<1, 7>())
+      .def("squared_errors", &DenseSpectrum::squared_errors, ReleaseGil());
   py::class_<LeaveOneOut>(module, "LeaveOneOut", py::module_local())
       .def(py::init([](const Spectrum& spectrum, ByColumn U, Vector p, Matrix Y, bool intercept,
                        bool free) {
@@ -94,6 +95,7 @@ void bind_dense(py::module_& module) {
            }),
            arg("spectrum"), arg("U").noconvert(), arg("p"), arg("Y"), arg("intercept"), arg("free"),
            py::keep_alive<1, 2>(), py::keep_alive<1, 3>())
+      .def("squared_errors", &LeaveOneOut::squared_errors, ReleaseGil())
       .def("predictions", &LeaveOneOut::predictions, ReleaseGil());
   module.def("require_nearly_definite", require_nearly_definite);
 }

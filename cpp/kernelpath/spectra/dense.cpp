@@ -3,6 +3,57 @@
 #include "kernelpath/spectra/columns.hpp"
 
 namespace kernelpath {
+namespace {
+
+// Neighbouring filters are nearly dependent, so G is B M with few columns in B: 13 serve all of
+// ridge's path where the eigenvalues span two decades. Row i of G counts by `sizes`, and each entry
+// has an error of up to `rounding`.
+std::pair<Matrix, Matrix> few_filters(const MatrixView& G, Vector sizes, double rounding) {
+  constexpr double kLeftOver = 1e-9;  // of a column: under the tightest default tolerance
+  sizes = (sizes.array() > 0).select(sizes, 1);
+  Matrix rest = sizes.asDiagonal() * G, B(G.rows(), G.cols()), M(G.cols(), G.cols());
+  const double floor = rounding * sizes.norm() + std::numeric_limits<double>::min();
+  const Eigen::ArrayXd allowed = kLeftOver * rest.colwise().norm().array() + floor;
+  Index rank = 0;
+  for (Index pivot; rank < G.cols(); ++rank) {
+    const Eigen::ArrayXd left = rest.colwise().norm();
+    if (!((left / allowed).maxCoeff(&pivot) > 1)) break;
+    B.col(rank) = rest.col(pivot) / left[pivot];
+    M.row(rank) = B.col(rank).transpose() * rest;
+    rest -= B.col(rank) * M.row(rank);
+  }
+  return {sizes.cwiseInverse().asDiagonal() * B.leftCols(rank), M.topRows(rank)};
+}
+
+// Entry (j, c) is errors(j, c, f), with the predictions f = H (g_j * targets_c).
+template <class Errors>
+Matrix of_predictions(Borrowed H, const Matrix& targets, const MatrixView& G, double rounding,
+                      Errors errors) {
+  constexpr Index kColumns = 384;  // in one product: they repay packing H, and stay in cache
+  const auto factors = few_filters(G, H.colwise().norm(), rounding);
+  const Matrix &B = factors.first, &M = factors.second;
+  const Index k = targets.cols(), rank = B.cols();
+  const int threads = threads_for(2.0 * H.size() * rank * k);
+  const Index together = std::min(ceil_div(kColumns, rank + 1), ceil_div(k, threads));
+  Matrix result(G.cols(), k);
+  parallel_for(ceil_div(k, together), threads, [&](Index task, int) {
+    const Range some = piece({0, k}, together, task);
+    Matrix X(B.rows(), rank * some.size()), F(H.rows(), G.cols());
+    for (Index c = 0; c < some.size(); ++c) {
+      X.middleCols(c * rank, rank) = targets.col(some.begin + c).asDiagonal() * B;
+    }
+    const Matrix few = H * X;
+    for (Index c = 0; c < some.size(); ++c) {
+      F.noalias() = few.middleCols(c * rank, rank) * M;
+      for (Index j = 0; j < F.cols(); ++j) {
+        result(j, some.begin + c) = errors(j, some.begin + c, F.col(j).array());
+      }
+    }
+  });
+  return result;
+}
+
+}  // namespace
 
 DenseSpectrum::DenseSpectrum(const Vector& values, Matrix targets, Vector outside, Vector means,
                              Borrowed to_coefficients, Borrowed to_held_out)
@@ -28,6 +79,17 @@ Matrix DenseSpectrum::held_out(const MatrixView& X) const {
   return times(to_held_out_, X);
 }
 
+Matrix DenseSpectrum::squared_errors(const MatrixView& gains, const MatrixView& Y,
+                                     const Vector& p) const {
+  require_coordinates(gains);
+  if (Y.rows() != to_held_out_.rows() || Y.cols() != targets_.cols() || p.size() != Y.rows()) {
+    fail("y and the weights do not match the held-out rows");
+  }
+  return of_predictions(to_held_out_, targets_, gains, 0, [&](Index, Index c, const auto& f) {
+    return (p.array() * (f - Y.col(c).array()).square()).sum();
+  });
+}
+
 Matrix DenseSpectrum::training_error(const Vector& theta, const Matrix& g) const {
   return Spectrum::training_error(theta, g).rowwise() + outside_.transpose();
 }
@@ -41,34 +103,49 @@ LeaveOneOut::LeaveOneOut(const Spectrum& spectrum, Borrowed U, Vector p, Matrix 
   }
 }
 
-Matrix LeaveOneOut::predictions(const MatrixView& gains, const Picks& picks) const {
-  const Index n = p_.size(), k = Y_.cols();
-  const Matrix fitted_shares = spectrum_.values().asDiagonal() * gains;
-  Matrix result = times(U_, spectrum_.coordinates(fitted_shares, picks));
-
-  const Eigen::ArrayXd roots = p_.cwiseSqrt();
-  const Vector constant = U_.transpose() * roots.matrix();
-  Matrix slack(n, gains.cols()), moved = Matrix::Zero(n, gains.cols());
-  for (Index used = 0; used < gains.cols(); ++used) {
-    if (!(picks.array() == used).any()) continue;
-    slack.col(used).setOnes();
-    for (Index i = 0; i < U_.cols(); ++i) {
-      slack.col(used) -= fitted_shares(i, used) * U_.col(i).cwiseAbs2();
-    }
-    if (intercept_ == Intercept::free) slack.col(used) -= p_;
-    if (intercept_ != Intercept::mean) continue;
-    const Eigen::ArrayXd smoothed = U_ * fitted_shares.col(used).cwiseProduct(constant);
-    moved.col(used) = p_.array() / (1 - p_.array()) * (1 - smoothed / roots);
+std::pair<Matrix, Matrix> LeaveOneOut::corrections(const Matrix& shares) const {
+  Matrix slack = 1 - times(Matrix(U_.cwiseAbs2()), shares).array();
+  Matrix factors = Matrix::Ones(slack.rows(), slack.cols());
+  if (intercept_ == Intercept::free) slack.colwise() -= p_;
+  if (intercept_ == Intercept::mean) {
+    const Vector roots = p_.cwiseSqrt(), constant = U_.transpose() * roots;
+    const Matrix smoothed = times(U_, Matrix(constant.asDiagonal() * shares));
+    const Eigen::ArrayXXd unfitted = 1 - smoothed.array().colwise() / roots.array();
+    factors.array() += unfitted.colwise() * (p_.array() / (1 - p_.array()));
   }
+  return {slack.cwiseMax(std::numeric_limits<double>::epsilon()), factors};
+}
 
-  parallel_for(result.cols(), threads_for(20.0 * result.size()), [&](Index column, int) {
-    const Index used = picks(column / k, column % k);
+Matrix LeaveOneOut::predictions(const MatrixView& gains, const Picks& picks) const {
+  if (gains.rows() != U_.cols()) fail("the gains do not match the spectrum");
+  const Matrix shares = spectrum_.values().asDiagonal() * gains;
+  const auto [slack, factors] = corrections(shares);
+  const Eigen::ArrayXd roots = p_.cwiseSqrt();
+  Matrix result = times(U_, spectrum_.coordinates(shares, picks));
+  for (Index column = 0, k = Y_.cols(); column < result.cols(); ++column) {
+    const Index j = picks(column / k, column % k);
     const auto y = Y_.col(column % k).array();
     auto own = result.col(column).array();
-    own = y - (y * (1 + moved.col(used).array()) - own / roots) /
-                  slack.col(used).array().max(std::numeric_limits<double>::epsilon());
-  });
+    own = y - (y * factors.col(j).array() - own / roots) / slack.col(j).array();
+  }
   return result;
+}
+
+Matrix LeaveOneOut::squared_errors(const MatrixView& gains) const {
+  if (gains.rows() != U_.cols()) fail("the gains do not match the spectrum");
+  const Matrix shares = spectrum_.values().asDiagonal() * gains;
+  const auto both = corrections(shares);
+  const Eigen::ArrayXXd gain = both.first.array().inverse(), moved = both.second.array() - 1;
+  // A small 1 - H_ii magnifies any error, so it is the small (I - H) y that is approximated.
+  const Eigen::ArrayXd scales = p_.array().rsqrt();
+  const Matrix outside = Y_ - scales.matrix().asDiagonal() * times(U_, spectrum_.targets());
+  const Matrix unfitted = 1 - shares.array();
+  return of_predictions(
+      U_, spectrum_.targets(), unfitted, 1e-15, [&](Index j, Index c, const auto& r) {
+        const auto residual =
+            r * scales + outside.col(c).array() + Y_.col(c).array() * moved.col(j);
+        return (residual * gain.col(j)).square().mean();
+      });
 }
 
 }  // namespace kernelpath

@@ -15,6 +15,10 @@ class DenseSpectrum final : public Spectrum {
   Matrix coefficients(const MatrixView& X) const override;
   Matrix held_out(const MatrixView& X) const override;
 
+  // The mean squared error against the centred Y under the weights p, for each column of `gains`
+  // and each target. No prediction is stored.
+  Matrix squared_errors(const MatrixView& gains, const MatrixView& Y, const Vector& p) const;
+
  private:
   Matrix training_error(const Vector& theta, const Matrix& g) const override;
 
@@ -39,7 +43,13 @@ class LeaveOneOut {
   // The arguments and columns are those of Spectrum::coordinates.
   Matrix predictions(const MatrixView& gains, const Picks& picks) const;
 
+  // As DenseSpectrum's, with equal weights.
+  Matrix squared_errors(const MatrixView& gains) const;
+
  private:
+  // For each column of the fitted shares theta g: 1 - H_ii, and what multiplies y_i in (I - H) y.
+  std::pair<Matrix, Matrix> corrections(const Matrix& shares) const;
+
   const Spectrum& spectrum_;
   Borrowed U_;
   Vector p_;

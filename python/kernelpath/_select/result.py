@@ -81,7 +81,7 @@ class Result:
         )
 
     def _search_warning(self) -> str | None:
-        choice, path, reasons = self.choice, self.choice.path, self.reasons
+        path, reasons = self.choice.path, self.reasons
         if "max_products" in reasons:
             return (
                 f"The search ended at max_products, after {path.problem.budget.used} products, "
@@ -113,7 +113,7 @@ class Result:
         return None
 
     def _falls(self, reason: str, share: float) -> bool:
-        """Whether a curve ended for this reason while falling, and above this share of its start."""
+        """Whether a curve ended for this reason while falling, above this share of its start."""
         choice, path = self.choice, self.choice.path
         assert choice.criterion is not None
         for j in np.flatnonzero(np.array(self.reasons) == reason):

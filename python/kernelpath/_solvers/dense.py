@@ -30,6 +30,12 @@ class DenseSolver(WholeSolver):
             spectra.append(_core.DenseSpectrum(*self._kept))
         return spectra
 
+    def squared_errors(self, f: int, gains: Floats) -> Floats:
+        spectrum, fold, problem = self._spectra[f], self.folds[f], self.problem
+        assert isinstance(spectrum, _core.DenseSpectrum)
+        Y, weights = problem.Y[fold.held_out] - problem.intercepts[f], fold.held_out_weights
+        return spectrum.squared_errors(gains, Y, weights / weights.sum())
+
     def models(self, f: int, path: Path, rows: Indices, to: str) -> Floats:
         models, problem = super().models(f, path, rows, to), self.problem
         if to != "coefficients" or not systems.by_features(problem):

@@ -14,7 +14,7 @@ from .._select.scores import RowScore
 from .._typing import Floats, Indices
 from . import systems
 from .dense import DenseSolver
-from .spectral import Evaluated, every_candidate
+from .spectral import Evaluated, every_row
 
 
 class LeaveOneOutSolver(DenseSolver):
@@ -35,6 +35,9 @@ class LeaveOneOutSolver(DenseSolver):
         self._left_out = _core.LeaveOneOut(spectrum, U, p, Y, *intercept)
         return [spectrum, spectrum]
 
+    def squared_errors(self, f: int, gains: Floats) -> Floats:
+        return self._left_out.squared_errors(gains)
+
     def expand(self, f: int, evaluated: Evaluated, picks: Indices, to: str) -> Floats:
         if to != "held_out":
             return super().expand(f, evaluated, picks, to)
@@ -51,6 +54,6 @@ class LeaveOneOutSolver(DenseSolver):
         ):
             return result
         evaluated = self.evaluate(0, path.methods[0], path.value)
-        predictions = self.expand(0, evaluated, every_candidate(evaluated, problem.k), "held_out")
+        predictions = self.expand(0, evaluated, every_row(len(path), problem.k), "held_out")
         path = replace(path, fold_errors=score.of_rows(problem, fold, predictions))
         return replace(result, choice=replace(result.choice, path=path))

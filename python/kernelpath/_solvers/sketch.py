@@ -6,11 +6,10 @@ from scipy.linalg import lapack
 from .. import _core
 from .._select.problem import Problem
 from .._select.rules.rule import Rule
-from .._select.scores import MeanSquaredError
 from .._sketches.matrix import SketchedMatrix
 from .._sketches.reduction import fold_sums, sampled_folds
 from .._typing import Floats
-from .spectral import Evaluated, every_candidate
+from .spectral import every_row
 from .whole import WholeSolver, decomposed
 
 
@@ -47,14 +46,11 @@ class SketchSolver(WholeSolver):
             *decomposed(C), L, training, offset, problem.is_free, moments, predict
         )
 
-    def errors(self, f: int, evaluated: Evaluated) -> list[Floats]:
-        """The squared error is known on every held-out row, and other scores on the sample."""
-        ((spectrum, summary),), picks = evaluated, every_candidate(evaluated, self.problem.k)
+    def squared_errors(self, f: int, gains: Floats) -> Floats:
+        """These are known on every held-out row, and other scores on the sample."""
+        spectrum, picks = self._spectra[f], every_row(gains.shape[1], self.problem.k)
         assert isinstance(spectrum, _core.MomentSpectrum)
-        squared = spectrum.held_out_error(spectrum.coordinates(summary.gains, picks))
-        squared = squared.reshape(picks.shape)
-        same = type(self.problem.score) is MeanSquaredError
-        return [squared, 0 * squared, squared if same else super().errors(f, evaluated)[-1]]
+        return spectrum.held_out_error(spectrum.coordinates(gains, picks)).reshape(picks.shape)
 
     def mapped(self, spectrum: _core.Spectrum, X: Floats, to: str) -> Floats:
         values = super().mapped(spectrum, X, to)

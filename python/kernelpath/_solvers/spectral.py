@@ -80,7 +80,7 @@ class SpectralSolver(ABC):
         problem, fold, picks = (
             self.problem,
             self.folds[f],
-            every_candidate(evaluated, self.problem.k),
+            every_row(evaluated[0][1].gains.shape[1], self.problem.k),
         )
         count, parts = -(-picks.size * len(fold.held_out) // constants.MOST_PREDICTIONS), []
         for some in np.array_split(picks, min(count, len(picks))):
@@ -143,7 +143,7 @@ class SpectralSolver(ABC):
                 intercepts = self.models(problem.kept, choice.path, rows, "shifts")[:, 0]
             return Models(self.models(problem.kept, choice.path, rows, "coefficients"), intercepts)
 
-        every = np.arange(len(choice.path))[:, None].repeat(problem.k, axis=1)
+        every = every_row(len(choice.path), problem.k)
         stages = kept(every) if problem.K.is_dropped else None
         return Result(self.name, choice, kept(choice.rows), self.held_out(choice), stages)
 
@@ -153,5 +153,6 @@ def joined(evaluated: Evaluated, errors: str) -> Floats:
     return np.hstack([getattr(summary, errors) for _, summary in evaluated])
 
 
-def every_candidate(evaluated: Evaluated, k: int) -> Indices:
-    return np.arange(evaluated[0][1].gains.shape[1])[:, None].repeat(k, axis=1)
+def every_row(rows: int, k: int) -> Indices:
+    """The picks with which model m is row m for every target."""
+    return np.arange(rows)[:, None].repeat(k, axis=1)

@@ -12,8 +12,9 @@ from .._select.judge import Choice
 from .._select.path import Path
 from .._select.problem import Problem
 from .._select.rules.rule import Rule
+from .._select.scores import MeanSquaredError
 from .._typing import Floats, Indices
-from .spectral import SpectralSolver
+from .spectral import Evaluated, SpectralSolver
 
 
 def decomposed(A: Floats) -> tuple[Floats, Floats]:
@@ -45,6 +46,7 @@ class WholeSolver(SpectralSolver):
         predictions = sum(len(self.folds[f].held_out) for f in problem.judged) * problem.k
         costly = predictions * (size + constants.SCORE_COST) > constants.FINE_WORK
         self._is_coarse = rule.validates and costly
+        self._is_squared = type(problem.score) is MeanSquaredError
         self._known = np.zeros(len(self.grid), bool)
         self._fill(self._wanted(None) if rule.searches else np.arange(len(self.grid)))
 
@@ -59,6 +61,18 @@ class WholeSolver(SpectralSolver):
         # With the core's margin, a step means the same as on the other solvers.
         largest = float(self._spectra[f].values.max(initial=0))
         return self.problem.resolved_top((1 + _core.top_margin) * largest)
+
+    @abstractmethod
+    def squared_errors(self, f: int, gains: Floats) -> Floats:
+        """On a fold's held-out rows, for each candidate and target, without the predictions."""
+
+    def errors(self, f: int, evaluated: Evaluated) -> list[Floats]:
+        squared = self.squared_errors(f, evaluated[0][1].gains)
+        return [
+            squared,
+            0 * squared,
+            squared if self._is_squared else super().errors(f, evaluated)[-1],
+        ]
 
     def path(self) -> Path:
         return self.with_spectrum(self.grid[self._known])
@@ -82,7 +96,8 @@ class WholeSolver(SpectralSolver):
         for method, rows in grid.curves.items():
             if method.is_stepped:
                 rows = rows[: max(int(np.searchsorted(grid.time[rows], reach)), 1)]
-            if self._is_coarse:
+            # The core finds the squared errors of all ridge's rows from a dozen of them.
+            if self._is_coarse and not (method.is_ridge and self._is_squared):
                 near = np.empty(0, np.intp) if choice is None else self._between(choice, rows)
                 rows = np.concatenate([self._coarse(rows), near])
             wanted.append(rows)
