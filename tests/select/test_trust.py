@@ -43,7 +43,8 @@ def test_a_quick_search_ends_near_the_best_of_its_whole_path(oracle, case, rng, 
     if case.startswith("weights"):
         weights = np.exp(int(case[-1]) * rng.standard_normal(800))
     problem = problems.Problem(X, y, weights, list(KFold().split(X)), False, {}, [])
-    assert paths.judge(problem, solver="krylov").excess < 0.02
+    # Without noise the best row is the last, where rounding moves either side by a few percent.
+    assert paths.judge(problem, solver="krylov").excess < (0.1 if case == "no noise" else 0.02)
 
 
 @pytest.mark.parametrize("n", [2000, 2001])

@@ -64,7 +64,7 @@ class KernelClassifier(DecisionMixin, KernelModel):
         has no column in `dual_coef_`. For a 0/1 matrix y, the numbers of its columns.
     dual_coef_, intercept_, X_fit_
         The decision function is intercept_ + k(x, X_fit_) @ dual_coef_.
-    method_, n_iter_, alpha_, effective_time_, gamma_, step_, n_products_, path_
+    method_, n_iter_, alpha_, effective_time_, gamma_, step_, solver_, n_products_, path_, coef_
         As in `KernelRegressor`, with one choice for all the classes.
     """
 

@@ -48,22 +48,24 @@ class KernelRegressor(MultiOutputMixin, RegressorMixin, KernelModel):
         See `gradient_descent`.
     nu, beta, momentum : float
         The parameters of the nu-method, Nesterov and heavy-ball.
-    fit_intercept : bool
-        Whether to fit the best constant first.
+    fit_intercept : bool or "free"
+        True fits the best constant first. "free" fits a constant together with the model, with no
+        penalty, and is what True means for a kernel that holds no constant, such as "linear".
     loss : "squared" or "huber"
         "huber" resists outliers in y. It runs "gd" or "nesterov" on the direct solver.
     huber_delta : "auto" or float
         The residual, in the units of y, past which Huber's loss grows linearly. "auto" is 1.345
         standard deviations of each target, estimated from its median absolute deviation.
     cv : int, splitter or (train, test) index pairs
-        A number gives shuffled folds, which respect `groups`.
+        A number gives shuffled folds, which keep `groups`, or else copies of a row, together.
     scoring : str or callable, optional
         A scikit-learn scorer or a function f(estimator, X, y), which judges the folds in place
         of the loss, one target at a time. A candidate outside the score's domain loses.
     noise_std, rkhs_norm : float
         The noise level (estimated if None) and the target's norm, for the last two rules.
-    solver : "auto", "direct" or "krylov"
-        Whether the recursion runs on K, or is replayed on a Lanczos basis. The iterates are equal.
+    solver : "auto", "dense", "krylov" or "direct"
+        Whether each fold's matrix is decomposed, the methods are replayed on a Lanczos basis, or
+        the recursion runs on K. The models are equal, and "auto" estimates which is the fastest.
     tol : float, optional
         The replay's allowed error in the predictions, as a share of the spread of y. None means
         1e-8 (1e-5 in float32); in a search over more than 2,000 rows, 2% of the validation RMSE.
@@ -93,8 +95,10 @@ class KernelRegressor(MultiOutputMixin, RegressorMixin, KernelModel):
     method_, n_iter_, alpha_, effective_time_
         What was chosen: scalars for a 1-D y, and otherwise one for each target. `n_iter_` is None
         for ridge, and `alpha_` for the other methods.
-    gamma_, step_, n_products_
-        The bandwidth and step that were used, and the Gram products that the fit took.
+    coef_
+        With kernel="linear", the weights of the features, as in `Ridge`.
+    gamma_, step_, solver_, n_products_
+        The bandwidth, step and solver that were used, and the Gram products that the fit took.
     huber_delta_
         The delta that was used, shaped like `intercept_`. None for the squared loss.
     path_ : Bunch
