@@ -87,3 +87,12 @@ def cpu_quota() -> int | None:
         if len(words) == 2 and words[0].isdigit():
             quotas.append(math.ceil(int(words[0]) / int(words[1])))
     return min(quotas, default=None)
+
+
+def require_memory(size: float, purpose: str, remedy: str) -> None:
+    """Refuse work that needs more bytes than are free, before it allocates them."""
+    if size > (free := available_memory()):
+        raise MemoryError(
+            f"{purpose} needs {size / 1e9:.3g} GB, but only {free / 1e9:.3g} GB of memory is "
+            f"available: {remedy}"
+        )

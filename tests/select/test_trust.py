@@ -87,6 +87,16 @@ def test_copies_of_rows_do_not_reward_overfitting(options, d, form):
     assert repeated > plain - 0.05
 
 
+def test_one_huge_value_does_not_make_other_rows_copies(rng):
+    X, y = rng.standard_normal((400, 2)), rng.integers(2, size=400)
+    X[0, 0] = 1e15
+    given, default = (
+        kp.KernelRegressor(gamma=1.0, cv=cv).fit(X, y).path_.fold_errors
+        for cv in (KFold(shuffle=True, random_state=0), 5)
+    )
+    np.testing.assert_array_equal(given, default)
+
+
 def test_gcv_does_not_count_a_few_copies_as_observations():
     X, y, X_new, y_new, rows = copied(500, [2] * 50 + [1] * 450)
     plain, repeated = (

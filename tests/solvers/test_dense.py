@@ -153,7 +153,7 @@ def test_endless_work_is_refused(options, message):
 @pytest.mark.parametrize("options", [{"solver": "dense"}, {"cv": LeaveOneOut()}])
 def test_a_matrix_that_cannot_fit_is_refused_with_its_size(options, monkeypatch):
     monkeypatch.setattr(_system, "available_memory", lambda: 10**7)
-    with pytest.raises(MemoryError, match=r"needs 0\.\d+ GB for 2,100 rows.*: use"):
+    with pytest.raises(MemoryError, match=r"on 2,100 rows needs 0\.\d+ GB.*: use"):
         kp.KernelRegressor(**options).fit(*regression_problem(2100))
 
 

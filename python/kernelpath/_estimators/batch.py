@@ -1,13 +1,11 @@
 """What the regressor and the classifier share: fitting a real function."""
 
 import warnings
-from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, nullcontext
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import validate_data
 from tqdm.auto import tqdm
@@ -28,7 +26,6 @@ from .._times import time_units
 from .._tune.gamma import search_gamma
 from .._typing import AnyArray, Floats, Points, Rows
 from .._validation import is_lazy
-from . import wildness
 from .copies import originals
 from .evaluation import FittedModel
 from .folds import cross_validation_folds, leave_one_out
@@ -38,6 +35,7 @@ from .report import fitted_choices, path_record
 from .scales import warn_of_another_scale
 from .settings import Settings
 from .stages import in_users_units, recipe_of
+from .wildness import wildness
 
 
 class KernelModel(FittedModel):
@@ -138,31 +136,18 @@ class KernelModel(FittedModel):
                 )
                 return solve(problem, rule, settings.solver, settings.tol)
 
-        with _budget(settings.max_products, given["verbose"]) as budget:
+        with (
+            tqdm(desc="kernelpath", unit=" products") if given["verbose"] else nullcontext() as bar
+        ):
+            budget = Budget(settings.max_products, None if bar is None else bar.update)
             searches = settings.searches_gamma
             factor, result, warning = search_gamma(fit, budget) if searches else (1, fit(1), None)
         warn_of_idle_arguments(self, kernel, settings, groups, has_validation_set=X_val is not None)
         self._keep(result, settings, kernel.narrowed(factor), X, origin, flat=targets.ndim == 1)
-        if warning := warning or result.warning or self._wildness(result, X):
+        function = self._function(self.dual_coef_, self.intercept_)
+        if warning := warning or result.warning or wildness(result, kernel, X, function):
             warnings.warn(warning, ConvergenceWarning, stacklevel=3)
         return result
-
-    def _wildness(self, result: Result, X: Rows) -> str | None:
-        """A class is read from the sign alone, and a polynomial is meant to grow."""
-        choice, problem, kernel = result.choice, result.choice.path.problem, self._fitted_kernel()
-        if choice.criterion is None or problem.score.joint or sparse.issparse(X[:1]):
-            return None
-        steps = choice.path.top * choice.path.time[choice.best].max()
-        if steps < wildness.LEAST_STEPS or kernel.traits.frequencies is None:
-            return None
-        function = self._function(self.dual_coef_, self.intercept_)
-        if (swing := wildness.swing(function, X, problem.targets, kernel.gamma)) is None:
-            return None
-        return (
-            "The chosen model is so weakly regularised that just outside the data it strays by "
-            f'{swing:.0f} times the range of y. The kernel is too wide for y: use gamma="cv", or '
-            "standardise X."
-        )
 
     def _keep(
         self,
@@ -196,12 +181,3 @@ class KernelModel(FittedModel):
         else:
             self.X_fit_ = None if kernel.is_precomputed else X
             self._recipe = recipe_of(result, settings, origin)
-
-
-@contextmanager
-def _budget(limit: float, verbose: Any) -> Iterator[Budget]:
-    if not verbose:
-        yield Budget(limit)
-        return
-    with tqdm(desc="kernelpath", unit=" products") as bar:
-        yield Budget(limit, bar.update)

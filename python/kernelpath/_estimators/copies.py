@@ -4,19 +4,21 @@ import numpy as np
 from scipy import sparse
 
 from .._partitioned import stacked
+from .._sketches.blocks import float_rows
 from .._typing import Floats, Indices, Rows
 from .._validation import is_numeric
 
 # No model that can be fitted on more rows than this has the freedom to learn them by heart.
 _MOST_ROWS = 2**20
 
-# Rows are the same if their projections differ by less than this share of the range, which is far
-# above rounding, and too small for two of that many rows to meet by chance.
-_SAME = 1e-12
+# Rows are the same if their projections differ by under this share of their own size, which allows
+# for the rounding in a precomputed matrix.
+_SAME = 1e-14
 
 # Features with up to this many values may be levels, and on a few levels rows coincide by nature.
 # Related features do so more often than independent ones, by up to about this factor.
 _MOST_LEVELS, _DEPENDENCE = 16, 10
+_SAMPLED_POINTS = 2000  # on which the levels are counted
 
 # Targets with this many values for each distinct row never coincide by chance.
 _CONTINUOUS = 0.5
@@ -34,11 +36,11 @@ def originals(X: Rows, Y: Floats, weights: Floats) -> Indices | None:
     if not is_numeric(X):  # a row's text stands for it
         texts = [repr(row) for row in X.tolist()]
         X = np.unique(texts, return_inverse=True)[1][:, None]
-    direction = np.random.default_rng(0).uniform(1, 2, X.shape[1]) / X.shape[1]
-    keys = stacked(_projected, direction, X)[rows]
-    order = np.argsort(keys, kind="stable")
-    rows, keys = rows[order], keys[order]
-    is_new_point = np.diff(keys, prepend=-np.inf) > _SAME * (keys[-1] - keys[0])
+    direction = np.random.default_rng(0).uniform(0.25, 0.5, X.shape[1]) / X.shape[1]
+    projections = stacked(_projected, direction, X)
+    rows = rows[np.argsort(projections[rows, 0], kind="stable")]
+    keys, sizes = projections[rows].T
+    is_new_point = np.diff(keys, prepend=-np.inf) > _SAME * sizes
     if is_new_point.all():
         return None
     points = np.cumsum(is_new_point) - 1
@@ -55,15 +57,18 @@ def originals(X: Rows, Y: Floats, weights: Floats) -> Indices | None:
 
 
 def _projected(direction: Floats, X: Rows) -> Floats:
-    if sparse.issparse(X):
-        return np.asarray(X @ direction / 2)
-    blocks = np.array_split(X, X.size // 2**20 + 1)
-    return np.concatenate([(np.ascontiguousarray(b) * direction).sum(axis=1) / 2 for b in blocks])
+    """For each row: its projection, and that of its absolute values."""
+    blocks = [X] if sparse.issparse(X) else np.array_split(X, X.size // 2**20 + 1)
+    rows = (float_rows(block) for block in blocks)
+    return np.vstack(
+        [np.column_stack([block @ direction, abs(block) @ direction]) for block in rows]
+    )
 
 
 def _coincide_by_nature(X: Rows, points: Indices, sizes: Indices) -> bool:
     """Whether features with few levels, drawn independently, would give as many equal rows."""
-    shares, distinct = sizes / sizes.sum(), X[points]
+    some = np.random.default_rng(0).permutation(len(points))[:_SAMPLED_POINTS]
+    shares, distinct = sizes[some] / sizes[some].sum(), X[points[some]]
     observed, expected = float(sizes @ (sizes - 1)) / sizes.sum() ** 2, 1.0
     columns = sparse.csc_array(distinct) if sparse.issparse(distinct) else None
     for j in range(X.shape[1]) if columns is None else np.flatnonzero(np.diff(columns.indptr)):

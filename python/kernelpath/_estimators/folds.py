@@ -55,7 +55,7 @@ def cross_validation_folds(
             raise ValueError(
                 f"cv gives over {MOST_FOLDS:,} folds, which is the limit, since each is a model of "
                 "its own. Use fewer. LeaveOneOut() has no limit for ridge with the squared loss, "
-                'no sketch and solver="auto" or "dense"'
+                'no sketch and solver="dense"'
             )
         train, test = _checked_split(split, n)
         if not positive[train].any():

@@ -65,7 +65,7 @@ class KernelRegressor(MultiOutputMixin, RegressorMixin, KernelModel):
         The noise level (estimated if None) and the target's norm, for the last two rules.
     solver : "auto", "dense", "krylov" or "direct"
         Whether each fold's matrix is decomposed, the methods are replayed on a Lanczos basis, or
-        the recursion runs on K. The models are equal, and "auto" estimates which is the fastest.
+        the recursion runs on K. A candidate is the same on each, and "auto" estimates which is the fastest.
     tol : float, optional
         The replay's allowed error in the predictions, as a share of the spread of y. None means
         1e-8 (1e-5 in float32); in a search over more than 2,000 rows, 2% of the validation RMSE.
@@ -73,7 +73,7 @@ class KernelRegressor(MultiOutputMixin, RegressorMixin, KernelModel):
         A limit on the Gram products. None means 5,000 for a search, and no limit otherwise.
     n_components : int, optional
         Fits on a sketch of at most this many features, at a cost linear in the rows. X is read in
-        blocks and is not kept. With the squared loss it is read once, and every candidate is then
+        blocks and is not kept. With the squared loss one pass sums it, and every candidate is then
         exact, so `solver` and `tol` have no effect. X may then be a Dask array or frame, whose
         partitions are reduced on the workers of the current client.
     sketch : "nystroem" or "fourier"

@@ -115,6 +115,8 @@ class Settings:
             "dense",
         ):
             return False
+        if self.solver == "auto" and (self.backend == "dask" or self.storage == "free"):
+            return False  # it would hold all of K on this machine
         rows = np.count_nonzero(weights)
         if self.rule.searches and method == "auto":
             return bool(rows > MOST_REFITTED_ROWS)

@@ -8,6 +8,8 @@ effective time times the top eigenvalue.
 
 # Half an octave between candidates loses about 0.1% of the best error.
 GRID_RATIO, GRID_LOSS = 2**0.5, 0.001
+# The rows from one end of an octave to the other, over which a curve's slope is read.
+OCTAVE_ROWS = 3
 # Ridge starts at this many steps of GD, where it has fitted a seventeenth of the top component.
 FIRST_RIDGE_STEPS = 1 / 16
 # The steps of GD past which the products' rounding would show, by whether they are float32.
@@ -124,8 +126,21 @@ COLUMNS_PER_ENTRY_COST, MOST_COLUMNS, MOST_KEPT_COLUMNS, ROWS_FOR_WIDE_BLOCKS = 
 BLOCK_TARGETS = 32
 # Sign vectors that estimate the degrees of freedom, to about sqrt(df / 8).
 PROBES = 16
+# A solver may take this share of the free memory without being asked to.
+MEMORY_SHARE = 0.5
 # Bytes for each entry of the small matrix: a little over two rotations of 24 bytes.
 RITZ_BYTES = 56
+
+# -- The recursion
+
+# Products between reports to the progress bar.
+WALK_STRIDE = 16
+# It holds this many vectors for each fold and target. Fewer bytes are not worth asking about.
+WALK_VECTORS, UNCHECKED_BYTES = 14, 1e8
+# Beyond a few iterations it is never the fastest, so its cost is above any other solver's.
+WALK_COST = 1e30
+# CG ends within n products but for rounding, which can stall it.
+CG_PRODUCTS_PER_ROW = 100
 
 # -- Spectra that are known whole
 

@@ -1,7 +1,7 @@
 """Whether a point on a path can be believed, while the path is inexact and unfinished.
 
-A rule says which point it wants: the lowest of a curve, the first past a bound, or a named one. All
-that depends on the solver's error and on momentum is here.
+A rule says which point it wants: the lowest of a curve, the first past a bound, or a named one. The
+judge alone weighs the solver's error and momentum's waves against that.
 """
 
 from dataclasses import dataclass, replace
@@ -230,7 +230,9 @@ class Judge:
         spent = end <= (1 - min(2 * share, constants.MOST_FALL)) * then
         risen = errors[last] >= errors[best] + min(share, constants.MOST_RISE) * abs(errors[best])
         # A few far rows can raise the curve for a while, as the model goes on learning the others.
-        before, now = path.pooled(path.absolute_error[seen[-3:][[0, -1]]])[:, j]
+        before, now = path.pooled(path.absolute_error[seen[-constants.OCTAVE_ROWS :][[0, -1]]])[
+            :, j
+        ]
         return bool(
             (fitted or (spent and risen)) and now >= (1 - constants.STILL_LEARNING) * before
         )
@@ -238,7 +240,7 @@ class Judge:
     def _any_falls_steeply(self, errors: Floats, j: int) -> bool:
         """Whether some method is still gaining fast at its last visible octave."""
         for method, rows in self.path.curves.items():
-            end = errors[rows[self.visible[rows, j]]][-3:]
+            end = errors[rows[self.visible[rows, j]]][-constants.OCTAVE_ROWS :]
             if (
                 not self._complete[method][j]
                 and len(end)

@@ -26,7 +26,10 @@ class Solver(Protocol):
     def cost(problem: Problem, rule: Rule, tol: float | None) -> float:
         """The expected time: infinite where it cannot serve, and 0 where no other can."""
 
-    def path(self) -> Path: ...
+    def path(self) -> Path:
+        """A choice is final only once its `kept_error` is known and small, so a solver with more
+        to show leaves that infinite.
+        """
 
     def refine(self, choice: Choice) -> bool:
         """Do some more work. False if there is none to do, or a limit allows none."""

@@ -10,18 +10,6 @@ from .._methods import Method
 from .._typing import AnyArray, Floats, Indices
 from .problem import Problem
 
-_COLUMNS = (
-    *("curve", "value", "time", "degrees_of_freedom"),
-    *(
-        "training_error",
-        "squared_error",
-        "absolute_error",
-        "fold_errors",
-        "solver_error",
-        "kept_error",
-    ),
-)
-
 
 @dataclass(frozen=True)
 class Path:
@@ -73,7 +61,8 @@ class Path:
         return len(self.value)
 
     def __getitem__(self, rows: slice | AnyArray) -> "Path":
-        return replace(self, **{name: getattr(self, name)[rows] for name in _COLUMNS})
+        columns = (pair for pair in vars(self).items() if isinstance(pair[1], np.ndarray))
+        return replace(self, **{name: column[rows] for name, column in columns})
 
     @property
     def method(self) -> list[Method]:

@@ -70,8 +70,4 @@ def sample(importance: Floats, count: int, rng: np.random.Generator) -> tuple[In
 
 
 def require_memory(numbers: float, advice: str = "lower n_components") -> None:
-    if 8 * numbers > (free := _system.available_memory()):
-        raise MemoryError(
-            f"the sketch needs {8e-9 * numbers:.3g} GB, but only {free / 1e9:.3g} GB of memory is "
-            f"available: {advice}"
-        )
+    _system.require_memory(8 * numbers, "the sketch", advice)

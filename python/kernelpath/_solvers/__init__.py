@@ -99,5 +99,8 @@ def _cheapest(
 
 
 def _may_be_dense(problem: Problem) -> bool:
-    fits = dense_bytes(problem, constants.DENSE_SQUARES) < _system.available_memory() / 2
+    fits = (
+        dense_bytes(problem, constants.DENSE_SQUARES)
+        < _system.available_memory() * constants.MEMORY_SHARE
+    )
     return fits and (problem.K.may_be_stored or by_features(problem))

@@ -220,6 +220,8 @@ def _still_falling(choice: Choice) -> bool:
     curve = choice.path.curve
     for j, reason in enumerate(choice.reasons):
         errors = choice.criterion[(curve == curve[choice.best[j]]) & choice.visible[:, j], j]
-        if reason is None and (len(errors) == 0 or errors.argmin() >= len(errors) - 2):
+        if reason is None and (
+            len(errors) == 0 or errors.argmin() > len(errors) - constants.OCTAVE_ROWS
+        ):
             return True
     return False

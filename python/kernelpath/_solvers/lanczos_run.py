@@ -19,7 +19,7 @@ class LanczosRun:
         self.limit: str | None = None
         self.products = 0
         self._K = K = problem.K.operator(len(problem.folds) * problem.k)
-        self._memory = _system.available_memory() / 2
+        self._memory = _system.available_memory() * constants.MEMORY_SHARE
         self._eigenvalues = [
             _core.TopEigenvalue(K, fold.p, problem.centring) for fold in problem.folds
         ]

@@ -20,15 +20,6 @@ from .._select.scores import held_out_errors
 from .._typing import Floats
 from .scout import least_time
 
-# Products between reports to the progress bar.
-_STRIDE = 16
-
-# Vectors that the recursion holds for each fold and target.
-_VECTORS = 14
-
-# A cost above any other solver's.
-_UNLESS_ASKED = 1e30
-
 
 class _Stage(NamedTuple):
     """One candidate, with k columns for each fold. Its value is as far as the budget allowed."""
@@ -50,8 +41,8 @@ class RecursionSolver:
     def cost(problem: Problem, rule: Rule, tol: float | None) -> float:
         if isinstance(rule, Given) and not any(method.is_ridge for method in rule.methods):
             few = rule.values.max() <= constants.FEW_ITERATIONS
-            return constants.CALL_SECONDS if few else _UNLESS_ASKED
-        return _UNLESS_ASKED if rule.validates or not rule.searches else np.inf
+            return constants.CALL_SECONDS if few else constants.WALK_COST
+        return constants.WALK_COST if rule.validates or not rule.searches else np.inf
 
     def __init__(self, problem: Problem, rule: Rule, tol: float | None) -> None:
         self.problem, k, folds = problem, problem.k, problem.folds
@@ -187,7 +178,9 @@ class RecursionSolver:
             problem.is_free / problem.loss.curvature,
         )
         for wanted in iterations:
-            while count := int(min(wanted - run.iteration, problem.budget.left, _STRIDE)):
+            while count := int(
+                min(wanted - run.iteration, problem.budget.left, constants.WALK_STRIDE)
+            ):
                 run.advance(count)
                 problem.budget.spend(count)
             yield _Stage(
@@ -205,8 +198,7 @@ class RecursionSolver:
         totals = np.repeat([fold.total_weight for fold in problem.folds], problem.k)
         tolerances = self._tol * np.tile(problem.spread, len(problem.folds))
         for alpha in alphas:
-            # Rounding can stall CG, so even an unlimited budget ends somewhere.
-            most = int(min(problem.budget.left, 1000 + 100 * problem.n))
+            most = int(min(problem.budget.left, constants.CG_PRODUCTS_PER_ROW * (problem.n + 10)))
             solution = _core.solve_ridge(
                 self._K,
                 self._Y - intercepts,
@@ -241,9 +233,7 @@ def _refuse_endless_work(problem: Problem, rule: Rule) -> None:
                 f"n_iter={count:,.0f} takes a product with K for each iteration, and the limit is "
                 f"{most:,}: lower n_iter, use {other}, or lift the limit with max_products"
             )
-    size = 8.0 * _VECTORS * len(problem.Y) * len(problem.folds) * problem.k
-    if size > max(free := _system.available_memory(), 1e8):
-        raise MemoryError(
-            f"{problem.kept} folds of {problem.k} target(s) need {size / 1e9:.3g} GB, but only "
-            f"{free / 1e9:.3g} GB of memory is available: use fewer folds or targets"
-        )
+    size = 8.0 * constants.WALK_VECTORS * len(problem.Y) * len(problem.folds) * problem.k
+    if size > constants.UNCHECKED_BYTES:
+        purpose = f"A walk with {problem.kept} folds and {problem.k} target(s)"
+        _system.require_memory(size, purpose, "use fewer folds or targets")

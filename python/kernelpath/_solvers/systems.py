@@ -39,11 +39,9 @@ def dense_bytes(problem: Problem, squares: int) -> float:
 
 
 def require_memory(problem: Problem, squares: int, purpose: str, remedy: str) -> None:
-    if (size := dense_bytes(problem, squares)) > (free := _system.available_memory()):
-        raise MemoryError(
-            f"{purpose} needs {size / 1e9:.3g} GB for {problem.n:,} rows, but only "
-            f"{free / 1e9:.3g} GB of memory is available: {remedy}"
-        )
+    _system.require_memory(
+        dense_bytes(problem, squares), f"{purpose} on {problem.n:,} rows", remedy
+    )
 
 
 class KernelSystem:
