@@ -223,3 +223,10 @@ def test_probabilities_belong_to_the_fitted_logistic_loss():
     assert hasattr(kp.KernelClassifier(loss="logistic"), "predict_proba")
     model = kp.KernelClassifier(n_iter=2).fit(*classification_problem())
     assert not hasattr(model.set_params(loss="logistic"), "predict_proba")
+
+
+def test_the_choices_for_several_targets_can_be_passed_back():
+    X, y = regression_problem(targets=2)
+    model = kp.KernelRegressor(loss="huber").fit(X, y)
+    choices = {"method": model.method_, "n_iter": model.n_iter_, "alpha": model.alpha_}
+    assert_close(clone(model).set_params(**choices).fit(X, y).predict(X), model.predict(X), 1e-10)

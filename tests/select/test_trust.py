@@ -228,3 +228,42 @@ def test_a_precomputed_kernels_stages_take_no_further_products(limit, monkeypatc
     assert len(products) == model.n_products_ <= (limit or 200)
     errors = np.mean((np.array(stages) - y) ** 2, axis=1)
     assert_close(errors[:10], model.path_.training_error[:10], 1e-3)
+
+
+@pytest.mark.parametrize(
+    ("options", "scale", "dtype"),
+    [
+        ({}, 1e4, np.float32),
+        ({}, 1e6, float),
+        ({"solver": "direct"}, 1e4, float),
+        ({"kernel": "linear"}, 1e9, float),
+    ],
+)
+def test_a_column_that_matters_and_is_too_narrow_to_see_is_named(options, scale, dtype, rng):
+    Z = rng.standard_normal((400, 3))
+    X, y = (Z * [scale, 1, 1]).astype(dtype), Z[:, 0] + 0.1 * rng.standard_normal(400)
+    with pytest.warns(ConvergenceWarning, match="follow column 2 .* Standardise X"):
+        kp.KernelRegressor(**options).fit(X, y + Z[:, 2])
+    assert kp.KernelRegressor(**options).fit(X, y).score(X, y) > 0.98
+
+
+def test_copies_that_were_rounded_are_copies_too():
+    X, y, X_new, y_new, _ = copied(150, 3)
+    rounded = np.vstack([X, X.astype(np.float32), X.round(6)])
+    plain = kp.KernelRegressor().fit(X, y).score(X_new, y_new)
+    assert kp.KernelRegressor().fit(rounded, np.tile(y, 3)).score(X_new, y_new) > plain - 0.05
+
+
+def test_groups_that_part_copies_warn():
+    X, y, *_, rows = copied(50, 3)
+    with pytest.warns(UserWarning, match="no groups that part them"):
+        kp.KernelRegressor(gamma="cv", alpha=1).fit(X[rows], y[rows], groups=np.arange(150) // 10)
+
+
+def test_a_search_goes_on_in_float64_only_where_float32_cuts_it_short(rng):
+    X = rng.uniform(-1, 1, (900, 2)).astype(np.float32)
+    wave = np.sin(5 * X[:, 1]) + 0.01 * rng.standard_normal(900)
+    y = 1000.0 * X[:, 0].astype(float) + wave
+    model = kp.KernelRegressor().fit(X[:500], y[:500])
+    assert np.mean((model.predict(X[500:]) - y[500:]) ** 2) < 3e-4
+    assert model.fit(X, X[:, 0] + rng.standard_normal(900)).X_fit_.dtype == np.float32

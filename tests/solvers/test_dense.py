@@ -194,3 +194,28 @@ def test_the_linear_kernel_is_ridge_with_few_or_many_features(d, form):
     peer = Ridge(2.0).fit(points + 1, y)
     assert_close(model.coef_, peer.coef_, 1e-9)
     assert_close(model.dual_coef_, (y - peer.predict(points + 1)) / 2, 1e-9)
+
+
+def test_a_feature_that_is_lost_in_anothers_rounding_warns():
+    with pytest.warns(ConvergenceWarning, match="cannot resolve.*standardise X"):
+        kp.KernelRegressor(kernel="linear", alpha=1, solver="dense").fit(X * [1e9, 1, 1], Y)
+
+
+def test_a_huge_iteration_is_capped_even_where_alpha_could_be_0():
+    with pytest.warns(ConvergenceWarning, match="cannot resolve"):
+        model = kp.KernelRegressor(method="nu", n_iter=10**15, gamma=9, solver="dense").fit(
+            X[:9], Y[:9]
+        )
+    assert_close(model.predict(X[:9]), Y[:9], 1e-6)
+
+
+@pytest.mark.parametrize("scale", [1e-100, 1e100])
+def test_the_units_of_x_do_not_change_a_linear_search(scale):
+    plain, scaled = (
+        kp.KernelRegressor(kernel="linear", solver="dense").fit(X * s, Y) for s in (1, scale)
+    )
+    assert_close(scaled.predict(X * scale), plain.predict(X), 1e-8)
+
+
+def test_a_huge_alpha_gives_the_mean():
+    assert_close(kp.KernelRegressor(alpha=1e300).fit(X, Y).predict(NEW)[0], Y.mean(axis=0), 1e-12)

@@ -139,3 +139,30 @@ def test_only_a_fitted_linear_model_has_weights():
     assert not hasattr(kp.KernelClassifier(n_iter=3).fit(*classification_problem()), "coef_")
     with pytest.raises(ValueError, match=r"fit_intercept .*\"free\", not 'mean'"):
         kp.KernelRegressor(fit_intercept="mean").fit(X, Y)
+
+
+@pytest.mark.parametrize("solver", ["dense", "krylov"])
+def test_a_far_column_of_a_sparse_matrix_costs_no_accuracy(solver):
+    points = np.column_stack([X[:, 0] + 1e6, np.maximum(X[:, 1:], 0)])
+    model = kp.KernelRegressor(kernel="linear", alpha=1e-3, solver=solver)
+    model.fit(sparse.csr_array(points), Y, WEIGHTS)
+    assert_close(model.predict(points), Ridge(1e-3).fit(points, Y, WEIGHTS).predict(points), 1e-7)
+
+
+@pytest.mark.parametrize("offset", [10, 1000])
+def test_a_users_own_linear_kernel_is_recognised_far_from_the_origin(offset):
+    K = (X + offset) @ (X + offset).T
+    model = kp.KernelRegressor(kernel="precomputed", alpha=1).fit(K, Y)
+    assert_close(model.predict(K), Ridge().fit(X, Y).predict(X), 1e-6)
+
+
+@pytest.mark.parametrize("gamma", [1e-4, 0.01, 0.3, 5])
+@pytest.mark.parametrize("kernel", ["rbf", "matern52", "poly"])
+@pytest.mark.parametrize("d", [1, 3])
+def test_a_matrix_that_holds_the_constant_keeps_the_mean(d, kernel, gamma):
+    K = kp.reference.gram(X[:, :d], kernel=kernel, gamma=gamma)
+    assert_close(
+        kp.KernelRegressor(kernel="precomputed", alpha=1).fit(K, Y).intercept_,
+        Y.mean(axis=0),
+        1e-12,
+    )

@@ -12,7 +12,7 @@ std::pair<Matrix, Matrix> few_filters(const MatrixView& G, Vector sizes, double 
   constexpr double kLeftOver = 1e-9;  // of a column: under the tightest default tolerance
   sizes = (sizes.array() > 0).select(sizes, 1);
   Matrix rest = sizes.asDiagonal() * G, B(G.rows(), G.cols()), M(G.cols(), G.cols());
-  const double floor = rounding * sizes.norm() + std::numeric_limits<double>::min();
+  const double floor = rounding * sizes.stableNorm() + std::numeric_limits<double>::min();
   const Eigen::ArrayXd allowed = kLeftOver * rest.colwise().norm().array() + floor;
   Index rank = 0;
   for (Index pivot; rank < G.cols(); ++rank) {
@@ -30,7 +30,7 @@ template <class Errors>
 Matrix of_predictions(Borrowed H, const Matrix& targets, const MatrixView& G, double rounding,
                       Errors errors) {
   constexpr Index kColumns = 384;  // in one product: they repay packing H, and stay in cache
-  const auto factors = few_filters(G, H.colwise().norm(), rounding);
+  const auto factors = few_filters(G, H.colwise().stableNorm(), rounding);
   const Matrix &B = factors.first, &M = factors.second;
   const Index k = targets.cols(), rank = B.cols();
   const int threads = threads_for(2.0 * H.size() * rank * k);

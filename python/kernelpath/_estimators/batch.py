@@ -31,6 +31,7 @@ from .evaluation import FittedModel
 from .folds import cross_validation_folds, leave_one_out
 from .idle import warn_of_idle_arguments
 from .intercept import lacks_constant, measured_from, origin_of
+from .narrow import unseen_column
 from .report import fitted_choices, path_record
 from .scales import warn_of_another_scale
 from .settings import Settings
@@ -99,7 +100,7 @@ class KernelModel(FittedModel):
         intercept = settings.fit_intercept
         intercept = "free" if intercept is True and lacks_constant(kernel, X) else intercept
         origin = None if sketch else origin_of(kernel, X, weights, intercept)
-        points, held_out_points = measured_from(origin, X), measured_from(origin, X_val)
+        points = measured_from(origin, X), measured_from(origin, X_val)
 
         if X_val is not None and not kernel.is_precomputed:
             warn_of_another_scale(X, X_val)
@@ -120,21 +121,30 @@ class KernelModel(FittedModel):
             drawing = score.joint, settings.seed, first
             folds[:0] = cross_validation_folds(given["cv"], X, split_on, weights, groups, *drawing)
 
-        def fit(factor: float) -> Result:
-            """At this many times the kernel's gamma."""
+        def attempt(factor: float, points: tuple[Points, Points]) -> Result:
             own, step, seed = kernel.narrowed(factor), settings.step, settings.seed
             with ExitStack() as held:
                 K: KernelMatrix
                 if sketch is not None:
                     K = SketchedMatrix(sketch.feature_map(own, X, weights, seed), X, X_val)
                 elif settings.backend == "dask":
-                    K = SharedMatrix(own, points, held_out_points, settings.storage, held=held)
+                    K = SharedMatrix(own, *points, settings.storage, held=held)
                 else:
-                    K = ExactMatrix(own, points, held_out_points, settings.storage)
+                    K = ExactMatrix(own, *points, settings.storage)
                 problem = Problem(
                     K, columns, folds, step, intercept, loss, score, budget, seed, copies
                 )
                 return solve(problem, rule, settings.solver, settings.tol)
+
+        def fit(factor: float) -> Result:
+            """At this many times the kernel's gamma, and in float64 if float32 cuts the path short."""
+            result = attempt(factor, points)
+            is_single = result.choice.path.problem.K.single_precision and not kernel.is_precomputed
+            if is_single and result.outruns_precision and budget.left >= 2:
+                return attempt(
+                    factor, (X.astype(float), None if X_val is None else X_val.astype(float))
+                )
+            return result
 
         with (
             tqdm(desc="kernelpath", unit=" products") if given["verbose"] else nullcontext() as bar
@@ -145,7 +155,8 @@ class KernelModel(FittedModel):
         warn_of_idle_arguments(self, kernel, settings, groups, has_validation_set=X_val is not None)
         self._keep(result, settings, kernel.narrowed(factor), X, origin, flat=targets.ndim == 1)
         function = self._function(self.dual_coef_, self.intercept_)
-        if warning := warning or result.warning or wildness(result, kernel, X, function):
+        warning = warning or result.warning or wildness(result, kernel, X, function)
+        if warning := warning or unseen_column(result, kernel, X if X_val is None else X_val):
             warnings.warn(warning, ConvergenceWarning, stacklevel=3)
         return result
 
@@ -179,5 +190,6 @@ class KernelModel(FittedModel):
             sketch.pop("whitening", None)
             self._recipe = {"loss": problem.loss.plain(), "sketch": sketch}
         else:
-            self.X_fit_ = None if kernel.is_precomputed else X
+            is_widened = X.dtype == np.float32 and origin is None and not problem.K.single_precision
+            self.X_fit_ = None if kernel.is_precomputed else X.astype(float) if is_widened else X
             self._recipe = recipe_of(result, settings, origin)

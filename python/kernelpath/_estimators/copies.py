@@ -14,6 +14,8 @@ _MOST_ROWS = 2**20
 # Rows are the same if their projections differ by under this share of their own size, which allows
 # for the rounding in a precomputed matrix.
 _SAME = 1e-14
+# Where y takes over this many values a row, an equal target confirms a copy, and X may be rounded.
+_MANY_TARGETS, _ROUNDED = 0.1, 1e-5
 
 # Features with up to this many values may be levels, and on a few levels rows coincide by nature.
 # Related features do so more often than independent ones, by up to about this factor.
@@ -40,7 +42,8 @@ def originals(X: Rows, Y: Floats, weights: Floats) -> Indices | None:
     projections = stacked(_projected, direction, X)
     rows = rows[np.argsort(projections[rows, 0], kind="stable")]
     keys, sizes = projections[rows].T
-    is_new_point = np.diff(keys, prepend=-np.inf) > _SAME * sizes
+    is_varied = len(np.unique(Y[rows, 0])) > max(_MOST_LEVELS, _MANY_TARGETS * len(rows))
+    is_new_point = np.diff(keys, prepend=-np.inf) > (_ROUNDED if is_varied else _SAME) * sizes
     if is_new_point.all():
         return None
     points = np.cumsum(is_new_point) - 1

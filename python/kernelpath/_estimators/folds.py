@@ -66,7 +66,9 @@ def cross_validation_folds(
             folds.append(fold if usual else Fold(weights, test, counts))
     if not folds:
         raise ValueError("cv gave no held-out rows of positive weight; is it a used-up generator?")
-    if first is not None and hasattr(cv, "split"):  # listed splits are deliberate
+    if first is not None and (
+        hasattr(cv, "split") or not isinstance(cv, Iterable)
+    ):  # listed splits are deliberate
         _warn_of_leaks(folds, first)
     return folds
 
@@ -87,7 +89,8 @@ def _warn_of_leaks(folds: list[Fold], first: Indices) -> None:
     if (share := leaks / sum(len(fold.held_out) for fold in folds)) > _MOST_LEAKS:
         warnings.warn(
             f"{share:.0%} of the rows that cv holds out have a copy among its training rows, which "
-            "rewards overfitting. Use a number for cv, which keeps copies together, or drop them.",
+            "rewards overfitting. Drop the copies, or use a number for cv "
+            "and no groups that part them.",
             stacklevel=5,
         )
 

@@ -7,9 +7,10 @@ from .._kernels import Kernel
 from .._sketches.blocks import float_rows
 from .._typing import Floats, Points, Rows
 
-# A function or a matrix is tried on this many rows. Its span lacks the constant if the eigenvalues
-# above float32's rounding leave over this share of it.
-_SAMPLE_ROWS, _ROUNDING, _LEFT_OVER = 128, 1e-6, 0.01
+# A function or a matrix is tried on this many rows. At a share of the top eigenvalue that is just
+# above float32's or float64's rounding, a kernel that holds the constant leaves about that share of
+# it to the smaller eigenvalues. One that lacks it leaves over this many times as much.
+_SAMPLE_ROWS, _ROUNDINGS, _LEFT_OVER = 128, (1e-6, 1e-13), 1000
 
 # Functions whose mean holds under this share of their square are centred, and the mean of y serves.
 _CENTRED = 0.1
@@ -25,14 +26,19 @@ def lacks_constant(kernel: Kernel, X: Rows) -> bool:
     if K.mean() <= _CENTRED * K.diagonal().mean():
         return False
     values, vectors = np.linalg.eigh(K)
-    null = vectors[:, values <= _ROUNDING * values[-1]]
-    return bool(np.square(null.sum(axis=0)).sum() > _LEFT_OVER * len(rows))
+    shares = np.square(vectors.sum(axis=0)) / len(rows)
+    return any(
+        shares[abs(values) <= low * values[-1]].sum() > _LEFT_OVER * low for low in _ROUNDINGS
+    )
 
 
 def origin_of(kernel: Kernel, X: Rows, weights: Floats, intercept: bool | str) -> Floats | None:
     """With a free intercept a linear model may measure X from its mean, where nothing cancels."""
-    if not kernel.is_linear or intercept != "free" or sparse.issparse(X):
+    if not kernel.is_linear or intercept != "free":
         return None
+    if sparse.issparse(X):  # only a column without zeros can lie far out, and it is dense already
+        is_full = (weights > 0) @ (X != 0).astype(float) == np.count_nonzero(weights)
+        return np.where(is_full, weights / weights.sum() @ X, 0)
     anchor = X[weights.argmax()].astype(float)  # which makes a constant column exact
     return np.asarray(anchor + weights / weights.sum() @ (X - anchor))
 
@@ -40,7 +46,11 @@ def origin_of(kernel: Kernel, X: Rows, weights: Floats, intercept: bool | str) -
 def measured_from(origin: Floats | None, X: Points | None) -> Points:
     if origin is None or X is None:
         return X
-    return (X.toarray() if sparse.issparse(X) else X) - origin
+    if not sparse.issparse(X):
+        return X - origin
+    shifted = X - sparse.csr_array(np.ones((X.shape[0], 1))) @ sparse.csr_array(origin[None])
+    shifted.sum_duplicates()
+    return shifted
 
 
 def linear_weights(X_fit: Points, origin: Floats | None, coefficients: Floats) -> Floats:

@@ -129,7 +129,7 @@ def _refuse_least_squares_options(given: dict[str, Any], loss: Loss) -> None:
     def refuse(option: str, instead: str) -> None:
         raise ValueError(f'{option} needs loss="squared". With loss="{loss.name}", {instead}')
 
-    if given["alpha"] is not None:
+    if any(alpha is not None for alpha in np.ravel(given["alpha"])):
         refuse("alpha", "leave it out: n_iter regularises")
     if given["solver"] not in ("auto", "direct"):
         refuse(f'solver="{given["solver"]}"', 'use solver="direct"')

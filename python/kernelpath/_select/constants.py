@@ -42,6 +42,8 @@ WALKED_RIDGE_TOLERANCE = 1e-4
 SETTLED, CHOOSABLE, VISIBLE, KEPT = 0.02, 0.15, 0.7, 0.02
 # An RMSE of over this many mean absolute errors comes from a few rows. Normal noise has 1.25.
 HEAVY_TAIL = 2
+# So does one under weights that leave this many times fewer effective rows than there are.
+UNEVEN_WEIGHTS = 4
 # Lanczos bounds its error over the whole spectrum, which on real data is 2 to 4 times too high.
 OVERESTIMATE = 3
 

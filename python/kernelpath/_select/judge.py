@@ -70,9 +70,10 @@ class Judge:
         lowest = np.sqrt(path.squared_error.min(axis=0, initial=np.inf))
         if not self.accuracy.directions or len(path) == 0:
             return np.asarray(lowest)
-        # Where a few far rows make up the error, they magnify the solver's too, and the training
-        # residuals are the safer measure. The power only blends the two.
+        # Where a few far or heavy rows make up the error, they magnify the solver's too, and the
+        # training residuals are the safer measure. The power only blends the two.
         typical = constants.HEAVY_TAIL * path.absolute_error.min(axis=0) / (lowest + 1e-300)
+        typical *= min(constants.UNEVEN_WEIGHTS * path.problem.effective_rows / path.samples, 1)
         residuals = constants.HEAVY_TAIL * np.sqrt(path.training_error)
         return np.asarray(np.minimum(lowest, np.maximum(residuals, lowest * typical**4)))
 

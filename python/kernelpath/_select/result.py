@@ -49,6 +49,11 @@ class Result:
         return [reason or self.limit or "precision" for reason in self.choice.reasons]
 
     @property
+    def outruns_precision(self) -> bool:
+        """Whether a search ended with its error still falling, where the products' rounding shows."""
+        return self.choice.criterion is not None and self._falls("precision", 0)
+
+    @property
     def warning(self) -> str | None:
         return self._given_warning() if self.choice.criterion is None else self._search_warning()
 
@@ -77,7 +82,7 @@ class Result:
         advice = "a larger alpha" if ridge else "a smaller n_iter"
         return (
             f"float{32 if single else 64} cannot resolve a model past {setting}, so that one was "
-            f"fitted. Use {advice}{', or pass X as float64' if single else ''}."
+            f"fitted. Use {advice}, or standardise X{', or pass X as float64' if single else ''}."
         )
 
     def _search_warning(self) -> str | None:

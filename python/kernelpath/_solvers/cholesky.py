@@ -62,7 +62,7 @@ class CholeskySolver:
         problem, top = self.problem, self._path.top
         A = system.matrix(lift=top)
         A[np.diag_indices(len(A))] += ridge
-        in_range = ridge * problem.longest_time(top) >= 1
+        in_range = ridge >= 1 / problem.longest_time(top)
         norm = 0 if in_range else lapack.dlange("1", A)
         L, failed = lapack.dpotrf(A, lower=1, overwrite_a=1, clean=0)
         epsilon = np.finfo(np.float32 if problem.K.single_precision else float).eps

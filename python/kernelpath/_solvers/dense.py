@@ -30,6 +30,12 @@ class DenseSolver(WholeSolver):
             spectra.append(_core.DenseSpectrum(*self._kept))
         return spectra
 
+    def has_full_rank(self) -> bool:
+        K = self.problem.K
+        if not isinstance(K, ExactMatrix) or not systems.by_features(self.problem):
+            return True
+        return all(len(spectrum.values) == K.X.shape[1] for spectrum in self._spectra)
+
     def squared_errors(self, f: int, gains: Floats) -> Floats:
         spectrum, fold, problem = self._spectra[f], self.folds[f], self.problem
         assert isinstance(spectrum, _core.DenseSpectrum)

@@ -38,7 +38,8 @@ class WholeSolver(SpectralSolver):
         least = min(float(spectrum.values.min(initial=np.inf)) for spectrum in self._spectra)
         longest = self.longest_time(list(range(len(self._spectra))))
         self._converged = constants.CONVERGED / least if least > 0 else np.inf
-        if not rule.searches and not problem.K.is_sketched and least * longest > 1:
+        given_ridge = not rule.searches and all(method.is_ridge for method in rule.methods)
+        if given_ridge and self.has_full_rank() and least * longest > 1:  # then alpha may be 0
             longest = np.inf
         self.grid = rule.candidates(problem, self.step(-1), self.top(-1), longest)
 
@@ -53,6 +54,10 @@ class WholeSolver(SpectralSolver):
     @abstractmethod
     def decompose(self) -> list[_core.Spectrum]:
         """Set `folds`, and return the spectrum of each."""
+
+    def has_full_rank(self) -> bool:
+        """Whether the spectra lack no direction that rounding may have hidden."""
+        return False
 
     def spectra(self, f: int) -> list[_core.Spectrum]:
         return [self._spectra[f]]
