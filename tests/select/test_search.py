@@ -146,8 +146,8 @@ def test_rows_sorted_by_y_are_shuffled_into_folds():
 def test_groups_keep_repeated_rows_from_leaking(cv):
     X, y, *_ = problem(60, noise=1)
     X, y, groups = np.repeat(X, 4, axis=0), np.repeat(y, 4), np.repeat(np.arange(60), 4)
-    X += 1e-4 * np.random.default_rng(1).standard_normal(X.shape)  # no longer plain copies
-    leaking = kp.KernelRegressor(gamma=2).fit(X, y)
+    parted = list(KFold(shuffle=True, random_state=0).split(X))
+    leaking = kp.KernelRegressor(gamma=2, cv=parted).fit(X, y)
     grouped = kp.KernelRegressor(gamma=2, cv=cv).fit(X, y, groups=groups)
     assert grouped.path_.validation_error.min() > 10 * leaking.path_.validation_error.min()
 

@@ -142,7 +142,7 @@ def test_the_classifier_leaves_one_out_too():
         ({"cv": LeaveOneOut(), "method": "gd"}, "over 1,000 folds.*for ridge"),
         ({"cv": LeavePOut(3)}, "over 1,000 folds"),
         ({"loss": "huber", "n_iter": 10**12}, "n_iter=1,000,000,000,000 .* lower n_iter"),
-        ({"solver": "direct", "n_iter": 10**9}, 'limit is 10,000,000.*solver="auto"'),
+        ({"solver": "direct", "n_iter": 10**9}, 'limit is 100,000,000.*solver="auto"'),
     ],
 )
 def test_endless_work_is_refused(options, message):

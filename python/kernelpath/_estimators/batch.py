@@ -137,7 +137,7 @@ class KernelModel(FittedModel):
                 return solve(problem, rule, settings.solver, settings.tol)
 
         def fit(factor: float) -> Result:
-            """At this many times the kernel's gamma, and in float64 if float32 cuts the path short."""
+            """At this many times the kernel's gamma, in float64 if float32 cuts it short."""
             result = attempt(factor, points)
             is_single = result.choice.path.problem.K.single_precision and not kernel.is_precomputed
             if is_single and result.outruns_precision and budget.left >= 2:

@@ -4,7 +4,7 @@ import numpy as np
 from scipy import sparse
 
 from .._partitioned import stacked
-from .._sketches.blocks import float_rows
+from .._sketches.blocks import blocks
 from .._typing import Floats, Indices, Rows
 from .._validation import is_numeric
 
@@ -61,11 +61,8 @@ def originals(X: Rows, Y: Floats, weights: Floats) -> Indices | None:
 
 def _projected(direction: Floats, X: Rows) -> Floats:
     """For each row: its projection, and that of its absolute values."""
-    blocks = [X] if sparse.issparse(X) else np.array_split(X, X.size // 2**20 + 1)
-    rows = (float_rows(block) for block in blocks)
-    return np.vstack(
-        [np.column_stack([block @ direction, abs(block) @ direction]) for block in rows]
-    )
+    rows = (block for _, block in blocks(X, 1))
+    return np.vstack([np.column_stack([part @ direction, abs(part) @ direction]) for part in rows])
 
 
 def _coincide_by_nature(X: Rows, points: Indices, sizes: Indices) -> bool:

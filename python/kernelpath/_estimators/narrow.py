@@ -36,7 +36,9 @@ def unseen_column(result: Result, kernel: Kernel, X: Rows) -> str | None:
         return None
     points = points / (abs(points).max() or 1.0)
     variances = points.var(axis=0) * (kernel.gamma if kernel.has_width else 1)
-    narrow = np.flatnonzero((variances < _NARROW * variances.max()) & (np.ptp(points, axis=0) > 0))
+    narrow = np.flatnonzero(
+        (variances < _NARROW * variances.max()) & (np.ptp(points, axis=0) * variances > 0)
+    )
     if len(narrow) == 0:
         return None
     Y, loss = problem.Y[rows], problem.loss.native(problem.scale)

@@ -187,8 +187,8 @@ TYPICAL_CANDIDATES = 100
 # Each fold is a model of its own. Ridge has a closed form for leaving out each row, which takes
 # over from this many rows: on fewer, every method is affordable.
 MOST_FOLDS, MOST_REFITTED_ROWS = 1000, 100
-# A given iteration that the recursion would take hours to reach, even on a few thousand rows.
-MOST_WALKED_ITERATIONS = 10**7
+# A given iteration that the recursion would take days to reach, on a few thousand rows.
+MOST_WALKED_ITERATIONS = 10**8
 
 # -- gamma
 

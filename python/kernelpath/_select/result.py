@@ -50,7 +50,7 @@ class Result:
 
     @property
     def outruns_precision(self) -> bool:
-        """Whether a search ended with its error still falling, where the products' rounding shows."""
+        """Whether a search's error was still falling where the products' rounding ended it."""
         return self.choice.criterion is not None and self._falls("precision", 0)
 
     @property
