@@ -109,6 +109,8 @@ RESOLVED_STEPS = 8
 # A spectrum that lets this few products resolve this many steps of GD falls so fast that the rest
 # of the path is cheap too, and is followed to its end. Real data resolve a tenth of that or less.
 CHEAP_PRODUCTS, CHEAP_STEPS = 150, 1e7
+# Unless the model interpolates: its training MSE must be this share of its squared held-out MAE.
+CHEAP_ROOM = 0.1
 # Products between looks, as a share of those so far: while the error is still falling, and near
 # the end, where any spare product is wasted.
 GROWTH_WHILE_FALLING, GROWTH_NEAR_END = 0.25, 0.08

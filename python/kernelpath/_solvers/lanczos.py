@@ -103,8 +103,12 @@ class LanczosSolver(SpectralSolver):
     def _affordable(self, choice: Choice) -> Accuracy:
         """The search goes further where products are few, and gives up once they are many."""
         accuracy, products = self.accuracy, self._run.products
-        reach = choice.path.top * choice.path.time[choice.visible.any(axis=1)].max(initial=0)
-        is_fast = accuracy.least_time > 0 or reach > constants.CHEAP_STEPS
+        path, seen = choice.path, choice.visible.any(axis=1)
+        reach = path.top * path.time[seen].max(initial=0)
+        # A model that interpolates gets that far by having nothing left to fit.
+        lowest = path.training_error[seen].min(axis=0, initial=np.inf)
+        has_room = (lowest > constants.CHEAP_ROOM * path.absolute_error.min(axis=0) ** 2).any()
+        is_fast = (accuracy.least_time > 0 or reach > constants.CHEAP_STEPS) and has_room
         is_cheap = is_fast and products < constants.CHEAP_PRODUCTS
         if accuracy.tol is None and products > constants.MANY_PRODUCTS:
             accuracy = replace(accuracy, negligible=constants.NOT_WORTH_MORE)

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -46,5 +47,12 @@ class Rule(ABC):
 def grid(method: Method, first: float, last: float, step: float, total_weight: float) -> Floats:
     """Candidates whose effective time grows geometrically."""
     count = int(np.log(max(last / first, 1)) / np.log(constants.GRID_RATIO)) + 1
-    values = method.value_at(first * constants.GRID_RATIO ** np.arange(count), step, total_weight)
-    return values if method.is_ridge else np.unique(values)
+    if method.is_ridge:
+        return method.value_at(first * constants.GRID_RATIO ** np.arange(count), step, total_weight)
+    return _iterations(method, count).copy()
+
+
+@lru_cache
+def _iterations(method: Method, count: int) -> Floats:
+    """They start at one step, so they are the same for every problem."""
+    return np.unique(method.value_at(constants.GRID_RATIO ** np.arange(count), 1, 1))
