@@ -14,6 +14,8 @@ OCTAVE_ROWS = 3
 FIRST_RIDGE_STEPS = 1 / 16
 # The steps of GD past which the products' rounding would show, by whether they are float32.
 LONGEST_STEPS = {True: 3e7, False: 1e13}
+# A centred K keeps the rounding of the whole, whose top is taken as this share of its trace.
+CENTRING_SHARE = 0.1
 # An eigenvalue of -e, which is an error in K, grows by exp(e time). This keeps that under 1.3.
 MOST_ROUNDING_TIMES_TIME = 0.25
 # Iteration t of an accelerated method takes t steps to replay. Beside GD and ridge, which have

@@ -70,11 +70,11 @@ class Judge:
         lowest = np.sqrt(path.squared_error.min(axis=0, initial=np.inf))
         if not self.accuracy.directions or len(path) == 0:
             return np.asarray(lowest)
-        # Where a few far or heavy rows make up the error, they magnify the solver's too, and the
-        # training residuals are the safer measure. The power only blends the two.
+        # Where a few far or heavy rows make up the error, they magnify the solver's too, by about
+        # the held-out MSE over the training MSE. The power only blends the two measures.
         typical = constants.HEAVY_TAIL * path.absolute_error.min(axis=0) / (lowest + 1e-300)
         typical *= min(constants.UNEVEN_WEIGHTS * path.problem.effective_rows / path.samples, 1)
-        residuals = constants.HEAVY_TAIL * np.sqrt(path.training_error)
+        residuals = constants.HEAVY_TAIL * path.training_error / (lowest + 1e-300)
         return np.asarray(np.minimum(lowest, np.maximum(residuals, lowest * typical**4)))
 
     def within(self, share: float) -> Mask:
@@ -234,8 +234,10 @@ class Judge:
         before, now = path.pooled(path.absolute_error[seen[-constants.OCTAVE_ROWS :][[0, -1]]])[
             :, j
         ]
+        gain = 1 - now / (before or 1)
         return bool(
-            (fitted or (spent and risen)) and now >= (1 - constants.STILL_LEARNING) * before
+            (spent and risen and gain <= constants.STILL_LEARNING)
+            or (fitted and gain <= constants.RISE)
         )
 
     def _any_falls_steeply(self, errors: Floats, j: int) -> bool:

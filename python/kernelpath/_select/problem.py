@@ -10,7 +10,7 @@ import numpy as np
 from .._losses import Loss, SquaredLoss
 from .._matrices import KernelMatrix
 from .._typing import AnyArray, Floats, Indices
-from .constants import LONGEST_STEPS
+from .constants import CENTRING_SHARE, LONGEST_STEPS
 from .scores import MeanSquaredError, Score
 
 
@@ -158,7 +158,9 @@ class Problem:
 
     def longest_time(self, top: float) -> float:
         """The effective time past which the products' rounding would show in the model."""
-        return LONGEST_STEPS[self.K.single_precision] / max(top, self.centring or 0)
+        return LONGEST_STEPS[self.K.single_precision] / max(
+            top, CENTRING_SHARE * (self.centring or 0)
+        )
 
     def step_of(self, f: int, top: float) -> float:
         """The step of a fold whose operator has no eigenvalue above `top`."""

@@ -55,4 +55,4 @@ def grid(method: Method, first: float, last: float, step: float, total_weight: f
 @lru_cache
 def _iterations(method: Method, count: int) -> Floats:
     """They start at one step, so they are the same for every problem."""
-    return np.unique(method.value_at(constants.GRID_RATIO ** np.arange(count), 1, 1))
+    return np.unique(method.value_at(np.power(constants.GRID_RATIO, range(count)), 1, 1))
