@@ -31,6 +31,14 @@ def test_an_awkward_problem_ends_near_the_best_of_its_whole_path(oracle, seed, s
     assert excess < 0.02, warning
 
 
+@pytest.mark.parametrize(
+    "seed", [2115, 2184, 3179], ids=["slow gain", "bent by the solver", "bump"]
+)
+def test_a_false_minimum_is_passed(oracle, seed):
+    problems, paths = oracle
+    assert paths.judge(problems.draw(seed)).excess < 0.02
+
+
 @pytest.mark.parametrize("case", ["scales", "weights 5", "weights 2", "no noise"])
 def test_a_quick_search_ends_near_the_best_of_its_whole_path(oracle, case, rng, monkeypatch):
     monkeypatch.setattr(constants, "SMALL_ROWS", 500)

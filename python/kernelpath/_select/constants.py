@@ -67,8 +67,10 @@ LONG_WALK, SMALL_CLASS_SCORE = 1500, 0.05
 # past its minimum until it has fitted this many more directions for nothing. Each raises the
 # held-out error by about 1 / n of itself, and lowers the training error by 2 / n.
 DIRECTIONS = 40
+# A best error within this margin of the first is no model yet, and it goes this many times as far.
+NOTHING_LEARNED, SEARCH_WHILE_EMPTY = 0.05, 10
 # On few rows, that rise and that fall are at most these shares.
-MOST_RISE, MOST_FALL = 1.0, 0.3
+MOST_RISE, MOST_FALL = 10, 0.3
 # Nor does it end while the mean absolute error gains this margin in an octave. Past a true minimum
 # of real data it gained under 1%.
 STILL_LEARNING = 0.03

@@ -70,12 +70,18 @@ class Judge:
         lowest = np.sqrt(path.squared_error.min(axis=0, initial=np.inf))
         if not self.accuracy.directions or len(path) == 0:
             return np.asarray(lowest)
-        # Where a few far or heavy rows make up the error, they magnify the solver's too, by about
-        # the held-out MSE over the training MSE. The power only blends the two measures.
-        typical = constants.HEAVY_TAIL * path.absolute_error.min(axis=0) / (lowest + 1e-300)
-        typical *= min(constants.UNEVEN_WEIGHTS * path.problem.effective_rows / path.samples, 1)
+        # A few rows that make up the error magnify the solver's too, by about the held-out MSE over
+        # the training MSE. The power only blends the two measures.
         residuals = constants.HEAVY_TAIL * path.training_error / (lowest + 1e-300)
-        return np.asarray(np.minimum(lowest, np.maximum(residuals, lowest * typical**4)))
+        return np.asarray(np.minimum(lowest, np.maximum(residuals, lowest * self._evenness**4)))
+
+    @cached_property
+    def _evenness(self) -> Floats:
+        """For each target: below 1 where a few far or heavy rows make up the held-out error."""
+        path = self.path
+        ratio = path.absolute_error.min(axis=0) / (np.sqrt(path.squared_error.min(axis=0)) + 1e-300)
+        weights = min(constants.UNEVEN_WEIGHTS * path.problem.effective_rows / path.samples, 1)
+        return np.asarray(constants.HEAVY_TAIL * ratio * weights)
 
     def within(self, share: float) -> Mask:
         return self.accuracy.within(self.path, share, self._statistical)
@@ -223,17 +229,18 @@ class Judge:
     def _went_on_in_vain(self, errors: Floats, j: int, best: int, seen: Indices) -> bool:
         path, last = self.path, seen[-1]
         share = self.accuracy.directions / path.problem.effective_rows
+        if errors[best] > (1 - constants.NOTHING_LEARNED) * errors[seen[0]]:
+            share *= constants.SEARCH_WHILE_EMPTY
         start, then, end = path.pooled(path.training_error[[seen[0], best, last]])[:, j]
         # With the training rows all but fitted, no direction is left to find.
-        fitted = end < constants.INTERPOLATING * min(
-            start, path.pooled(path.squared_error[best])[j]
-        )
+        held_out = path.pooled(path.squared_error[best])[j]
+        fitted = end < constants.INTERPOLATING * min(start, held_out)
+        fitted &= path.problem.score.joint or not self.validates or self._evenness[j] >= 1
         spent = end <= (1 - min(2 * share, constants.MOST_FALL)) * then
         risen = errors[last] >= errors[best] + min(share, constants.MOST_RISE) * abs(errors[best])
         # A few far rows can raise the curve for a while, as the model goes on learning the others.
-        before, now = path.pooled(path.absolute_error[seen[-constants.OCTAVE_ROWS :][[0, -1]]])[
-            :, j
-        ]
+        octave = seen[-constants.OCTAVE_ROWS :]
+        before, now = path.pooled(path.absolute_error[[octave[0], last]])[:, j]
         gain = 1 - now / (before or 1)
         return bool(
             (spent and risen and gain <= constants.STILL_LEARNING)
