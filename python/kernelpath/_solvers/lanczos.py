@@ -108,6 +108,8 @@ class LanczosSolver(SpectralSolver):
         # A model that interpolates gets that far by having nothing left to fit.
         lowest = path.training_error[seen].min(axis=0, initial=np.inf)
         has_room = (lowest > constants.CHEAP_ROOM * path.absolute_error.min(axis=0) ** 2).any()
+        # Uneven weights part the two errors just as much, with no interpolation.
+        has_room |= constants.UNEVEN_WEIGHTS * self.problem.effective_rows < path.samples
         is_fast = (accuracy.least_time > 0 or reach > constants.CHEAP_STEPS) and has_room
         is_cheap = is_fast and products < constants.CHEAP_PRODUCTS
         if accuracy.tol is None and products > constants.MANY_PRODUCTS:
