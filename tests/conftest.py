@@ -9,6 +9,7 @@ from threadpoolctl import threadpool_limits
 
 from helpers import limit_threads
 from kernelpath import _system
+from kernelpath._cuda.device import require_cupy
 
 REPOSITORY = Path(__file__).resolve().parents[1]
 
@@ -29,6 +30,34 @@ def rng():
 def threads(request):
     with limit_threads(request.param):
         yield request.param
+
+
+@pytest.fixture(params=["cpu", pytest.param("cuda", marks=pytest.mark.cuda)])
+def backend(request):
+    return request.param
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """The GPU has no cache, no threads to count, and no kernels that are written in Python."""
+
+    def has_no_meaning(item):
+        given = item.callspec.params if hasattr(item, "callspec") else {}
+        return given.get("backend") == "cuda" and (
+            given.get("storage") == "cached"
+            or given.get("threads") == 2
+            or callable(given.get("kernel"))
+        )
+
+    items[:] = [item for item in items if not has_no_meaning(item)]
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("cuda"):
+        try:
+            require_cupy()
+        except (ImportError, RuntimeError) as error:
+            pytest.skip(str(error))
 
 
 @pytest.fixture(scope="session")

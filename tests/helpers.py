@@ -53,6 +53,10 @@ def kernel_options(kernel, **arguments):
     return {"kernel": kernel, **{k: v for k, v in arguments.items() if k in own.get(kernel, ())}}
 
 
+def storages(backend):
+    return ["free"] if backend == "cuda" else ["free", "cached"]
+
+
 @cache
 def _thread_pools():
     return ThreadpoolController()

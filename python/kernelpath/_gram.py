@@ -11,6 +11,7 @@ from scipy.sparse.linalg import LinearOperator
 from . import _core, _system
 from ._caching import choose_storage, entry_cost
 from ._callables import own_rows
+from ._cuda.gram import DeviceGram, require_supported
 from ._dask.shares import SharedGram
 from ._kernels import Kernel
 from ._times import counted, time_units
@@ -39,7 +40,9 @@ class Gram(LinearOperator):
     storage : "auto", "free" or "cached"
         Whether products compute the entries or read one stored triangle. "auto" caches a
         symmetric matrix where that is faster and takes under half of the free memory.
-    backend : "cpu" or "dask"
+    backend : "cpu", "cuda" or "dask"
+        "cuda" keeps the points on an NVIDIA GPU, and computes every product there. It needs CuPy,
+        dense points and a built-in kernel, and never caches.
         "dask" shares the products among the workers of the current `dask.distributed.Client`,
         which keep their shares until this matrix is deleted. Each chooses its own storage.
 
@@ -95,7 +98,11 @@ class Gram(LinearOperator):
             Z = X[:1].T  # stands for the columns, of which only the number is known
         self._X, self._Z = X, Z
         self._entries = self._kernel.operator(X, Z)
-        if backend == "dask":
+        if backend == "cuda":
+            require_supported(self._kernel, X, Z, storage=storage)
+            self._on_device = DeviceGram(self._kernel, X, Z)
+            self.storage, self._products = "free", self._on_device.operator()
+        elif backend == "dask":
             shared = SharedGram(self._kernel, X, Z, storage)
             self.storage, self._products = shared.storage, shared.operator()
         else:
@@ -118,7 +125,7 @@ class Gram(LinearOperator):
             raise MemoryError(
                 f"the matrix needs {size / 1e9:.3g} GB, but only {free / 1e9:.3g} GB is available"
             )
-        return self._entries.entries()
+        return (self._on_device if self.backend == "cuda" else self._entries).entries()
 
     def diagonal(self) -> Floats:
         """Return k(x_i, x_i), for a symmetric matrix."""

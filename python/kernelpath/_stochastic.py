@@ -32,6 +32,11 @@ class _Pass:
     def __init__(self, K: Any, y: Any, step: Any, *, share_of_bound: float = 1.0) -> None:
         step = check_step(step)
         if isinstance(K, Gram):
+            if K.backend == "cuda":
+                raise ValueError(
+                    'K has backend="cuda", but one pass reads its rows in order on the CPU: pass a '
+                    'Gram with backend="cpu"'
+                )
             self.kernel, self.X, self.K = K._kernel, require_symmetric(K)._X, K._entries
         elif isinstance(K, LinearOperator):
             raise TypeError("K must be a Gram or an array: one pass reads its entries")

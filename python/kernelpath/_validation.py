@@ -13,7 +13,7 @@ from sklearn.utils import check_array, check_random_state
 from ._times import counted
 from ._typing import AnyArray, Floats, Points, Rows
 
-BACKENDS = ("cpu", "dask")
+BACKENDS = ("cpu", "cuda", "dask")
 
 
 def _checked(value: Any, name: str, **options: Any) -> Any:

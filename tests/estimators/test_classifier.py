@@ -20,10 +20,12 @@ two_and_three = pytest.mark.parametrize("classes", [2, 3])
 
 
 @two_and_three
-def test_ridge_is_kernel_ridge_on_signed_targets(classes):
+def test_ridge_is_kernel_ridge_on_signed_targets(classes, backend):
     X, y = classification_problem(classes=classes)
     targets = 2.0 * y - 1 if classes == 2 else 2 * np.eye(3)[y] - 1
-    model = kp.KernelClassifier(alpha=0.1, gamma=0.3, fit_intercept=False).fit(X, y)
+    model = kp.KernelClassifier(alpha=0.1, gamma=0.3, fit_intercept=False, backend=backend).fit(
+        X, y
+    )
     ridge = KernelRidge(alpha=0.1, gamma=0.3, kernel="rbf").fit(X, targets)
     assert_close(model.decision_function(X), ridge.predict(X), 1e-6)
 
@@ -219,9 +221,9 @@ def test_one_choice_for_all_classes_that_can_be_passed_back(options):
 
 
 @two_and_three
-def test_stages_follow_the_path(classes):
+def test_stages_follow_the_path(classes, backend):
     X, y = classification_problem(classes=classes)
-    model = kp.KernelClassifier(method="nu").fit(X, y + 5)
+    model = kp.KernelClassifier(method="nu", backend=backend).fit(X, y + 5)
     stages = list(model.staged_predict(X))
     assert len(stages) == len(model.path_.iteration)
     np.testing.assert_array_equal(stages[model.path_.best_index], model.predict(X))
@@ -250,14 +252,14 @@ def test_tiny_constant_and_contradictory_data(loss):
 
 @pytest.mark.parametrize(("dtype", "offset"), [(np.float32, 1e4), (np.float64, 1.7e9)])
 @pytest.mark.parametrize("kernel", ["rbf", "matern12"])
-def test_distant_clusters_and_nearly_equal_rows(dtype, offset, kernel):
+def test_distant_clusters_and_nearly_equal_rows(dtype, offset, kernel, backend):
     X, y = classification_problem()
     X[2] = X[0] + 1e-8
     X = (X + offset * (-1) ** np.arange(120)[:, None]).astype(dtype)
     squares = 0.3 * ((X.astype(float)[:, None] - X) ** 2).sum(axis=2)
     K = np.exp(-squares if kernel == "rbf" else -np.sqrt(2 * squares))
-    model = kp.KernelClassifier(kernel=kernel, gamma=0.3, n_iter=20).fit(X, y)
-    exact = kp.KernelClassifier(kernel="precomputed", n_iter=20).fit(K, y)
+    model = kp.KernelClassifier(kernel=kernel, gamma=0.3, n_iter=20, backend=backend).fit(X, y)
+    exact = kp.KernelClassifier(kernel="precomputed", n_iter=20, backend=backend).fit(K, y)
     assert_close(model.decision_function(X), exact.decision_function(K), 1e-5)
 
 
@@ -286,10 +288,10 @@ def test_the_automatic_step_is_stable_on_a_huge_cubic_kernel(loss):
 
 
 @pytest.mark.parametrize("kernel", KERNELS)
-def test_every_kernel_and_its_parameters_reach_the_model(kernel):
+def test_every_kernel_and_its_parameters_reach_the_model(kernel, backend):
     X, y = classification_problem(40)
     options = kernel_options(kernel, gamma=0.7, degree=2, coef0=0.5)
-    model = kp.KernelClassifier(n_iter=5, **options).fit(X, y)
+    model = kp.KernelClassifier(n_iter=5, backend=backend, **options).fit(X, y)
     expected = kp.reference.gram(X, **options) @ model.dual_coef_ + model.intercept_
     assert_close(model.decision_function(X), expected, 1e-10)
 

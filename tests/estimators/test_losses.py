@@ -114,9 +114,9 @@ def test_unknown_losses_and_bad_deltas(model):
 
 
 @pytest.mark.parametrize(("kind", "loss"), OTHER_LOSSES)
-def test_a_search_uses_nesterov_and_its_choice_can_be_passed_back(kind, loss):
+def test_a_search_uses_nesterov_and_its_choice_can_be_passed_back(kind, loss, backend):
     X, y = estimator_problem(kind)
-    model = kind(loss=loss).fit(X, y)
+    model = kind(loss=loss, backend=backend).fit(X, y)
     assert (model.method_, model.path_.stop_reason) == ("nesterov", "minimum")
     again = clone(model).set_params(method="nesterov", n_iter=model.n_iter_).fit(X, y)
     assert_close(again.dual_coef_, model.dual_coef_, 1e-10)

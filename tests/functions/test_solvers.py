@@ -63,9 +63,12 @@ def test_every_solver_and_the_reference_match_the_closed_form(method, weighted, 
 
 @both_solvers
 @pytest.mark.parametrize("kernel", [*KERNELS, cauchy_kernel])
-def test_every_kernel_matches_the_reference(kernel, solver):
+def test_every_kernel_matches_the_reference(kernel, solver, backend):
     X, y = regression_problem()
-    K, matrix = kp.Gram(X, kernel=kernel, storage="free"), kp.reference.gram(X, kernel=kernel)
+    K, matrix = (
+        kp.Gram(X, kernel=kernel, storage="free", backend=backend),
+        kp.reference.gram(X, kernel=kernel),
+    )
     for method in METHODS:
         found = method.core(K, y, ITERATIONS, solver=solver)
         assert_same_iterates(found, method.reference(matrix, y, ITERATIONS))
@@ -73,20 +76,24 @@ def test_every_kernel_matches_the_reference(kernel, solver):
 
 @each_method
 @both_solvers
-def test_float32_follows_the_float64_iterates(method, solver):
+def test_float32_follows_the_float64_iterates(method, solver, backend):
     X, y = regression_problem(dtype=np.float32)
     K = kp.reference.gram(X)
-    found = method.core(kp.Gram(X), y, [1, 5, 40], solver=solver)
+    found = method.core(kp.Gram(X, backend=backend), y, [1, 5, 40], solver=solver)
     assert found.dtype == np.float64
     assert_same_iterates(found @ K, method.reference(K, y, [1, 5, 40]) @ K, 1e-4)
 
 
 @each_method
 @both_solvers
-def test_several_weighted_targets_are_each_fitted_as_if_alone(method, solver, threads, rng):
+def test_several_weighted_targets_are_each_fitted_as_if_alone(
+    method, solver, threads, rng, backend
+):
     X, Y = regression_problem(300, targets=4)
     scales, weights = np.array([1, 1e-150, 1e150, 1e-6]), rng.integers(0, 4, 300)
-    found = method.core(kp.Gram(X), Y * scales, [3, 60], sample_weight=weights, solver=solver)
+    found = method.core(
+        kp.Gram(X, backend=backend), Y * scales, [3, 60], sample_weight=weights, solver=solver
+    )
     expected = method.reference(kp.reference.gram(X), Y, [3, 60], sample_weight=weights)
     assert_same_iterates(found / scales, expected)
 
@@ -146,9 +153,9 @@ def test_the_matrix_may_be_a_gram_an_array_or_any_operator(method, solver):
 @each_method
 @both_solvers
 @pytest.mark.parametrize("n", [1, 2, 3, 9])
-def test_tiny_problems(n, method, solver):
+def test_tiny_problems(n, method, solver, backend):
     X, Y = regression_problem(n, targets=3)
-    found = method.core(kp.Gram(X), Y, ITERATIONS, solver=solver)
+    found = method.core(kp.Gram(X, backend=backend), Y, ITERATIONS, solver=solver)
     assert_same_iterates(found, method.reference(kp.reference.gram(X), Y, ITERATIONS))
 
 
@@ -293,9 +300,9 @@ def test_the_automatic_step_is_just_under_one_over_the_top_eigenvalue(case, solv
 
 
 @both_solvers
-def test_the_bound_step_is_one_over_the_largest_diagonal_entry(solver):
+def test_the_bound_step_is_one_over_the_largest_diagonal_entry(solver, backend):
     X, y = regression_problem()
-    K = kp.Gram(X, kernel="poly")
+    K = kp.Gram(X, kernel="poly", backend=backend)
     first = kp.gradient_descent(K, y, 1, step="bound", solver=solver)
     assert_close(first, y / len(y) / ((X**2).sum(axis=1).max() / 3 + 1) ** 3, 1e-12)
 

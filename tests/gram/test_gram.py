@@ -8,7 +8,15 @@ from scipy.sparse.linalg import LinearOperator, eigsh
 from sklearn.metrics.pairwise import pairwise_kernels
 
 import kernelpath as kp
-from helpers import DTYPES, KERNELS, TOLERANCE, assert_close, cauchy_kernel, kernel_options
+from helpers import (
+    DTYPES,
+    KERNELS,
+    TOLERANCE,
+    assert_close,
+    cauchy_kernel,
+    kernel_options,
+    storages,
+)
 
 both_precisions = pytest.mark.parametrize("dtype", DTYPES)
 both_storages = pytest.mark.parametrize("storage", ["free", "cached"])
@@ -38,22 +46,22 @@ def check_operator(K, expected, columns=(1, 5)):
 @both_precisions
 @both_storages
 @pytest.mark.parametrize("kernel", [*KERNELS, cauchy_kernel])
-def test_every_kernel_matches_a_direct_sum(kernel, storage, dtype, threads, rng):
+def test_every_kernel_matches_a_direct_sum(kernel, storage, dtype, threads, rng, backend):
     X, Z = points(rng, 270, 3, dtype), points(rng, 141, 3, dtype)
     options = kernel_options(kernel, gamma=0.3, degree=2, coef0=0.5)
     for columns in (None, Z):
-        K = kp.Gram(X, columns, storage=storage, **options)
+        K = kp.Gram(X, columns, storage=storage, backend=backend, **options)
         assert (K.storage, K.dtype) == (storage, dtype)
         check_operator(K, kp.reference.gram(X, columns, **options))
 
 
 @both_precisions
 @pytest.mark.parametrize("kernel", ["rbf", "laplacian", "matern12", "matern52", "poly"])
-def test_each_feature_can_have_its_own_gamma(kernel, dtype, rng):
+def test_each_feature_can_have_its_own_gamma(kernel, dtype, rng, backend):
     X, Z = points(rng, 70, 4, dtype), points(rng, 33, 4, dtype)
     options = {"kernel": kernel, "gamma": np.array([0.02, 0.0, 1.5, 0.3])}
     for columns in (None, Z):
-        K = kp.Gram(X, columns, storage="free", **options)
+        K = kp.Gram(X, columns, storage="free", backend=backend, **options)
         check_operator(K, kp.reference.gram(X, columns, **options))
 
 
@@ -68,36 +76,44 @@ def test_a_precomputed_matrix_is_multiplied_as_given(shape, dtype, threads, rng)
 @both_precisions
 @both_storages
 @pytest.mark.parametrize("kernel", ["rbf", "laplacian", "linear"])
-def test_sizes_on_each_side_of_the_tile_edges(kernel, storage, dtype, rng):
+def test_sizes_on_each_side_of_the_tile_edges(kernel, storage, dtype, rng, backend):
     sizes = [1, 2, *around(4, 8, 16, 32, 64, 128, 256)]
     X, Z = points(rng, 257, 3, dtype), points(rng, 257, 3, dtype)
     square, cross = kp.reference.gram(X, kernel=kernel), kp.reference.gram(X, Z, kernel=kernel)
     for n, m in zip(sizes, reversed(sizes), strict=True):
-        check_operator(kp.Gram(X[:n], kernel=kernel, storage=storage), square[:n, :n], [2])
-        check_operator(kp.Gram(X[:n], Z[:m], kernel=kernel, storage=storage), cross[:n, :m], [2])
+        check_operator(
+            kp.Gram(X[:n], kernel=kernel, storage=storage, backend=backend), square[:n, :n], [2]
+        )
+        check_operator(
+            kp.Gram(X[:n], Z[:m], kernel=kernel, storage=storage, backend=backend),
+            cross[:n, :m],
+            [2],
+        )
 
 
 @both_precisions
 @both_storages
 @pytest.mark.parametrize("kernel", ["rbf", "linear"])
-def test_any_number_of_columns(kernel, storage, dtype, threads, rng):
+def test_any_number_of_columns(kernel, storage, dtype, threads, rng, backend):
     X, Z = points(rng, 150, 3, dtype), points(rng, 77, 3, dtype)
     for columns in (None, Z):
-        K = kp.Gram(X, columns, kernel=kernel, storage=storage)
+        K = kp.Gram(X, columns, kernel=kernel, storage=storage, backend=backend)
         expected = kp.reference.gram(X, columns, kernel=kernel)
         V = points(rng, K.shape[1], 200, dtype)
-        for count in [1, 2, 6, *around(4, 8, 16, 32, 192), 200]:
+        for count in [1, 2, 6, 10, 12, *around(4, 8, 16, 32, 48, 128, 192), 200]:
             assert_close(K @ V[:, :count], expected @ V[:, :count], TOLERANCE[dtype], count)
 
 
 @both_precisions
 @pytest.mark.parametrize("kernel", ["rbf", "laplacian", "poly"])
-@pytest.mark.parametrize("d", [1, *around(96, 128), 257])
-def test_widths_on_each_side_of_the_feature_chunks(d, kernel, dtype, rng):
+@pytest.mark.parametrize("d", [1, 28, 29, 56, 57, *around(96, 128), 257])
+def test_widths_on_each_side_of_the_feature_chunks(d, kernel, dtype, rng, backend):
     X = points(rng, 262, d, dtype)
-    expected = pairwise_kernels(X.astype(float), metric=kernel)
-    check_operator(kp.Gram(X, kernel=kernel, storage="free"), expected, [3])
-    check_operator(kp.Gram(X, X[:35], kernel=kernel, storage="cached"), expected[:, :35], [3])
+    expected, storage = pairwise_kernels(X.astype(float), metric=kernel), storages(backend)[-1]
+    check_operator(kp.Gram(X, kernel=kernel, storage="free", backend=backend), expected, [3])
+    check_operator(
+        kp.Gram(X, X[:35], kernel=kernel, storage=storage, backend=backend), expected[:, :35], [3]
+    )
 
 
 @both_precisions
@@ -109,9 +125,9 @@ def test_a_matrix_that_several_threads_share(storage, dtype, threads, rng):
 
 @both_precisions
 @both_storages
-def test_long_sums_of_one_sign_keep_their_precision(storage, dtype, threads, rng):
+def test_long_sums_of_one_sign_keep_their_precision(storage, dtype, threads, rng, backend):
     X, Z = points(rng, 3, 2, dtype), points(rng, 200_000, 2, dtype)
-    K, expected = kp.Gram(X, Z, storage=storage), kp.reference.gram(X, Z)
+    K, expected = kp.Gram(X, Z, storage=storage, backend=backend), kp.reference.gram(X, Z)
     assert_close(K @ np.ones(len(Z), dtype), expected.sum(axis=1), TOLERANCE[dtype])
     assert_close(K.T @ np.ones(3, dtype), expected.sum(axis=0), TOLERANCE[dtype])
 
@@ -147,11 +163,11 @@ FORMULAS = [
 
 
 @pytest.mark.parametrize(("kernel", "options", "expected"), FORMULAS)
-def test_kernels_follow_their_documented_formulas(kernel, options, expected):
+def test_kernels_follow_their_documented_formulas(kernel, options, expected, backend):
     X = np.array([[0.0, 0.0], [3.0, 4.0]])
     entries = [
-        kp.Gram(X, kernel=kernel, **options).toarray()[0, 1],
-        kp.Gram(X[:1], X[1:], kernel=kernel, **options).toarray()[0, 0],
+        kp.Gram(X, kernel=kernel, backend=backend, **options).toarray()[0, 1],
+        kp.Gram(X[:1], X[1:], kernel=kernel, backend=backend, **options).toarray()[0, 0],
         kp.reference.gram(X, kernel=kernel, **options)[0, 1],
     ]
     np.testing.assert_allclose(entries, expected, rtol=1e-12)
@@ -171,42 +187,62 @@ def test_kernels_follow_their_documented_formulas(kernel, options, expected):
         ("polynomial", {}, 13.5**3),
     ],
 )
-def test_dot_product_kernels_follow_their_documented_formulas(kernel, options, expected):
-    K = kp.Gram([[0, 0], [3, 4]], kernel=kernel, **options)
+def test_dot_product_kernels_follow_their_documented_formulas(kernel, options, expected, backend):
+    K = kp.Gram([[0, 0], [3, 4]], kernel=kernel, backend=backend, **options)
     assert K.toarray()[1, 1] == pytest.approx(expected, rel=1e-12)
 
 
 @pytest.mark.parametrize("degree", [2, 3, 8])
-def test_the_spline_kernel_is_its_fourier_series(degree, rng):
+def test_the_spline_kernel_is_its_fourier_series(degree, rng, backend):
     x, frequencies = rng.uniform(-2, 2, (20, 1)), 2 * np.pi * np.arange(1, 3000)
     series = (2 * np.cos((x - x.T)[..., None] * frequencies) / frequencies ** (2 * degree)).sum(-1)
-    assert_close(kp.Gram(x, kernel="spline", degree=degree).toarray(), series, 1e-10)
+    assert_close(
+        kp.Gram(x, kernel="spline", degree=degree, backend=backend).toarray(), series, 1e-10
+    )
 
 
 @pytest.mark.parametrize("kernel", ["rbf", "laplacian", "poly", "linear"])
-def test_names_and_defaults_mean_what_they_mean_in_scikit_learn(kernel, rng):
+def test_names_and_defaults_mean_what_they_mean_in_scikit_learn(kernel, rng, backend):
     X, Z = rng.standard_normal((2, 30, 5))
-    assert_close(kp.Gram(X, Z, kernel=kernel).toarray(), pairwise_kernels(X, Z, kernel), 1e-12)
+    assert_close(
+        kp.Gram(X, Z, kernel=kernel, backend=backend).toarray(),
+        pairwise_kernels(X, Z, kernel),
+        1e-12,
+    )
 
 
 @pytest.mark.parametrize("kernel", [*KERNELS, cauchy_kernel])
-def test_the_diagonal_is_that_of_the_matrix(kernel, rng):
+def test_the_diagonal_is_that_of_the_matrix(kernel, rng, backend):
     X = rng.standard_normal((131, 3))
     expected = kp.reference.gram(X, kernel=kernel).diagonal()
-    assert_close(kp.Gram(X, kernel=kernel).diagonal(), expected, 1e-12)
+    assert_close(kp.Gram(X, kernel=kernel, backend=backend).diagonal(), expected, 1e-12)
 
 
-def test_only_float32_on_every_side_gives_float32(rng):
+def test_only_float32_on_every_side_gives_float32(rng, backend):
     single, double = points(rng, 9, 2, np.float32), points(rng, 9, 2, np.float64)
-    assert (kp.Gram(single) @ single).dtype == kp.Gram(single).toarray().dtype == np.float32
-    assert (kp.Gram(single) @ double).dtype == (kp.Gram(double) @ single).dtype == np.float64
-    assert kp.Gram(single.astype(np.float16)).dtype == np.float64
-    assert_close(kp.Gram(single, double).toarray(), kp.reference.gram(single, double), 1e-12)
+    assert (
+        (kp.Gram(single, backend=backend) @ single).dtype
+        == kp.Gram(single, backend=backend).toarray().dtype
+        == np.float32
+    )
+    assert (
+        (kp.Gram(single, backend=backend) @ double).dtype
+        == (kp.Gram(double, backend=backend) @ single).dtype
+        == np.float64
+    )
+    assert kp.Gram(single.astype(np.float16), backend=backend).dtype == np.float64
+    assert_close(
+        kp.Gram(single, double, backend=backend).toarray(), kp.reference.gram(single, double), 1e-12
+    )
 
 
-def test_it_behaves_as_a_scipy_linear_operator(rng):
+def test_it_behaves_as_a_scipy_linear_operator(rng, backend):
     X, Z = points(rng, 40, 3, float), points(rng, 25, 3, float)
-    K, expected, u = kp.Gram(X, Z), kp.reference.gram(X, Z), rng.standard_normal(40)
+    K, expected, u = (
+        kp.Gram(X, Z, backend=backend),
+        kp.reference.gram(X, Z),
+        rng.standard_normal(40),
+    )
     assert isinstance(K, LinearOperator)
     assert (K @ Z[:, 0]).shape == (40,)
     assert (K @ Z[:, :1]).shape == (40, 1)
@@ -219,9 +255,11 @@ def test_it_behaves_as_a_scipy_linear_operator(rng):
 
 
 @both_storages
-def test_a_pickle_holds_the_points_and_not_the_cache(storage, rng):
+def test_a_pickle_holds_the_points_and_not_the_cache(storage, rng, backend):
     X = points(rng, 300, 2, float)
-    K = kp.Gram(X, kernel="poly", gamma=[0.1, 0.4], degree=2, coef0=3.0, storage=storage)
+    K = kp.Gram(
+        X, kernel="poly", gamma=[0.1, 0.4], degree=2, coef0=3.0, storage=storage, backend=backend
+    )
     product, stored = K @ X, pickle.dumps(K)
     assert len(stored) < 2 * X.nbytes
     np.testing.assert_array_equal(pickle.loads(stored) @ X, product)

@@ -13,7 +13,7 @@ CPP_LAYERS = ["runtime", "kernels", "gram", "solvers", "spectra"]
 PYTHON_LAYERS = [
     *("_typing", "_system", "_core", "_times", "_validation", "_callables"),
     *("_kernels", "_methods", "_losses", "_caching", "_partitioned", "_matrices"),
-    *("_select", "_sketches", "_solvers", "_tune", "_dask"),
+    *("_cuda", "_select", "_sketches", "_solvers", "_tune", "_dask"),
     *("_gram", "filters", "steps", "_batch_methods", "_stochastic"),
     *("_storage", "_estimators", "_online"),
     *("_plot", "_config"),

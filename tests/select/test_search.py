@@ -83,11 +83,13 @@ def test_both_solvers_choose_the_same_model(method):
 
 @pytest.mark.parametrize("alpha", [1e-4, 0.03, 10])
 @pytest.mark.parametrize("solver", ["auto", "direct"])
-def test_alpha_alone_is_kernel_ridge(alpha, solver):
+def test_alpha_alone_is_kernel_ridge(alpha, solver, backend):
     X, y, X_new, _ = problem()
     weights = np.random.default_rng(1).uniform(0.1, 3, len(y))
     options = {"alpha": alpha, "kernel": "rbf", "gamma": 0.4}
-    ours = kp.KernelRegressor(fit_intercept=False, solver=solver, **options).fit(X, y, weights)
+    ours = kp.KernelRegressor(fit_intercept=False, solver=solver, backend=backend, **options).fit(
+        X, y, weights
+    )
     theirs = KernelRidge(**options).fit(X, y, weights)
     assert_close(ours.predict(X_new), theirs.predict(X_new), 1e-5)
     assert_close(ours.dual_coef_, theirs.dual_coef_, 1e-5)
@@ -95,14 +97,14 @@ def test_alpha_alone_is_kernel_ridge(alpha, solver):
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
-def test_large_search_is_as_good_as_an_exact_one(dtype):
+def test_large_search_is_as_good_as_an_exact_one(dtype, backend):
     X, y, X_new, _ = problem(2600, d=5, noise=0.2)
-    quick = kp.KernelRegressor().fit(X.astype(dtype), y)
-    exact = kp.KernelRegressor(tol=1e-7).fit(X, y)
+    quick = kp.KernelRegressor(backend=backend).fit(X.astype(dtype), y)
+    exact = kp.KernelRegressor(tol=1e-7, backend=backend).fit(X, y)
     assert quick.n_products_ < exact.n_products_
     best = [m.path_.validation_error[m.path_.best_index] for m in (quick, exact)]
     assert best[0] == pytest.approx(best[1], rel=0.01)
-    refit = kp.KernelRegressor(**choices(quick)).fit(X, y)
+    refit = kp.KernelRegressor(backend=backend, **choices(quick)).fit(X, y)
     assert rmse(quick, X_new, refit.predict(X_new)) < 0.01 * np.sqrt(best[0])
 
 
@@ -162,9 +164,11 @@ def test_a_time_series_splitter_gives_scikit_learns_scores():
 
 @pytest.mark.parametrize("solver", ["krylov", "direct"])
 @pytest.mark.parametrize("scoring", [None, "neg_mean_absolute_error"])
-def test_a_validation_set_replaces_the_folds(solver, scoring):
+def test_a_validation_set_replaces_the_folds(solver, scoring, backend):
     X, y, X_val, y_val = problem()
-    model = kp.KernelRegressor(solver=solver, scoring=scoring).fit(X, y, X_val=X_val, y_val=y_val)
+    model = kp.KernelRegressor(solver=solver, scoring=scoring, backend=backend).fit(
+        X, y, X_val=X_val, y_val=y_val
+    )
     error = mean_absolute_error if scoring else lambda a, b: np.mean((a - b) ** 2)
     staged = [error(y_val, stage) for stage in model.staged_predict(X_val)]
     assert_close(model.path_.validation_error, np.array(staged), 1e-6)
@@ -172,9 +176,12 @@ def test_a_validation_set_replaces_the_folds(solver, scoring):
 
 
 @pytest.mark.parametrize("factor", [1e-6, 1e6, 1e-200])
-def test_the_scale_of_y_does_not_change_the_choice(factor):
+def test_the_scale_of_y_does_not_change_the_choice(factor, backend):
     X, y, X_new, _ = problem()
-    plain, scaled = kp.KernelRegressor().fit(X, y), kp.KernelRegressor().fit(X, factor * y)
+    plain, scaled = (
+        kp.KernelRegressor(backend=backend).fit(X, y),
+        kp.KernelRegressor(backend=backend).fit(X, factor * y),
+    )
     assert choices(scaled) == choices(plain)
     assert_close(scaled.predict(X_new) / factor, plain.predict(X_new), 1e-7)
 
@@ -224,9 +231,9 @@ def test_predictions_shift_with_y():
 
 @pytest.mark.parametrize("n_iter", ["cv", "gcv", "discrepancy", "rademacher", 100])
 @pytest.mark.parametrize("kernel", ["rbf", "linear"])
-def test_constant_inputs_give_the_mean(kernel, n_iter):
+def test_constant_inputs_give_the_mean(kernel, n_iter, backend):
     X, y, X_new, _ = problem(50)
-    model = kp.KernelRegressor(kernel=kernel, n_iter=n_iter)
+    model = kp.KernelRegressor(kernel=kernel, n_iter=n_iter, backend=backend)
     assert (model.fit(X, np.full(50, 0.1)).predict(X_new) == 0.1).all()
     for level in (0.0, 3.0):
         constant = np.full_like(X, level)
@@ -299,18 +306,20 @@ def test_a_column_of_targets_keeps_its_shape():
     assert_close(column.predict(X_new), flat.predict(X_new)[:, None], 1e-9)
 
 
-def test_many_targets_of_any_scale_are_each_fitted_as_if_alone():
+def test_many_targets_of_any_scale_are_each_fitted_as_if_alone(backend):
     X, y, X_new, _ = problem(20)
     rng = np.random.default_rng(1)
     Y = (y[:, None] + rng.standard_normal((20, 50)) * rng.uniform(0, 1, 50)) * np.logspace(
         -8, 8, 50
     )
-    model = kp.KernelRegressor().fit(X, Y)
+    model = kp.KernelRegressor(backend=backend).fit(X, Y)
     together = model.predict(X_new)
-    refit = kp.KernelRegressor(**choices(model)).fit(X, Y).predict(X_new)
+    refit = kp.KernelRegressor(backend=backend, **choices(model)).fit(X, Y).predict(X_new)
     assert len(set(model.method_)) > 1
     for j in range(0, 50, 7):
-        assert_close(together[:, j], kp.KernelRegressor().fit(X, Y[:, j]).predict(X_new), 1e-6)
+        assert_close(
+            together[:, j], kp.KernelRegressor(backend=backend).fit(X, Y[:, j]).predict(X_new), 1e-6
+        )
         assert_close(refit[:, j], together[:, j], 1e-6)
 
 
@@ -332,11 +341,11 @@ def test_a_precomputed_kernel_takes_a_validation_set_and_has_stages():
 
 
 @pytest.mark.parametrize("n_iter", ["cv", "gcv", 200])
-def test_gamma_search_finds_a_narrow_kernel(n_iter):
+def test_gamma_search_finds_a_narrow_kernel(n_iter, backend):
     rng = np.random.default_rng(0)
     X = rng.uniform(-1, 1, (500, 1))
     y = np.sin(40 * X[:, 0]) + 0.1 * rng.standard_normal(500)
-    model = kp.KernelRegressor(gamma="cv", n_iter=n_iter).fit(X[:300], y[:300])
+    model = kp.KernelRegressor(gamma="cv", n_iter=n_iter, backend=backend).fit(X[:300], y[:300])
     assert model.gamma_ > 10 / X.var()
     assert rmse(model, X[300:], y[300:]) < 0.15
 
@@ -384,6 +393,10 @@ def test_a_rank_one_kernel_is_not_taken_for_indefinite():
         assert rmse(model, X, X) < 0.8
 
 
-def test_a_spline_in_float32_is_accurate_many_periods_out():
+def test_a_spline_in_float32_is_accurate_many_periods_out(backend):
     X = (100 * np.random.default_rng(0).standard_normal((150, 1))).astype(np.float32)
-    assert_close(kp.Gram(X, kernel="spline").toarray(), kp.reference.gram(X, kernel="spline"), 2e-6)
+    assert_close(
+        kp.Gram(X, kernel="spline", backend=backend).toarray(),
+        kp.reference.gram(X, kernel="spline"),
+        2e-6,
+    )

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from functools import partial
 from typing import Any
 
@@ -12,6 +12,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._callables import own_rows
+from .._cuda.gram import DeviceGram, can_serve
 from .._kernels import Kernel
 from .._select.constants import MOST_OFFSET_VARIANCE, ROWS_FOR_OFFSETS
 from .._sketches.choice import SKETCHES, Sketch
@@ -147,9 +148,13 @@ class KernelEstimator(VersionedState, BaseEstimator):
     def _fitted_kernel(self) -> Kernel:
         return Kernel.checked(**self._formula, gamma=self.gamma_, features=self.n_features_in_)
 
+    @property
+    def _wants_gpu(self) -> bool:
+        return False
+
     def _function(self, coefficients: Floats, intercept: Any) -> Callable[[Rows], Floats]:
         """A function of checked rows. It does not refer to the estimator, so it can travel."""
-        basis = self._sketch, self._fitted_kernel(), self.X_fit_
+        basis = self._sketch, self._fitted_kernel(), self.X_fit_, self._wants_gpu
         return partial(_values, *basis, coefficients, intercept)
 
     def _function_values(self, X: Any, then: Output = np.asarray) -> AnyArray:
@@ -200,10 +205,19 @@ def _table(X: Rows) -> Rows:
 
 
 def _values(
-    sketch: Any, kernel: Kernel, X_fit: Points, coefficients: Floats, intercept: Any, X: Rows
+    sketch: Any,
+    kernel: Kernel,
+    X_fit: Points,
+    wants_gpu: bool,
+    coefficients: Floats,
+    intercept: Any,
+    X: Rows,
 ) -> Floats:
     C = coefficients.reshape(len(coefficients), -1)
-    if sketch is None:
+    if sketch is None and wants_gpu and can_serve(kernel, X, X_fit):
+        with closing(DeviceGram(kernel, X, X_fit)) as K:
+            values = K.apply(C)
+    elif sketch is None:
         values = kernel.operator(X, () if X_fit is None else X_fit).apply(C)
     else:
         values = rebuild(sketch, kernel, X_fit).evaluate(X, C)

@@ -10,6 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import validate_data
 from tqdm.auto import tqdm
 
+from .._cuda.matrix import DeviceMatrix
 from .._dask.lazy import header
 from .._dask.partitions import DaskRows
 from .._dask.shares import SharedMatrix
@@ -127,6 +128,8 @@ class KernelModel(FittedModel):
                 K: KernelMatrix
                 if sketch is not None:
                     K = SketchedMatrix(sketch.feature_map(own, X, weights, seed), X, X_val)
+                elif settings.backend == "cuda":
+                    K = DeviceMatrix(own, *points, settings.storage, held=held)
                 elif settings.backend == "dask":
                     K = SharedMatrix(own, *points, settings.storage, held=held)
                 else:

@@ -17,6 +17,7 @@ from .stages import stage_models
 
 
 class FittedModel(KernelEstimator):
+    backend: str
     _recipe: dict[str, Any]
     _stages: Floats | None
     _stage_intercepts: Any
@@ -24,6 +25,11 @@ class FittedModel(KernelEstimator):
     @property
     def _sketch(self) -> dict[str, Any] | None:
         return self._recipe.get("sketch")
+
+    @property
+    def _wants_gpu(self) -> bool:
+        """The argument as it is now, so that set_params moves a fitted model's predictions."""
+        return self.backend == "cuda"
 
     @property
     def coef_(self) -> Floats:
@@ -42,7 +48,7 @@ class FittedModel(KernelEstimator):
         """The coefficients and intercepts at each row of `path_`, shaped like the model's."""
         if self._stages is None:
             stages, intercepts = stage_models(
-                self._recipe, self.path_, self._fitted_kernel(), self.X_fit_
+                self._recipe, self.path_, self._fitted_kernel(), self.X_fit_, self._wants_gpu
             )
         else:
             stages, intercepts = self._stages.copy(), self._stage_intercepts.copy()

@@ -101,8 +101,15 @@ class Settings:
                 'backend="dask" with a sketch reduces the partitions of X, and this X has none: '
                 'pass a Dask array or frame, or use backend="cpu"'
             )
-        if self.backend == "dask" and self.solver == "dense" and not is_sketched:
-            raise ValueError('solver="dense" holds K on this machine, so it needs backend="cpu"')
+        if is_sketched and self.backend == "cuda":
+            raise ValueError(
+                'backend="cuda" fits the exact model, and n_components or centers asks for a '
+                'sketch: leave them out, or use backend="cpu"'
+            )
+        if self.backend != "cpu" and self.solver == "dense" and not is_sketched:
+            raise ValueError(
+                'solver="dense" holds K in this machine\'s main memory, so it needs backend="cpu"'
+            )
         if self.searches_gamma and not kernel.reads("gamma"):
             raise ValueError(
                 f'gamma="cv" has nothing to search: kernel={kernel.function!r} has no gamma'
@@ -115,8 +122,8 @@ class Settings:
             "dense",
         ):
             return False
-        if self.solver == "auto" and (self.backend == "dask" or self.storage == "free"):
-            return False  # it would hold all of K on this machine
+        if self.solver == "auto" and (self.backend != "cpu" or self.storage == "free"):
+            return False  # it would hold all of K in this machine's main memory
         rows = np.count_nonzero(weights)
         if self.rule.searches and method == "auto":
             return bool(rows > MOST_REFITTED_ROWS)

@@ -2,11 +2,14 @@
 a model some hundred times the size of its coefficients.
 """
 
+from contextlib import ExitStack
 from typing import Any
 
 import numpy as np
 from sklearn.utils import Bunch
 
+from .._cuda.gram import can_serve
+from .._cuda.matrix import DeviceMatrix
 from .._kernels import Kernel
 from .._losses import named_loss
 from .._matrices import ExactMatrix
@@ -37,10 +40,20 @@ def recipe_of(result: Result, settings: Settings, origin: Floats | None) -> dict
     }
 
 
-def stage_models(recipe: dict[str, Any], path: Bunch, kernel: Kernel, X: Points) -> Models:
+def stage_models(
+    recipe: dict[str, Any], path: Bunch, kernel: Kernel, X: Points, wants_gpu: bool
+) -> Models:
     """The model at each row of the path."""
+    points = measured_from(recipe["origin"], X)
+    if not (wants_gpu and can_serve(kernel, X)):
+        return _replayed(recipe, path, ExactMatrix(kernel, points, storage=recipe["storage"]), X)
+    with ExitStack() as held:
+        return _replayed(recipe, path, DeviceMatrix(kernel, points, held=held), X)
+
+
+def _replayed(recipe: dict[str, Any], path: Bunch, K: ExactMatrix, X: Points) -> Models:
     problem = Problem(
-        ExactMatrix(kernel, measured_from(recipe["origin"], X), storage=recipe["storage"]),
+        K,
         recipe["targets"],
         [Fold(recipe["weights"])],
         recipe["step"],

@@ -1,0 +1,34 @@
+"""Every number of the GPU's products that was chosen for speed, with its reason."""
+
+# The threads of a block in a product, which is kThreads in source/sums.cuh.
+THREADS = 128
+
+# The widest point of a fused product. 128 of them, each with 16 right-hand sides, fit in the 48 KB
+# of shared memory that every card gives a block.
+MOST_FUSED_BYTES = 224
+
+# The numbers of right-hand sides that are compiled. Others are padded, or take several passes.
+FUSED_COLUMNS = (1, 2, 4, 6, 8, 10, 12, 16)
+STORED_COLUMNS = (1, 4, 16)
+
+# Past this many right-hand sides, by the size of a number, writing the entries out for cuBLAS costs
+# less than computing them again in every pass.
+MOST_FUSED_COLUMNS = {4: 128, 8: 48}
+
+# A thread has 255 registers. This many hold its rows and their sums, and the rest a column.
+ROW_REGISTERS, MOST_ROWS = 168, 8
+
+# The multiply-adds in one turn of the fused loop, which should stay in the instruction cache.
+LOOP_WORK = 1024
+
+# Blocks of a launch for each multiprocessor. It holds 2, 3, 4, 6 or 8 at once, so every wave
+# of blocks is full.
+BLOCKS_PER_PROCESSOR = 24
+
+# The side of a stored tile, which takes 268 MB in float32. cuBLAS adds a whole side in the points'
+# precision when it multiplies a tile by V, so those tiles are smaller.
+TILE_SIDE, SUMMED_TILE_SIDE = 8192, 4096
+
+# Multiply-adds between two looks for Ctrl-C, by the size of a number. They take about a second on a
+# small card, where float64 is 64 times slower, and still dwarf the wait's cost on a large one.
+LAUNCH_WORK = {4: 4e12, 8: 2e11}
