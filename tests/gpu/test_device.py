@@ -84,6 +84,37 @@ def test_every_route_repairs_cancellation(offset, d, columns, dtype, rng):
     assert_close(on_device(X[:200], X).apply(V), expected[:200], TOLERANCE[dtype])
 
 
+@both_precisions
+@pytest.mark.parametrize("columns", [1, 5, 8, 11, 16, 31])
+@pytest.mark.parametrize("work", [1e8, 1e12], ids=["short launches", "long launches"])
+def test_a_fused_product_adds_up_across_strips(work, columns, dtype, monkeypatch, rng):
+    monkeypatch.setattr(tuning, "LAUNCH_WORK", {4: work, 8: work})
+    X, V = rng.standard_t(3, (3301, 3)).astype(dtype), rng.standard_normal((3301, columns))
+    K = on_device(X)
+    K._entries.processors = 2  # so that a launch has few rows, and a block several tiles
+    product = K.apply(V)
+    assert_close(product, kp.Gram(X.astype(float), storage="free") @ V, TOLERANCE[dtype])
+    np.testing.assert_array_equal(K.apply(V), product)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "d", "columns"),
+    [
+        (np.float32, 56, 16),
+        (np.float32, 38, 1),
+        (np.float32, 5, 12),
+        (np.float64, 28, 16),
+        (np.float64, 28, 2),
+        (np.float64, 28, 4),
+        (np.float64, 4, 8),
+        (np.float64, 5, 12),
+    ],
+)
+def test_the_largest_fused_shapes_fit_a_block(dtype, d, columns, rng):
+    X, V = rng.standard_normal((700, d)).astype(dtype), rng.standard_normal((700, columns))
+    assert_close(on_device(X).apply(V), kp.reference.gram(X) @ V, TOLERANCE[dtype])
+
+
 @each_route
 def test_every_route_reports_overflow(d, columns, rng):
     K = on_device((1e9 * rng.standard_normal((20, d))).astype(np.float32), kernel="poly")

@@ -160,10 +160,11 @@ def test_every_kernel_compiles_in_both_precisions(tmp_path):
     sources = []
     for is_single in (True, False):
         sources.append(source_of("columns.cu", is_single))
-        for name in _core.kernel_names:
+        for number, name in enumerate(_core.kernel_names):
+            mirrors = (number + is_single) % 2
             sources.append(source_of("entries.cu", is_single, name, kDegree=3))
             sources.append(source_of("stored.cu", is_single, name, **shape))
-            sources.append(source_of("fused.cu", is_single, name, **fused))
+            sources.append(source_of("fused.cu", is_single, name, kMirrors=mirrors, **fused))
     # Starting nvcc takes longer than a program does, so all of them share one file.
     text = "".join(f"namespace program{i} {{\n{source}}}\n" for i, source in enumerate(sources))
     (tmp_path / "all.cu").write_text(text.replace('extern "C" ', ""))

@@ -36,13 +36,17 @@ class Columns:
         which: range,
         height: int,
         *others: object,
+        is_triangle: bool = False,
     ) -> None:
         """Add K[rows, cols] V[cols, which], by a function whose blocks take `height` rows each.
 
         The columns of K are split among as many blocks as fill the GPU, so few rows are fast too.
         """
         K, strips = self._K, ceil_div(len(rows), height)
-        wanted = max(tuning.BLOCKS_PER_PROCESSOR * K.processors // strips, 1)
+        each = (
+            tuning.BLOCKS_PER_PROCESSOR_IN_TRIANGLE if is_triangle else tuning.BLOCKS_PER_PROCESSOR
+        )
+        wanted = max(each * K.processors // strips, 1)
         span = tuning.THREADS * ceil_div(len(cols), wanted * tuning.THREADS)
         parts = ceil_div(len(cols), span)
         partials = K.cupy.empty((parts, len(which), len(rows)), np.float64)

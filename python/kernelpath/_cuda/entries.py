@@ -31,6 +31,7 @@ class Entries:
         self.is_symmetric, self.dtype = Z is None, X.dtype
         Z = X if Z is None else Z
         self.rows, self.cols, self.features = len(X), len(Z), X.shape[1]
+        self.is_narrow = self.features * self.dtype.itemsize <= tuning.MOST_FUSED_BYTES
         self._name, self._degree = kernel.function, kernel.degree if kernel.reads("degree") else 0
         self._program, self._is_periodic = self.program("entries.cu"), kernel.traits.is_periodic
         # The multiply-adds of an entry, roughly.

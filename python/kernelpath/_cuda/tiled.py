@@ -39,9 +39,8 @@ def _add_many_columns(K: Entries, V: Columns) -> None:
         K.cupy.cublas.gemm("T", transpose, V.packed[cols.start : cols.stop], tile, out=part[0])
         V.add(part, rows, range(V.count))
 
-    is_narrow = K.features * K.dtype.itemsize <= tuning.MOST_FUSED_BYTES
     for rows, cols, tile in _tiles(K, tuning.SUMMED_TILE_SIDE):
-        if K.uses_differences or is_narrow:
+        if K.uses_differences or K.is_narrow:
             K.write(rows, cols, tile)
         else:
             K.write_inner_products(rows, cols, tile)

@@ -3,8 +3,10 @@
 # The threads of a block in a product, which is kThreads in source/sums.cuh.
 THREADS = 128
 
-# The widest point of a fused product. 128 of them, each with 16 right-hand sides, fit in the 48 KB
-# of shared memory that every card gives a block.
+# The shared memory that every card gives a block, less 1 KB for its small arrays.
+SHARED_BYTES = 47 * 1024
+
+# The widest point of a fused product: a tile of them, with 16 right-hand sides, fits in there.
 MOST_FUSED_BYTES = 224
 
 # The numbers of right-hand sides that are compiled. Others are padded, or take several passes.
@@ -13,17 +15,26 @@ STORED_COLUMNS = (1, 4, 16)
 
 # Past this many right-hand sides, by the size of a number, writing the entries out for cuBLAS costs
 # less than computing them again in every pass.
-MOST_FUSED_COLUMNS = {4: 128, 8: 48}
+MOST_FUSED_COLUMNS = {4: 96, 8: 32}
 
 # A thread has 255 registers. This many hold its rows and their sums, and the rest a column.
-ROW_REGISTERS, MOST_ROWS = 168, 8
+ROW_REGISTERS = 168
 
-# The multiply-adds in one turn of the fused loop, which should stay in the instruction cache.
-LOOP_WORK = 1024
+# By the size of a number. In float64, more warps hide the latency better than more rows do.
+MOST_ROWS = {4: 8, 8: 4}
+
+# Using the symmetry, each lane loads a column of its own, which only this many rows repay.
+FEWEST_MIRRORED_ROWS = {4: 4, 8: 2}
+
+# The work in one turn of the fused loop. Float32 gains a tenth by unrolling, and float64 loses.
+LOOP_WORK = {4: 3000, 8: 400}
 
 # Blocks of a launch for each multiprocessor. It holds 2, 3, 4, 6 or 8 at once, so every wave
 # of blocks is full.
 BLOCKS_PER_PROCESSOR = 24
+
+# The blocks of a triangle are of unequal length, so more and shorter ones end more evenly.
+BLOCKS_PER_PROCESSOR_IN_TRIANGLE = 72
 
 # The side of a stored tile, which takes 268 MB in float32. cuBLAS adds a whole side in the points'
 # precision when it multiplies a tile by V, so those tiles are smaller.

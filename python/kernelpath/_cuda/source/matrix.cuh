@@ -39,7 +39,13 @@ KP_INLINE Real safe_norm() {
   return Real((kIsSingle ? 6 : 100) * Kernel::scale(1) * Kernel::scale(1));
 }
 
-// Both of these are templates so that a kernel of inner products needs no add_term.
+// An entry k between points whose |h| are both at least `norm` is off by about k |h| epsilon.
+KP_INLINE bool is_doubtful(Real value, Real norm) {
+  constexpr Real kAllDigitsLost = kIsSingle ? 8.4e4 : 4.5e13;  // 0.01 / epsilon
+  return norm > safe_norm() && (norm >= kAllDigitsLost || value * norm > safe_norm());
+}
+
+// This and `entry` are templates so that a kernel of inner products needs no add_term.
 template <class Formula = Kernel>
 KP_INLINE Real add_feature(Real u, Real x, Real z, Real scale) {
   if constexpr (Formula::kForm == Form::differences) {
@@ -55,10 +61,7 @@ KP_INLINE Real entry(const Matrix& K, Index i, Index j, Real u, Real offset) {
   const Real value = Formula::profile(u, Real(K.coef0));
   if constexpr (Formula::kForm == Form::squared_distance) {
     if (K.symmetric && i == j) return 1;
-    // An entry k between points of norms up to |h| is off by about k |h| epsilon.
-    constexpr Real kAllDigitsLost = kIsSingle ? 8.4e4 : 4.5e13;  // 0.01 / epsilon
-    const Real norm = -offset, safe = safe_norm();
-    if (norm > safe && (norm >= kAllDigitsLost || !(value >= 0 && value * norm <= safe))) {
+    if (is_doubtful(value, -offset)) {
       const Real *x = K.x.original + i * K.features, *z = K.z.original + j * K.features;
       u = 0;
 #pragma unroll 1
