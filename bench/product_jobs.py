@@ -41,7 +41,7 @@ def _timed_product(multiply: Callable[[], Any], X: Array, v: Array) -> Result:
     return {"seconds": time}
 
 
-def _exponent_factors(X: Array) -> tuple[Array, Array]:
+def exponent_factors(X: Array) -> tuple[Array, Array]:
     """A and B with A B' = -|x - z|^2 / d, so that one GEMM gives the whole exponent."""
     scaled = X * (2 / X.shape[1]) ** 0.5
     halves = -np.square(scaled).sum(axis=1, keepdims=True) / 2
@@ -54,7 +54,7 @@ def blocked_product(
 ) -> Array:
     """GEMM, exp in place, GEMV. `symmetric` uses a block for both triangles; `rows` stops early."""
     n, height, width = len(X), block[0], block[1] or max(len(X), block[0])
-    A, B = _exponent_factors(X)
+    A, B = exponent_factors(X)
     scratch, product = np.empty(height * width, X.dtype), np.zeros_like(v)
     for i in range(0, min(rows or n, n), height):
         a = A[i : i + height]
@@ -113,7 +113,7 @@ def symv_product(n: int, d: int, dtype: str) -> Result:
     from scipy.linalg.blas import get_blas_funcs
 
     X, v = problem(n, d, dtype)
-    A, B = _exponent_factors(X)
+    A, B = exponent_factors(X)
     before = peak_megabytes()
     K = A @ B.T
     np.exp(K, out=K)

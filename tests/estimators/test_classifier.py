@@ -259,7 +259,7 @@ def test_distant_clusters_and_nearly_equal_rows(dtype, offset, kernel, backend):
     squares = 0.3 * ((X.astype(float)[:, None] - X) ** 2).sum(axis=2)
     K = np.exp(-squares if kernel == "rbf" else -np.sqrt(2 * squares))
     model = kp.KernelClassifier(kernel=kernel, gamma=0.3, n_iter=20, backend=backend).fit(X, y)
-    exact = kp.KernelClassifier(kernel="precomputed", n_iter=20, backend=backend).fit(K, y)
+    exact = kp.KernelClassifier(kernel="precomputed", n_iter=20).fit(K, y)
     assert_close(model.decision_function(X), exact.decision_function(K), 1e-5)
 
 

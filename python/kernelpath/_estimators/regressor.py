@@ -81,7 +81,8 @@ class KernelRegressor(MultiOutputMixin, RegressorMixin, KernelModel):
     centers : (m, d) array or sparse matrix, optional
         Nystroem's centres, in place of `n_components`.
     storage, backend
-        See `Gram`.
+        See `Gram`. With backend="cuda" the model also predicts on the GPU, or on the CPU where
+        there is none.
     random_state : int, RandomState, Generator or None
         Seeds the folds and the random Lanczos columns.
     verbose : bool
