@@ -24,9 +24,9 @@ ROWS = 262_144
 # Features, columns, precision, and how many times faster than PyTorch the product must be.
 CASES = (
     (8, 1, "float32", 8),
+    (784, 1, "float32", 1),
     (8, 8, "float32", None),
     (8, 12, "float32", None),
-    (784, 1, "float32", 1),
     (8, 1, "float64", None),
     (8, 12, "float64", None),
 )
