@@ -1,18 +1,116 @@
-// Randomly pivoted Cholesky.
+// The landmarks' factor, and the folds' corrections to it.
 #include "kernelpath/spectra/landmarks.hpp"
 
+#include <span>
+
 #include "bindings.hpp"
+#include "kernelpath/spectra/columns.hpp"
+#include "kernelpath/spectra/subspace_spectrum.hpp"
 
 namespace kernelpath::bindings {
+namespace {
+
+// A factor that a Python object holds, with methods of the same names.
+class PythonFactor final : public Factor {
+ public:
+  PythonFactor(Index rows, py::object held) : rows_(rows), held_(std::move(held)) {}
+  Index rows() const override { return rows_; }
+  Index rank() const override { return rank_; }
+
+  Vector append(const Indices& pivots, const Matrix& known, const Matrix& L) override {
+    const Matrix explained = call(rows_, 1, "append", pivots, known, L);
+    rank_ += pivots.size();
+    return explained;
+  }
+  Matrix at(const Indices& some) const override { return call(some.size(), rank_, "at", some); }
+  Matrix times(const Indices& some, const Matrix& A) const override {
+    return call(some.size(), A.cols(), "times", some, A);
+  }
+  Matrix transposed_times(const Matrix& V) const override {
+    return call(rank_, V.cols(), "transposed_times", V);
+  }
+  Matrix moments(const Indices& some, const Vector& w) const override {
+    return call(rank_, rank_, "moments", some, w);
+  }
+
+ private:
+  // The arguments are lent for the call.
+  template <class... Arguments>
+  Matrix call(Index rows, Index cols, const char* name, const Arguments&... arguments) const {
+    Matrix result = with_gil([&] {
+      const auto lent = py::return_value_policy::reference;
+      return call_python(held_.attr(name), py::cast(arguments, lent)...).template cast<Matrix>();
+    });
+    if (result.rows() != rows || result.cols() != cols) fail(name, " gave the wrong shape");
+    return result;
+  }
+
+  const Index rows_;
+  Index rank_ = 0;
+  py::object held_;
+};
+
+void bind_subspace(py::module_& module) {
+  py::class_<Directions>(module, "Directions", py::module_local())
+      .def(py::init([](const std::vector<Directions>& parts) {
+        if (parts.empty()) fail("expected some directions");
+        Directions all = parts[0];
+        for (const Directions& part : std::span(parts).subspan(1)) {
+          append_columns(all.targets, part.targets);
+          append_columns(all.features, part.features);
+        }
+        return all;
+      }));
+  py::class_<Subspace::Top>(module, "Top", py::module_local())
+      .def_readonly("value", &Subspace::Top::value)
+      .def_readonly("doubt", &Subspace::Top::doubt)
+      .def_readonly("direction", &Subspace::Top::direction);
+  py::class_<Subspace, std::shared_ptr<Subspace>>(module, "Subspace", py::module_local())
+      .def(py::init([](const Factor& F, const Vector& p, const Matrix& Y, Factor::Indices held_out,
+                       bool centred, const Vector& values, Matrix vectors, double trace,
+                       double rounding) {
+             const WithoutGil released;
+             return std::make_shared<Subspace>(F, p, Y, std::move(held_out), centred, values,
+                                               std::move(vectors), trace, rounding);
+           }),
+           py::keep_alive<1, 2>())
+      .def("inherit", &Subspace::inherit, ReleaseGil())
+      .def("top", &Subspace::top, ReleaseGil())
+      .def_property_readonly("corrections", &Subspace::corrections)
+      .def_property_readonly("remainder", &Subspace::remainder)
+      .def_property_readonly("defect", &Subspace::defect);
+  module.def("new_parts", &Subspace::new_parts, ReleaseGil());
+  module.def("correct", &Subspace::correct, ReleaseGil());
+
+  py::class_<SubspaceSpectrum, Spectrum>(module, "SubspaceSpectrum", py::module_local())
+      .def("predictions", &SubspaceSpectrum::predictions, ReleaseGil())
+      .def("needs", &SubspaceSpectrum::needs, ReleaseGil())
+      .def("greatest", &SubspaceSpectrum::greatest, ReleaseGil())
+      .def("directions", &SubspaceSpectrum::directions)
+      .def("basis_error", &SubspaceSpectrum::basis_error, ReleaseGil());
+  module.def("subspace_spectra", &SubspaceSpectrum::of, ReleaseGil());
+}
+
+}  // namespace
 
 void bind_landmarks(py::module_& module) {
+  py::class_<Factor>(module, "Factor", py::module_local())
+      .def_property_readonly("rank", &Factor::rank)
+      .def("at", &Factor::at, ReleaseGil())
+      .def("times", &Factor::times, ReleaseGil())
+      .def("transposed_times", &Factor::transposed_times, ReleaseGil())
+      .def("moments", &Factor::moments, ReleaseGil());
+  py::class_<PythonFactor, Factor>(module, "PythonFactor", py::module_local())
+      .def(py::init<Index, py::object>());
+  module.def("host_factor", host_factor, py::keep_alive<0, 1>());
+
   py::class_<Landmarks>(module, "Landmarks", py::module_local())
-      .def(py::init<const Submatrices&, Vector, Vector, Index, double>(), py::keep_alive<1, 2>())
+      .def(py::init<const Submatrices&, Factor&, Vector, Vector, double>(), py::keep_alive<1, 2>(),
+           py::keep_alive<1, 3>())
       .def("grow", &Landmarks::grow, ReleaseGil())
       .def_property_readonly("pivots", &Landmarks::pivots)
-      // A read-only view, which stays valid as the factor grows.
-      .def_property_readonly("factor", &Landmarks::factor)
       .def_property_readonly("unexplained", &Landmarks::unexplained, py::return_value_policy::copy);
+  bind_subspace(module);
 }
 
 }  // namespace kernelpath::bindings

@@ -56,15 +56,69 @@ class Submatrices:
         self, size: int, among: Callable[[Indices], Gram], rows: Callable[[Indices], Gram], /
     ) -> None: ...
 
+class Factor:
+    rank: int
+    def at(self, some: Indices, /) -> Floats: ...
+    def times(self, some: Indices, A: Floats, /) -> Floats: ...
+    def transposed_times(self, V: Floats, /) -> Floats: ...
+    def moments(self, some: Indices, weights: Floats, /) -> Floats: ...
+
+class PythonFactor(Factor):
+    def __init__(self, rows: int, held: object, /) -> None: ...
+
+def host_factor(K: Submatrices, single: bool, /) -> Factor: ...
+
 class Landmarks:
     pivots: Indices
-    factor: Floats
     unexplained: Floats
     def __init__(
-        self, K: Submatrices, diagonal: Floats, shares: Floats, capacity: int, dependent: float, /
+        self, K: Submatrices, F: Factor, diagonal: Floats, shares: Floats, dependent: float, /
     ) -> None: ...
     def grow(self, count: int, uniform: Callable[[int], Floats], /) -> None: ...
 
+class Directions:
+    def __init__(self, parts: Sequence[Directions], /) -> None: ...
+
+class Top:
+    value: float
+    doubt: float
+    direction: Directions
+
+class Subspace:
+    corrections: int
+    remainder: float
+    defect: float
+    def __init__(
+        self,
+        F: Factor,
+        p: Floats,
+        Y: Floats,
+        held_out: Indices,
+        centred: bool,
+        values: Floats,
+        vectors: Floats,
+        trace: float,
+        rounding: float,
+        /,
+    ) -> None: ...
+    def inherit(self, earlier: Subspace, /) -> None: ...
+    def top(self) -> Top: ...
+
+def new_parts(folds: Sequence[Subspace], directions: Sequence[Directions], /) -> list[Floats]: ...
+def correct(
+    K: Operator, folds: Sequence[Subspace], parts: Sequence[Floats], most: Sequence[int], /
+) -> bool: ...
+
+class SubspaceSpectrum(Spectrum):
+    def predictions(self, rows: Indices, X: Floats, /) -> Floats: ...
+    def needs(self, filter: Filter, positions: Floats, weights: Floats, /) -> Floats: ...
+    def greatest(self, needs: Floats, count: int, /) -> tuple[float, Floats]: ...
+    def directions(self, needs: Floats, /) -> Directions: ...
+    def basis_error(self, filter: Filter, positions: Floats, /) -> Floats: ...
+
+def subspace_spectra(
+    folds: Sequence[Subspace], pivots: Indices, longest: float, depth: int, /
+) -> list[list[SubspaceSpectrum]]: ...
 def kernel_gram(
     X: AnyArray,
     Z: AnyArray,

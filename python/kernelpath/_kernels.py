@@ -167,11 +167,22 @@ class Kernel:
             return _core.dense_gram(X[np.ix_(rows, rows)], True)
         return self.operator(X[rows])
 
-    def submatrices(self, X: Points) -> _core.Submatrices:
-        """k(X, X), for the core to read at the rows that it chooses."""
-        return _core.Submatrices(
-            X.shape[0], lambda rows: self.among(X, rows), lambda rows: self.operator(X[rows], X)
-        )
+    def submatrices(self, X: Points, X_val: Points | None = None) -> _core.Submatrices:
+        """k(X, X), for the core to read at the rows that it chooses. X_val adds columns."""
+        if X_val is None:
+            everything = X
+        elif sparse.issparse(X) or sparse.issparse(X_val):
+            everything = sparse.csr_array(sparse.vstack([sparse.csr_array(A) for A in (X, X_val)]))
+        elif not self.is_precomputed:
+            everything = np.concatenate([X, X_val])
+
+        def rows_of(rows: Indices) -> _core.Gram:
+            if self.is_precomputed and X_val is not None:
+                return self.operator(np.hstack([X[rows], X_val[:, rows].T]), X)
+            return self.operator(X[rows], everything)
+
+        size = X.shape[0] + (0 if X_val is None else X_val.shape[0])
+        return _core.Submatrices(size, lambda rows: self.among(X, rows), rows_of)
 
 
 @cache

@@ -15,7 +15,7 @@ from kernelpath._select.problem import Fold
 from kernelpath._sketches.blocks import sample
 from kernelpath._sketches.choice import Sketch
 from kernelpath._sketches.features import FOURIER_KERNELS, Nystroem
-from kernelpath._sketches.groups import groupings
+from kernelpath._select.groups import groupings
 from kernelpath._sketches.moments import block_moments
 
 

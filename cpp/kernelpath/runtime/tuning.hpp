@@ -54,6 +54,9 @@ inline constexpr Index kSweepBlock = 256;
 // and with 192 new columns still in L2.
 inline constexpr Index kLandmarkBlock = 240;
 
+// Rows of the factor that are widened together for a product: with 2,000 landmarks, half of L2.
+inline constexpr Index kFactorRows = 16;
+
 // Sampled rows of SGD that share one product with the current model.
 inline constexpr Index kSampledRows = 1024;
 

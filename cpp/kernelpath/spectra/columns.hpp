@@ -5,6 +5,12 @@
 
 namespace kernelpath {
 
+inline void append_columns(Matrix& A, const MatrixView& more) {
+  if (more.rows() != A.rows()) fail("the columns differ in length");
+  A.conservativeResize(Eigen::NoChange, A.cols() + more.cols());
+  A.rightCols(more.cols()) = more;
+}
+
 // A linear map with `rows` outputs, applied to V a block of columns at a time.
 template <class Map>
 Matrix map_columns(const MatrixView& V, Index rows, Map map) {

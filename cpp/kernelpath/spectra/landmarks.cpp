@@ -2,8 +2,7 @@
 
 #include <numeric>
 
-#include "kernelpath/runtime/parallel.hpp"
-#include "kernelpath/runtime/tuning.hpp"
+#include "kernelpath/spectra/columns.hpp"
 
 namespace kernelpath {
 namespace {
@@ -14,12 +13,13 @@ constexpr Index kProposals = 192;
 // A pivot below minus this share of K_ii is no rounding error.
 constexpr double kIndefiniteShare = 0.01;
 
-// Writes K' in float64, column by column.
-void write_transposed(const Gram& K, double* to) {
-  if (!K.single_precision()) return K.write_entries(to);
-  Eigen::VectorXf entries(K.rows() * K.cols());
-  K.write_entries(entries.data());
-  std::copy(entries.begin(), entries.end(), to);
+Matrix entries_of(const Gram& K) {
+  const auto read = [&]<class T>(T) -> Matrix {
+    RowMatrix<T> entries(K.rows(), K.cols());
+    K.write_entries(entries.data());
+    return entries.template cast<double>();
+  };
+  return K.single_precision() ? read(float{}) : read(double{});
 }
 
 // The rows whose Cholesky pivots, in turn, are still above their floors. Their columns of the
@@ -39,25 +39,24 @@ std::vector<Index> thin_proposals(Matrix& square, const Vector& floors, Index mo
 
 }  // namespace
 
-Landmarks::Landmarks(const Submatrices& K, Vector diagonal, Vector shares, Index capacity,
+Landmarks::Landmarks(const Submatrices& K, Factor& F, Vector diagonal, Vector shares,
                      double dependent)
     : K_(K),
+      F_(F),
       diagonal_(std::move(diagonal)),
       shares_(std::move(shares)),
-      capacity_(std::min(capacity, K.size())),
       dependent_(dependent),
       unexplained_(diagonal_) {
-  if (diagonal_.size() != K.size() || shares_.size() != K.size() || capacity_ < 1) {
-    fail("landmarks need room for a pivot, and a diagonal entry and a share for each row");
+  const Index n = diagonal_.size();
+  if (n < 1 || n > K.size() || shares_.size() != n || F.rows() != K.size() || F.rank() > 0) {
+    fail("landmarks need an empty factor, and a diagonal entry and a share for each row");
   }
   if (!diagonal_.allFinite() || !shares_.allFinite() || shares_.minCoeff() < 0) {
     fail("landmarks need a finite diagonal, and finite shares that are not negative");
   }
-  storage_ = Buffer<double>(K.size() * capacity_);
 }
 
 void Landmarks::grow(Index count, const Uniform& uniform) {
-  count = std::min(count, capacity_);
   while (rank() < count) {
     const Vector odds = cumulative_odds();
     if (odds.size() == 0) return;
@@ -70,14 +69,18 @@ void Landmarks::grow(Index count, const Uniform& uniform) {
     });
 
     // A proposal is accepted with the chance (its pivot now) / (its pivot when it was drawn).
-    Matrix known, square = unexplained_among(proposed, known);
+    const Matrix known = F_.at(proposed);
+    Matrix square = entries_of(*K_.among(proposed)) - times(known, known.transpose());
     const Vector floors = draws.tail(kProposals)
                               .cwiseProduct(square.diagonal())
                               .cwiseMax(dependent_ * diagonal_(proposed));
     const auto accepted = thin_proposals(square, floors, count - rank());
     if (!accepted.empty()) {
-      append(proposed(accepted), known(accepted, Eigen::all),
-             square(accepted, Eigen::seqN(0, std::ssize(accepted))));
+      const Indices rows = proposed(accepted);
+      const Matrix L = square(accepted, Eigen::seqN(0, rows.size())).triangularView<Eigen::Lower>();
+      unexplained_ -= F_.append(rows, known(accepted, Eigen::all), L).head(unexplained_.size());
+      unexplained_(rows).setZero();
+      pivots_.insert(pivots_.end(), rows.begin(), rows.end());
     }
     // The first proposal is refused only if what it had left was rounding.
     unexplained_[proposed[0]] = 0;
@@ -99,43 +102,6 @@ Vector Landmarks::cumulative_odds() const {
   odds /= odds.maxCoeff();
   std::partial_sum(odds.begin(), odds.end(), odds.begin());
   return odds / odds[odds.size() - 1];
-}
-
-// (K - F F')[rows, rows]. Sets known = F[rows, :].
-Matrix Landmarks::unexplained_among(const Indices& rows, Matrix& known) const {
-  const Index size = rows.size();
-  Matrix square(size, size);
-  write_transposed(*K_.among(rows), square.data());
-  known.resize(size, rank());
-  std::vector<Matrix> parts(ceil_div(rank(), tuning::kLandmarkBlock));
-  parallel_for(std::ssize(parts), threads_for(double(size) * size * rank()), [&](Index task, int) {
-    const Range some = piece({0, rank()}, tuning::kLandmarkBlock, task);
-    auto part = known.middleCols(some.begin, some.size());
-    part = factor()(rows, Eigen::seqN(some.begin, some.size()));
-    parts[task].noalias() = part * part.transpose();
-  });
-  for (const Matrix& part : parts) square -= part;
-  return square;
-}
-
-// The new columns are (K[:, rows] - F known') L^-T, where L L' = (K - F F')[rows, rows].
-void Landmarks::append(const Indices& rows, const Matrix& known, const Matrix& L) {
-  const Index n = K_.size();
-  Eigen::Map<Matrix> columns(storage_.data() + n * rank(), n, rows.size());
-  write_transposed(*K_.rows(rows), columns.data());
-  Vector explained(n);
-  const int threads = threads_for(double(columns.size()) * (rank() + rows.size()));
-  parallel_for(ceil_div(n, tuning::kLandmarkBlock), threads, [&](Index task, int) {
-    const Range some = piece({0, n}, tuning::kLandmarkBlock, task);
-    Matrix block = columns.middleRows(some.begin, some.size());
-    block.noalias() -= factor().middleRows(some.begin, some.size()) * known.transpose();
-    L.transpose().triangularView<Eigen::Upper>().solveInPlace<Eigen::OnTheRight>(block);
-    columns.middleRows(some.begin, some.size()) = block;
-    explained.segment(some.begin, some.size()) = block.rowwise().squaredNorm();
-  });
-  unexplained_ -= explained;
-  unexplained_(rows).setZero();
-  pivots_.insert(pivots_.end(), rows.begin(), rows.end());
 }
 
 }  // namespace kernelpath

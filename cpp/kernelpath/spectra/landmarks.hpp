@@ -7,8 +7,7 @@
 
 #include <vector>
 
-#include "kernelpath/gram/submatrices.hpp"
-#include "kernelpath/runtime/buffer.hpp"
+#include "kernelpath/spectra/factor.hpp"
 
 namespace kernelpath {
 
@@ -17,32 +16,29 @@ class Landmarks {
   using Indices = Submatrices::Indices;
   using Uniform = std::function<Vector(Index count)>;  // independent draws from [0, 1)
 
-  // There is room for `capacity` pivots. A row cannot be one once all but the share `dependent` of
-  // its K_ii is explained, and that share must be well above the rounding of K's entries.
-  Landmarks(const Submatrices& K, Vector diagonal, Vector shares, Index capacity, double dependent);
+  // F starts empty, and K and F are borrowed. Only the first rows, which have a diagonal entry and a
+  // share, can be pivots. A row cannot once all but the share `dependent` of its K_ii is explained,
+  // and that share must be well above the rounding of K's entries.
+  Landmarks(const Submatrices& K, Factor& F, Vector diagonal, Vector shares, double dependent);
 
-  // Adds pivots until there are `count`, or the room is used, or they explain every row.
+  // Adds pivots until there are `count`, or they explain every row.
   void grow(Index count, const Uniform& uniform);
 
   Index rank() const { return std::ssize(pivots_); }
-  Indices pivots() const { return Eigen::Map<const Indices>(pivots_.data(), rank()); }
 
-  // F, with a column for each pivot. Its pivots' rows, in order, are a lower triangle to rounding.
-  Eigen::Map<const Matrix> factor() const { return {storage_.data(), K_.size(), rank()}; }
+  // F's rows at these, in order, are a lower triangle to rounding.
+  Indices pivots() const { return Eigen::Map<const Indices>(pivots_.data(), rank()); }
 
   // The diagonal of K - F F'.
   const Vector& unexplained() const { return unexplained_; }
 
  private:
   Vector cumulative_odds() const;
-  Matrix unexplained_among(const Indices& rows, Matrix& known) const;
-  void append(const Indices& rows, const Matrix& known, const Matrix& L);
 
   const Submatrices& K_;
+  Factor& F_;
   const Vector diagonal_, shares_;
-  const Index capacity_;
   const double dependent_;
-  Buffer<double> storage_;
   Vector unexplained_;
   std::vector<Index> pivots_;
 };

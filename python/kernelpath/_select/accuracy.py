@@ -23,8 +23,8 @@ class Accuracy:
     least_time: float = 0  # before which no search ends
     negligible: float = constants.NEGLIGIBLE  # the share of the spread that is not worth improving
 
-    def excess(self, path: Path, errors: Floats, share: float, statistical: Floats) -> Floats:
-        """The solver's `errors` over their limit, for each row and score."""
+    def limit(self, path: Path, share: float, statistical: Floats) -> Floats:
+        """On the solver's error, for each row and score."""
         spread = path.problem.spread
         limit = share * statistical + 1e-14 * spread
         if self.tol is not None:
@@ -35,7 +35,12 @@ class Accuracy:
             # Rows that only show the trend are not reported, and to `tol` would double the work.
             slack = slight if share == constants.VISIBLE else np.minimum(rounding * spread, slight)
             limit = np.minimum(limit, self.tol * spread + slack)
-        return np.asarray(np.sqrt(path.pooled(errors**2) / (path.pooled(limit**2) + 1e-300)))
+        limit = np.broadcast_to(limit, path.solver_error.shape)
+        return np.asarray(np.sqrt(path.pooled(limit**2) + 1e-300))
+
+    def excess(self, path: Path, errors: Floats, share: float, statistical: Floats) -> Floats:
+        """The solver's `errors` over their limit, for each row and score."""
+        return np.asarray(np.sqrt(path.pooled(errors**2)) / self.limit(path, share, statistical))
 
     def within(self, path: Path, share: float, statistical: Floats) -> Mask:
         """For each curve and score, the rows up to the first that exceeds the limit."""

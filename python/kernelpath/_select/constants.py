@@ -139,6 +139,21 @@ MEMORY_SHARE = 0.5
 # Bytes for each entry of the small matrix: a little over two rotations of 24 bytes.
 RITZ_BYTES = 56
 
+# -- Landmarks and corrections
+
+EXPLAINED = {True: 1e-5, False: 1e-12}
+CORRECTION_COLUMNS = 12
+PRODUCT_COPIES, MOST_CORRECTIONS = 4, 600
+FIRST_AIMED_SPAN, FIRST_AIMED_SHARE, AIMED_SHARE_STEP, LEAST_AIMED_SHARE = 3, 0.4, 0.8, 0.01
+AIMED_TREND, WORTH_AIMING = 0.4, 0.3
+FIRST_DEPTH, MOST_DEPTH, BASIS_SHARE = 6, 60, 0.5
+TOP_ERROR = 1e-4
+REACH_STEP = 8
+CORRECTIONS_GROWTH, LEAST_CORRECTIONS = 0.5, 3
+LANDMARKS_GROWTH = 1.7
+MOST_REMAINDER = 0.25
+CONFIRMED_ROWS = 1024
+
 # -- The recursion
 
 # Products between reports to the progress bar.

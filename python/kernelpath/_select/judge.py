@@ -83,6 +83,14 @@ class Judge:
         weights = min(constants.UNEVEN_WEIGHTS * path.problem.effective_rows / path.samples, 1)
         return np.asarray(constants.HEAVY_TAIL * ratio * weights)
 
+    def limit(self, share: float) -> Floats:
+        return self.accuracy.limit(self.path, share, self._statistical)
+
+    def kept_limit(self, searches: bool) -> Floats:
+        """A given model has only its tolerance."""
+        statistical = self._statistical if searches else np.array(np.inf)
+        return self.accuracy.limit(self.path, constants.KEPT, statistical)
+
     def within(self, share: float) -> Mask:
         return self.accuracy.within(self.path, share, self._statistical)
 

@@ -156,11 +156,10 @@ class Problem:
         """A bound on a fold's eigenvalues that is above their rounding, and 1 for a zero matrix."""
         return max(top, (self.centring or 0) / LONGEST_STEPS[self.K.single_precision]) or 1.0
 
-    def longest_time(self, top: float) -> float:
+    def longest_time(self, top: float, single: bool = False) -> float:
         """The effective time past which the products' rounding would show in the model."""
-        return LONGEST_STEPS[self.K.single_precision] / max(
-            top, CENTRING_SHARE * (self.centring or 0)
-        )
+        steps = LONGEST_STEPS[single or self.K.single_precision]
+        return steps / max(top, CENTRING_SHARE * (self.centring or 0))
 
     def step_of(self, f: int, top: float) -> float:
         """The step of a fold whose operator has no eigenvalue above `top`."""

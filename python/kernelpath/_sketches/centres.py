@@ -35,7 +35,8 @@ def choose_centres(
         pool = float_rows(X, rows[taken], kernel)
         require_memory(len(taken) * min(count, len(taken)))
         K, diagonal = kernel.submatrices(pool), kernel.operator(pool).diagonal()
-        landmarks = _core.Landmarks(K, diagonal, shares[taken] / chances, count, DEPENDENT)
+        F = _core.host_factor(K, False)
+        landmarks = _core.Landmarks(K, F, diagonal, shares[taken] / chances, DEPENDENT)
         landmarks.grow(count, rng.random)
         return pool[landmarks.pivots if len(landmarks.pivots) else [0]]  # a zero kernel has none
 

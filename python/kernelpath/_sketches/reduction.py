@@ -9,7 +9,7 @@ from .._partitioned import summed
 from .._select.problem import Fold, Problem, power_of_two_scale
 from .._typing import Floats, Rows
 from .blocks import require_memory, sample
-from .groups import Grouping, groupings
+from .._select.groups import Grouping, groupings
 from .matrix import SketchedMatrix
 from .moments import block_moments
 

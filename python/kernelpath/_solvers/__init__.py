@@ -19,11 +19,14 @@ from .lanczos import LanczosSolver
 from .leave_one_out import LeaveOneOutSolver
 from .recursion import RecursionSolver
 from .sketch import SketchSolver
+from .subspace import MixedSubspaceSolver, SubspaceSolver
 from .systems import by_features, dense_bytes
 
 SOLVERS: list[type[Solver]] = [
     RecursionSolver,
     LanczosSolver,
+    SubspaceSolver,
+    MixedSubspaceSolver,
     DenseSolver,
     CholeskySolver,
     LeaveOneOutSolver,
@@ -40,7 +43,7 @@ def solve(problem: Problem, rule: Rule, wanted: str, tol: float | None) -> Resul
     able = sorted((kind for kind in SOLVERS if cost[kind] < np.inf), key=cost.__getitem__)
     named = [kind for kind in able if kind.name == wanted and cost[able[0]] > 0]
     if named or cost[able[0]] == 0:
-        result = _first_that_serves(named or able, problem, rule, tol)
+        result = _first_that_serves([*named, *(kind for kind in able if kind not in named)], problem, rule, tol)
     else:
         result = _cheapest(able, cost, problem, rule, wanted, tol)
 

@@ -1,6 +1,7 @@
 """What the solvers that end in a spectrum share: from each fold's spectrum to a path and models."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -29,7 +30,7 @@ class SpectralSolver(ABC):
     grid: Path
 
     @abstractmethod
-    def spectra(self, f: int) -> list[_core.Spectrum]:
+    def spectra(self, f: int) -> Sequence[_core.Spectrum]:
         """A fold's spectrum for each batch of the targets."""
 
     @abstractmethod
@@ -47,13 +48,15 @@ class SpectralSolver(ABC):
         precision = self.problem.longest_time(self.top(-1))
         return min(precision, constants.MOST_ROUNDING_TIMES_TIME / rounding if rounding else np.inf)
 
+    def filter(self, f: int, method: Method, values: Floats) -> tuple[_core.Filter, Floats]:
+        """A method on one fold, and the positions of these candidates."""
+        if method.schedule is not None:
+            return _core.Filter(method.schedule, self.step(f)), values
+        return _core.Filter(), method.effective_time(values, 1, self.problem.folds[f].total_weight)
+
     def evaluate(self, f: int, method: Method, values: Floats) -> Evaluated:
-        if method.schedule is None:
-            total = self.problem.folds[f].total_weight
-            kind, values = _core.Filter(), method.effective_time(values, 1, total)
-        else:
-            kind = _core.Filter(method.schedule, self.step(f))
-        return [(own, _core.evaluate(own, kind, values)) for own in self.spectra(f)]
+        kind, positions = self.filter(f, method, values)
+        return [(own, _core.evaluate(own, kind, positions)) for own in self.spectra(f)]
 
     def fill(self, rows: Indices, measured: list[int]) -> None:
         """The training and solver errors are those of the `measured` folds."""

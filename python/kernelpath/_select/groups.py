@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._select.problem import Fold, row_counts
 from .._typing import AnyArray, Floats, Indices
+from .problem import Fold, row_counts
 
 # Each group has an m x m sum. Splits that overlap cut the rows into more, and take further passes.
 _MOST_GROUPS = 12

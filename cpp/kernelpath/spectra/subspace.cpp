@@ -1,0 +1,258 @@
+#include "kernelpath/spectra/subspace.hpp"
+
+#include <utility>
+
+#include "kernelpath/runtime/parallel.hpp"
+#include "kernelpath/runtime/tuning.hpp"
+#include "kernelpath/spectra/columns.hpp"
+
+namespace kernelpath {
+namespace {
+
+Factor::Indices first_rows(Index count) { return Factor::Indices::LinSpaced(count, 0, count - 1); }
+
+void append_rows(Matrix& A, const MatrixView& more) {
+  A.conservativeResize(A.rows() + more.rows(), more.cols());
+  A.bottomRows(more.rows()) = more;
+}
+
+// The folds' columns side by side, so that they share a pass over K or F.
+class Shared {
+ public:
+  template <class Width>
+  Shared(Index folds, Width width) : first_{0} {
+    for (Index f = 0; f < folds; ++f) first_.push_back(first_.back() + width(f));
+  }
+  Index columns() const { return first_.back(); }
+  auto of(Matrix& all, Index f) const {
+    return all.middleCols(first_[f], first_[f + 1] - first_[f]);
+  }
+
+  // Runs body(f) for each fold that has columns.
+  void each(const std::function<void(Index)>& body) const {
+    parallel_for(std::ssize(first_) - 1, max_threads(), [&](Index f, int) {
+      if (first_[f + 1] > first_[f]) body(f);
+    });
+  }
+
+ private:
+  std::vector<Index> first_;
+};
+
+// V -= B B' V, a column at a time where GEMM would not repay packing B.
+void subtract_projection(Eigen::Ref<Matrix> V, const MatrixView& B) {
+  if (V.cols() >= tuning::kGemmColumns) {
+    V.noalias() -= B * (B.transpose() * V).eval();
+    return;
+  }
+  for (auto v : V.colwise()) v.noalias() -= B * (B.transpose() * v).eval();
+}
+
+// Gram-Schmidt with pivoting: at most `most` orthonormal columns, which are orthogonal to Q too.
+Matrix longest_directions(Matrix W, const Matrix& Q, Index most) {
+  constexpr double kDependent = 1e-6;  // such a column would only repeat a longer one
+  const double floor = kDependent * W.colwise().norm().maxCoeff();
+  Matrix taken(W.rows(), 0);
+  for (Index c = 0; taken.cols() < most && W.colwise().norm().maxCoeff(&c) > floor;) {
+    Vector q = W.col(c).normalized();
+    W.col(c).setZero();
+    subtract_projection(q, Q);
+    subtract_projection(q, taken);
+    if (q.norm() < 0.5) continue;  // it was the rounding of a vector that Q holds
+    append_columns(taken, q.normalized());
+    subtract_projection(W, taken.rightCols(1));
+  }
+  return taken;
+}
+
+}  // namespace
+
+Subspace::Subspace(const Factor& F, const Vector& p, const Matrix& Y, Indices held_out,
+                   bool centred, const Vector& values, Matrix vectors, double trace,
+                   double rounding)
+    : F_(F),
+      held_out_(std::move(held_out)),
+      centred_(centred),
+      trace_(trace),
+      rounding_(rounding),
+      S_(p.cwiseSqrt()),
+      Y_(p.size() == Y.rows() ? Matrix(S_.asDiagonal() * Y) : Matrix()),
+      V_(std::move(vectors)),
+      moments_{values.cwiseMax(0), Matrix(values.size(), 0), Matrix()},
+      Q_(p.size(), 0),
+      G_(F.rows(), 0),
+      FSQ_(values.size(), 0),
+      QY_(0, Y.cols()) {
+  const Index m = F.rank(), k = Y.cols();
+  if (Y_.size() == 0 || m == 0 || values.size() != m || V_.rows() != m || V_.cols() != m ||
+      (held_out_.array() < 0 || held_out_.array() >= F.rows()).any()) {
+    fail("the fold does not match the landmarks");
+  }
+  Matrix weighted(p.size(), k + 1);
+  weighted << S_.asDiagonal() * Y_, p * double(centred);
+  const Matrix sums = V_.transpose() * F.transposed_times(weighted);
+  cross_ = sums.leftCols(k);
+  means_ = sums.col(k);
+}
+
+Matrix Subspace::in_landmarks(const Matrix& weights) const {
+  if (weights.rows() != moments_.size()) fail("the weights do not match the features");
+  return V_ * weights.topRows(V_.cols());
+}
+
+std::vector<Matrix> Subspace::new_parts(const std::vector<Subspace*>& folds,
+                                        const std::vector<Directions>& directions) {
+  if (folds.empty() || folds.size() != directions.size()) fail("each fold needs its directions");
+  const Factor& F = folds[0]->F_;
+  const Shared shared(std::ssize(folds), [&](Index f) { return directions[f].targets.cols(); });
+  Matrix weights(F.rank(), shared.columns());
+  shared.each([&](Index f) {
+    if (folds[f]->V_.rows() != F.rank()) fail("the landmarks have grown");
+    shared.of(weights, f) = folds[f]->in_landmarks(directions[f].features);
+  });
+  Matrix values = F.times(first_rows(folds[0]->S_.size()), weights);
+
+  std::vector<Matrix> parts(folds.size());
+  shared.each([&](Index f) {
+    const Subspace& fold = *folds[f];
+    const auto& [targets, features] = directions[f];
+    Matrix& W = parts[f] = shared.of(values, f);
+    W.noalias() += fold.G_.topRows(W.rows()) * features.bottomRows(fold.corrections());
+    W = fold.S_.asDiagonal() * W;
+    W.noalias() += fold.Y_ * targets;
+    // Q and the constant leave their rounding behind after one pass, which may be all that is left.
+    for (int pass = 0; pass < 2; ++pass) {
+      if (fold.centred_) subtract_projection(W, fold.S_);
+      subtract_projection(W, fold.Q_);
+    }
+  });
+  return parts;
+}
+
+bool Subspace::correct(const Operator& K, const std::vector<Subspace*>& folds,
+                       std::vector<Matrix> parts, const std::vector<Index>& most) {
+  const Index count = std::ssize(folds), n = K.cols();
+  if (count == 0 || std::ssize(parts) != count || std::ssize(most) != count) {
+    fail("each fold needs its directions");
+  }
+  const Factor& F = folds[0]->F_;
+  const auto width = [&](Index f) { return parts[f].cols(); };
+  Shared(count, width).each([&](Index f) {
+    const Subspace& fold = *folds[f];
+    if (fold.S_.size() != n || parts[f].rows() != n || F.rows() != K.rows() ||
+        fold.V_.rows() != F.rank()) {
+      fail("K, the landmarks and the directions differ in size");
+    }
+    const Index room = (fold.S_.array() > 0).count() - fold.centred_ - fold.corrections();
+    parts[f] = longest_directions(std::move(parts[f]), fold.Q_, std::min(most[f], room));
+  });
+  const Shared shared(count, width);
+  if (shared.columns() == 0) return false;
+
+  Matrix block(n, shared.columns());
+  shared.each([&](Index f) { shared.of(block, f) = folds[f]->S_.asDiagonal() * parts[f]; });
+  Matrix FSQ = F.transposed_times(block), ESQ = K.apply(block);
+  ESQ -= F.times(first_rows(F.rows()), FSQ);
+  shared.each([&](Index f) {
+    Subspace& fold = *folds[f];
+    shared.of(block, f) =
+        fold.append(parts[f], shared.of(ESQ, f), fold.V_.transpose() * shared.of(FSQ, f));
+  });
+  Matrix FPG = F.transposed_times(block);
+  shared.each([&](Index f) { folds[f]->extend_moments(shared.of(FPG, f)); });
+  return true;
+}
+
+// E S Q loses the share of the new landmarks' columns.
+void Subspace::inherit(Subspace& earlier) {
+  if (corrections() > 0 || &earlier.F_ != &F_) fail("only a new fold can inherit corrections");
+  if (earlier.corrections() == 0) return;
+  const Matrix Q = std::move(earlier.Q_), FSQ = F_.transposed_times(S_.asDiagonal() * Q);
+  Matrix ESQ = std::exchange(earlier.G_, {}) * earlier.R_, added = FSQ;
+  added.topRows(earlier.V_.rows()).setZero();
+  ESQ -= F_.times(first_rows(F_.rows()), added);
+  extend_moments(F_.transposed_times(append(Q, std::move(ESQ), V_.transpose() * FSQ)));
+}
+
+// A Cholesky step for each direction. Returns P G for the new features.
+Matrix Subspace::append(const Matrix& Q, Matrix ESQ, const Matrix& FSQ) {
+  const Index n = S_.size(), first = corrections(), count = Q.cols();
+  append_columns(Q_, Q);
+  append_columns(FSQ_, FSQ);
+  append_rows(QY_, Q.transpose() * Y_);
+  append_columns(G_, ESQ);
+  R_.conservativeResizeLike(Matrix::Zero(first + count, first + count));
+  for (Index j = first; j < first + count; ++j) {
+    const Vector c = S_.cwiseProduct(Q_.col(j));
+    auto g = G_.col(j);
+    R_.col(j).head(j).noalias() = G_.topLeftCorner(n, j).transpose() * c;
+    g.noalias() -= G_.leftCols(j) * R_.col(j).head(j);
+    const double pivot = c.dot(g.head(n)), square = S_.cwiseProduct(g.head(n)).squaredNorm();
+    defect_ = std::max(defect_, -pivot);
+    // No feature of a semi-definite remainder is longer than its trace allows.
+    const bool is_real = pivot > rounding_ && square <= pivot * (trace_ + rounding_);
+    R_(j, j) = is_real ? std::sqrt(pivot) : 1;
+    g *= is_real / R_(j, j);
+    sizes_.push_back(is_real ? square / pivot : std::sqrt(square));
+  }
+  Matrix PG = G_.topRightCorner(n, count);
+  const Vector p = S_.cwiseAbs2(), means = PG.transpose() * p * double(centred_);
+  means_.conservativeResize(means_.size() + count);
+  means_.tail(count) = means;
+  PG.rowwise() -= means.transpose();
+  append_rows(cross_, PG.transpose() * (S_.asDiagonal() * Y_));
+  return p.asDiagonal() * PG;
+}
+
+void Subspace::extend_moments(const Matrix& FPG) {
+  const Index n = S_.size(), count = FPG.cols(), s = corrections();
+  append_columns(moments_.border, V_.transpose() * FPG);
+  moments_.corner.conservativeResize(s, s);
+  for (Index j = s - count; j < s; ++j) {
+    const Vector Pg = S_.array().square() * (G_.col(j).head(n).array() - means_[V_.cols() + j]);
+    const Vector sums = G_.topLeftCorner(n, j + 1).transpose() * Pg;
+    moments_.corner.col(j).head(j + 1) = sums;
+    moments_.corner.row(j).head(j + 1) = sums.transpose();
+  }
+}
+
+// The first direction is mostly noise, which meets little of the remainder but is mapped to its
+// large eigenvectors. So the size is that of its feature, and not the pivot.
+double Subspace::remainder() const {
+  constexpr Index kLatest = 4;
+  if (sizes_.empty()) return trace_;
+  const Index count = std::min(kLatest * Y_.cols(), std::ssize(sizes_));
+  return std::min(*std::max_element(sizes_.end() - count, sizes_.end()), trace_);
+}
+
+Subspace::Top Subspace::top() const {
+  auto [value, vector] = moments_.top();
+  if (value > 0) vector /= std::sqrt(value);  // its function then has length 1
+  const double fresh = std::max(1 - shared_with_directions(vector).squaredNorm(), 0.0);
+  return {value, trace_ * fresh, {Matrix::Zero(Y_.cols(), 1), vector}};
+}
+
+Matrix Subspace::shared_with_directions(const Matrix& weights) const {
+  Matrix upper = R_;
+  for (Index j = 0; j < corrections(); ++j) upper(j, j) *= moments_.corner(j, j) > 0;
+  return FSQ_.transpose() * weights.topRows(V_.cols()) +
+         upper.transpose() * weights.bottomRows(corrections());
+}
+
+Matrix Subspace::predictions(const Indices& rows, const Matrix& weights) const {
+  Matrix values = F_.times(rows, in_landmarks(weights));
+  values.noalias() += Matrix(G_(rows, Eigen::all)) * weights.bottomRows(corrections());
+  return values.rowwise() - means_.transpose() * weights;
+}
+
+// G = (K - F F') S Q R^-1, and F = K[:, pivots] L^-T with L = F[pivots].
+Matrix Subspace::coefficients(const Matrix& weights, const Indices& pivots) const {
+  const Matrix z = R_.triangularView<Eigen::Upper>().solve(weights.bottomRows(corrections()));
+  Matrix c = S_.asDiagonal() * (Q_ * z), rest = in_landmarks(weights) - V_ * (FSQ_ * z);
+  const Matrix L = F_.at(pivots);
+  L.transpose().triangularView<Eigen::Upper>().solveInPlace(rest);
+  c(pivots, Eigen::all) += rest;
+  return c;
+}
+
+}  // namespace kernelpath

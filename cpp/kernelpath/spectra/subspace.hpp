@@ -1,0 +1,88 @@
+// One fold's features: the landmarks' factor F, and corrections of its own.
+//
+// With K = F F' + E and S = diag(sqrt(p)), the fold keeps orthonormal directions Q on its training
+// rows, and the features G with
+//
+//   E S Q = G R,   R = G' S Q upper triangular
+//
+// Then F F' + G G' approaches K from below, and equals it on S Q. What is left, E - G G', is called
+// the remainder. The features' second moments are held in the eigenbasis of F's, where they are
+// diagonal with a border. With a free intercept, features and directions are centred.
+#pragma once
+
+#include <vector>
+
+#include "kernelpath/spectra/bordered.hpp"
+#include "kernelpath/spectra/factor.hpp"
+
+namespace kernelpath {
+
+// Column j stands for the vector S (Y targets_j + [F G] features_j) on the training rows.
+struct Directions {
+  Matrix targets, features;
+};
+
+class Subspace {
+ public:
+  using Indices = Factor::Indices;
+
+  // `values` and `vectors` decompose F's moments under p, and ascend. `trace` bounds the remainder.
+  // A direction in which the remainder is under `rounding` gives no feature. F is borrowed.
+  Subspace(const Factor& F, const Vector& p, const Matrix& Y, Indices held_out, bool centred,
+           const Vector& values, Matrix vectors, double trace, double rounding);
+
+  // For each fold, the parts of its directions that are orthogonal to its Q. One pass over F serves
+  // them all.
+  static std::vector<Matrix> new_parts(const std::vector<Subspace*>& folds,
+                                       const std::vector<Directions>& directions);
+
+  // Takes up to `most` of each fold's new parts into its Q, the longest first, with one product.
+  // False if none of them was more than rounding.
+  static bool correct(const Operator& K, const std::vector<Subspace*>& folds,
+                      std::vector<Matrix> parts, const std::vector<Index>& most);
+
+  // Takes over the corrections of the same fold on fewer landmarks, with no product. `earlier`
+  // is emptied.
+  void inherit(Subspace& earlier);
+
+  Index corrections() const { return Q_.cols(); }
+
+  // The size of the remainder on the latest directions, and its most negative value on any.
+  double remainder() const;
+  double defect() const { return defect_; }
+
+  // The top eigenvalue of the features' moments, how far below K's it may be, and its direction.
+  struct Top {
+    double value, doubt;
+    Directions direction;
+  };
+  Top top() const;
+
+ private:
+  friend class SubspaceSpectrum;
+
+  // Given E S Q for new directions Q, and F' S Q in the eigenbasis, appends their features.
+  Matrix append(const Matrix& Q, Matrix ESQ, const Matrix& FSQ);
+  // Given F' P G for those features, extends the moments.
+  void extend_moments(const Matrix& FPG);
+
+  Matrix in_landmarks(const Matrix& weights) const;  // F's share of the features' weights
+  Matrix predictions(const Indices& rows, const Matrix& weights) const;
+  Matrix coefficients(const Matrix& weights, const Indices& pivots) const;
+  Matrix shared_with_directions(const Matrix& weights) const;  // Q' S [F G] weights
+
+  const Factor& F_;
+  const Indices held_out_;
+  const bool centred_;
+  const double trace_, rounding_;
+  const Vector S_;
+  const Matrix Y_, V_;  // S Y, and the eigenvectors
+  Bordered moments_;
+  Matrix cross_;  // [F G]' P Y
+  Vector means_;  // [F G]' p if centred, and otherwise zero
+  Matrix Q_, G_, R_, FSQ_, QY_;
+  std::vector<double> sizes_;  // of the remainder, as each direction saw it
+  double defect_ = 0;
+};
+
+}  // namespace kernelpath
