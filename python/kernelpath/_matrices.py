@@ -4,11 +4,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cache
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 from threadpoolctl import ThreadpoolController
 
 from . import _core, _system
@@ -18,10 +17,6 @@ from ._typing import Floats, Indices, Points
 
 # In right-hand sides: about 40 features.
 _CHEAP_ENTRY = 25
-
-# In float32, rows this many of the kernel's widths from their median move by 1e-5 of a width. The
-# median is that of a sample, and sizes past the last bound, or under its reciprocal, may overflow.
-_SINGLE_WIDTHS, _CENTRE_ROWS, _SINGLE_SIZE = 200, 1000, 1e12
 
 _blas = cache(ThreadpoolController)
 
@@ -98,31 +93,6 @@ class ExactMatrix(KernelMatrix):
         is_cheap = entry_cost(self.kernel, self.X, "free") < _CHEAP_ENTRY
         return replace(self, storage="free") if is_cheap and self.storage == "auto" else self
 
-    @cached_property
-    def _centre(self) -> Floats:
-        return np.asarray(np.median(self.X[:: len(self.X) // _CENTRE_ROWS + 1], axis=0))
-
-    @property
-    def can_be_single(self) -> bool:
-        """Whether the kernel depends on differences alone, and float32 would keep those."""
-        parts = [part for part in (self.X, self.X_val) if part is not None]
-        if self.kernel.traits.frequencies is None or any(map(sparse.issparse, parts)):
-            return False
-        if any(part.dtype != np.float64 for part in parts):
-            return False
-        ends = np.vstack([end(part, axis=0) for part in parts for end in (np.min, np.max)])
-        with np.errstate(over="ignore"):
-            reach, gamma = abs(ends - self._centre).max(axis=0), self.kernel.gamma
-            widths = reach * (gamma if self.kernel.traits.frequencies == "cauchy" else gamma**0.5)
-        return bool(widths.max() < _SINGLE_WIDTHS and 1 / _SINGLE_SIZE < reach.max() < _SINGLE_SIZE)
-
-    def in_single_precision(self) -> "ExactMatrix":
-        X, X_val = (
-            None if part is None else (part - self._centre).astype(np.float32)
-            for part in (self.X, self.X_val)
-        )
-        return replace(self, X=X, X_val=X_val)
-
     def factor(self, submatrices: _core.Submatrices) -> _core.Factor:
         """An empty one, for landmarks."""
         return _core.host_factor(submatrices, self.single_precision)
@@ -134,7 +104,10 @@ class ExactMatrix(KernelMatrix):
     def decomposed(self, moments: list[Floats]) -> list[tuple[Floats, Floats]]:
         """LAPACK's threads gain little on one such matrix, so each takes a matrix of its own."""
         threads = min(_core.max_threads(), len(moments))
-        with _blas().limit(limits=max(_core.max_threads() // threads, 1), user_api="blas"), ThreadPoolExecutor(threads) as pool:
+        with (
+            _blas().limit(limits=max(_core.max_threads() // threads, 1), user_api="blas"),
+            ThreadPoolExecutor(threads) as pool,
+        ):
             return list(pool.map(np.linalg.eigh, moments))
 
     def _products(

@@ -11,11 +11,11 @@ import kernelpath as kp
 from helpers import assert_close
 from kernelpath import _core
 from kernelpath._kernels import Kernel
+from kernelpath._select.groups import groupings
 from kernelpath._select.problem import Fold
 from kernelpath._sketches.blocks import sample
 from kernelpath._sketches.choice import Sketch
 from kernelpath._sketches.features import FOURIER_KERNELS, Nystroem
-from kernelpath._select.groups import groupings
 from kernelpath._sketches.moments import block_moments
 
 

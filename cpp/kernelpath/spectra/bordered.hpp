@@ -40,7 +40,7 @@ class RationalKrylov {
 
  private:
   struct Inverse {
-    Vector diagonal;            // 1 / (values + shift)
+    Vector diagonal;           // 1 / (values + shift)
     Eigen::LLT<Matrix> schur;  // corner + shift - border' diagonal border
   };
   Vector solve(const Inverse& inverse, const VectorView& v) const;

@@ -23,9 +23,9 @@ class Factor {
   // Returns the squared length of each new row.
   virtual Vector append(const Indices& pivots, const Matrix& known, const Matrix& L) = 0;
 
-  virtual Matrix at(const Indices& some) const = 0;                         // F[some]
-  virtual Matrix times(const Indices& some, const Matrix& A) const = 0;     // F[some] A
-  virtual Matrix transposed_times(const Matrix& V) const = 0;               // F[:len(V)]' V
+  virtual Matrix at(const Indices& some) const = 0;                        // F[some]
+  virtual Matrix times(const Indices& some, const Matrix& A) const = 0;    // F[some] A
+  virtual Matrix transposed_times(const Matrix& V) const = 0;              // F[:len(V)]' V
   virtual Matrix moments(const Indices& some, const Vector& w) const = 0;  // sum w_i F_i F_i'
 };
 

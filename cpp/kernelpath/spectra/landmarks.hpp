@@ -16,9 +16,9 @@ class Landmarks {
   using Indices = Submatrices::Indices;
   using Uniform = std::function<Vector(Index count)>;  // independent draws from [0, 1)
 
-  // F starts empty, and K and F are borrowed. Only the first rows, which have a diagonal entry and a
-  // share, can be pivots. A row cannot once all but the share `dependent` of its K_ii is explained,
-  // and that share must be well above the rounding of K's entries.
+  // F starts empty, and K and F are borrowed. Only the first rows, which have a diagonal entry and
+  // a share, can be pivots. A row cannot once all but the share `dependent` of its K_ii is
+  // explained, and that share must be well above the rounding of K's entries.
   Landmarks(const Submatrices& K, Factor& F, Vector diagonal, Vector shares, double dependent);
 
   // Adds pivots until there are `count`, or they explain every row.

@@ -130,9 +130,9 @@ std::vector<Matrix> Subspace::new_parts(const std::vector<Subspace*>& folds,
 }
 
 bool Subspace::correct(const Operator& K, const std::vector<Subspace*>& folds,
-                       std::vector<Matrix> parts, const std::vector<Index>& most) {
+                       std::vector<Matrix> parts) {
   const Index count = std::ssize(folds), n = K.cols();
-  if (count == 0 || std::ssize(parts) != count || std::ssize(most) != count) {
+  if (count == 0 || std::ssize(parts) != count) {
     fail("each fold needs its directions");
   }
   const Factor& F = folds[0]->F_;
@@ -144,7 +144,7 @@ bool Subspace::correct(const Operator& K, const std::vector<Subspace*>& folds,
       fail("K, the landmarks and the directions differ in size");
     }
     const Index room = (fold.S_.array() > 0).count() - fold.centred_ - fold.corrections();
-    parts[f] = longest_directions(std::move(parts[f]), fold.Q_, std::min(most[f], room));
+    parts[f] = longest_directions(std::move(parts[f]), fold.Q_, room);
   });
   const Shared shared(count, width);
   if (shared.columns() == 0) return false;

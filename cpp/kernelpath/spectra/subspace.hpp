@@ -36,10 +36,9 @@ class Subspace {
   static std::vector<Matrix> new_parts(const std::vector<Subspace*>& folds,
                                        const std::vector<Directions>& directions);
 
-  // Takes up to `most` of each fold's new parts into its Q, the longest first, with one product.
-  // False if none of them was more than rounding.
+  // Takes each fold's new parts into its Q, with one product. False if all of them were rounding.
   static bool correct(const Operator& K, const std::vector<Subspace*>& folds,
-                      std::vector<Matrix> parts, const std::vector<Index>& most);
+                      std::vector<Matrix> parts);
 
   // Takes over the corrections of the same fold on fewer landmarks, with no product. `earlier`
   // is emptied.

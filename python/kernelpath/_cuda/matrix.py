@@ -1,12 +1,15 @@
 """A fit's kernel matrix on a GPU."""
 
+import weakref
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 
 from .. import _core
 from .._matrices import ExactMatrix
-from .._typing import Points
-from .device import require_cupy
+from .._typing import Floats, Points
+from . import tuning
+from .device import device_memory, free_bytes, require_cupy
+from .factor import DeviceFactor
 from .gram import DeviceGram, require_supported
 
 
@@ -20,12 +23,36 @@ class DeviceMatrix(ExactMatrix):
         super().__post_init__()
         require_supported(self.kernel, self.X, self.X_val, storage=self.storage)
         require_cupy()  # also where a solver turns out to need no product
-        self.may_be_stored = False
+        self.may_be_stored, self.speed = False, tuning.SPEED
 
     def gram(self, X: Points, Z: Points | None = None) -> DeviceGram:
         return self.held.enter_context(closing(DeviceGram(self.kernel, X, Z)))
+
+    def factor(self, submatrices: _core.Submatrices) -> _core.Factor:
+        grams = [
+            self.gram(self.X),
+            *([] if self.X_val is None else [self.gram(self.X, self.X_val)]),
+        ]
+        factor = DeviceFactor(grams)
+        # A solver that gives up must not keep its factor from the next, so this holds it weakly.
+        self.held.callback(_close, weakref.ref(factor))
+        return _core.PythonFactor(factor.rows, factor)
+
+    def factor_memory(self) -> float:
+        return free_bytes()
+
+    @device_memory("The landmarks' moments")
+    def decomposed(self, moments: list[Floats]) -> list[tuple[Floats, Floats]]:
+        cupy = require_cupy()
+        pairs = (cupy.linalg.eigh(cupy.asarray(matrix)) for matrix in moments)
+        return [(values.get(), vectors.get(order="F")) for values, vectors in pairs]
 
     def _products(
         self, X: Points, Z: Points | None, storage: str, columns: int
     ) -> tuple[_core.Operator, str]:
         return self.gram(X, Z).operator(), "free"
+
+
+def _close(reference: weakref.ref[DeviceFactor]) -> None:
+    if factor := reference():
+        factor.close()

@@ -43,3 +43,10 @@ TILE_SIDE, SUMMED_TILE_SIDE = 8192, 4096
 # Multiply-adds between two looks for Ctrl-C, by the size of a number. They take about a second on a
 # small card, where float64 is 64 times slower, and still dwarf the wait's cost on a large one.
 LAUNCH_WORK = {4: 4e12, 8: 2e11}
+
+# Entries of the landmarks' factor that are widened together: 512 MB, which dwarfs the launches.
+FACTOR_ENTRIES = 2**26
+
+# An H100's products, as a multiple of two AVX2 cores'. It sets how many landmarks a fit starts
+# with.
+SPEED = 300.0

@@ -141,18 +141,49 @@ RITZ_BYTES = 56
 
 # -- Landmarks and corrections
 
+# A row is no landmark once all but this share of K_ii is explained, by whether K is float32. Its
+# column of the factor is then still a hundred times its rounding.
 EXPLAINED = {True: 1e-5, False: 1e-12}
+# The first landmarks cost as much as this many products: on real data, half or twice as many took
+# longer in all. Past the most, their decompositions would take minutes.
+FIRST_LANDMARKS_COST, LEAST_LANDMARKS, MOST_LANDMARKS = 5, 64, 8000
+# This many times the landmarks saved about this share of the products on rough and smooth kernels.
+LANDMARKS_GROWTH, GROWTH_SAVES = 1.7, 0.4
+# The kept model's limit, and a choice that moves outwards, ask this many times more later on.
+LATER_EXCESS = 5
+# The columns of a product, for all the folds. Up to here they cost about as much as the entries.
 CORRECTION_COLUMNS = 12
-PRODUCT_COPIES, MOST_CORRECTIONS = 4, 600
-FIRST_AIMED_SPAN, FIRST_AIMED_SHARE, AIMED_SHARE_STEP, LEAST_AIMED_SHARE = 3, 0.4, 0.8, 0.01
-AIMED_TREND, WORTH_AIMING = 0.4, 0.3
-FIRST_DEPTH, MOST_DEPTH, BASIS_SHARE = 6, 60, 0.5
-TOP_ERROR = 1e-4
-REACH_STEP = 8
+# Products between looks at the path: this share of those so far, and at least this many.
 CORRECTIONS_GROWTH, LEAST_CORRECTIONS = 0.5, 3
-LANDMARKS_GROWTH = 1.7
-MOST_REMAINDER = 0.25
+# The span past the lowest row that corrections first serve, at this share of the judge's limits.
+# The landmarks' bias raises a row's error to first order, and this share keeps that under 0.5%.
+FIRST_AIMED_SPAN, FIRST_AIMED_SHARE = 3, 0.4
+# While the judge is not content, the span doubles and the share falls by this, down to the least.
+AIMED_SHARE_STEP, LEAST_AIMED_SHARE = 0.8, 0.01
+# The limit past the lowest row, where VISIBLE would leave a flat curve in doubt. A row within the
+# second share of its limit is left alone.
+AIMED_TREND, WORTH_AIMING = 0.4, 0.3
+# The rows that are evaluated reach this span further than they must, so that it is seldom raised.
+REACH_STEP = 8
+# A path that is cheap is followed to its end while it has taken fewer products than this.
+CHEAP_CORRECTIONS = 20
+# Steps at each shift of a spectrum's basis: the first leave ridge an error of about 1e-4. More are
+# taken while that error is over this share of a limit.
+FIRST_DEPTH, MOST_DEPTH, BASIS_SHARE = 6, 60, 0.5
+# A quick search finds the top eigenvalue to this share, a fiftieth of the step's margin.
+TOP_ERROR = 1e-4
+# Lanczos takes over where the remainder is this share of the top eigenvalue, which makes it quick,
+# and where a fold has this many corrections, whose own work then outweighs the products.
+MOST_REMAINDER, MOST_CORRECTIONS = 0.25, 600
+# The errors along a path are differences of squares, which cannot show a tighter tolerance.
+LEAST_SEARCH_TOLERANCE = 1e-5
+# The vectors of n that a product takes for each column, and the m x m matrices for each fold.
+PRODUCT_VECTORS, LANDMARK_SQUARES = 8, 3
+# A sample of this many rows shows a model's rounding to about 5%.
 CONFIRMED_ROWS = 1024
+# In float32, rows this many of the kernel's widths from their median move by 1e-5 of a width. The
+# median is of a sample. Past the last size, or under its reciprocal, squares leave float32.
+SINGLE_WIDTHS, CENTRE_ROWS, SINGLE_SIZE = 200, 1000, 1e12
 
 # -- The recursion
 
@@ -200,6 +231,14 @@ BASIS_FLOPS, LOOK_FLOPS = 6, {True: 4000, False: 2000}
 TYPICAL_PRODUCTS = {True: 110, False: 70}
 # For an m x m matrix, over m^3 and over m^2, with the copies that build it.
 EIGEN_FLOPS, CHOLESKY_FLOPS = (5, 10_000), (0.4, 2000)
+# Computing an entry of narrow rows costs as much as this many columns.
+FREE_ENTRY_COLUMNS = 12
+# For m landmarks: the factor and its moments over n m^2, and what the folds' decompositions take
+# side by side as a share of one after the other.
+LANDMARK_FLOPS, PARALLEL_EIGEN = 4, 0.6
+# For each column of a correction: the passes over the factor over n m, the folds' vectors over n,
+# and the seconds of their small problems. Real data take about this many.
+FACTOR_PASS_FLOPS, VECTOR_FLOPS, STEP_SECONDS, TYPICAL_CORRECTIONS = 12, 6000, 1e-3, 12
 # The candidates that a coarse-to-fine search evaluates.
 TYPICAL_CANDIDATES = 100
 

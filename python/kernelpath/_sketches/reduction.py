@@ -6,10 +6,10 @@ from functools import partial
 import numpy as np
 
 from .._partitioned import summed
+from .._select.groups import Grouping, groupings
 from .._select.problem import Fold, Problem, power_of_two_scale
 from .._typing import Floats, Rows
 from .blocks import require_memory, sample
-from .._select.groups import Grouping, groupings
 from .matrix import SketchedMatrix
 from .moments import block_moments
 

@@ -17,16 +17,17 @@ from .cholesky import CholeskySolver
 from .dense import DenseSolver
 from .lanczos import LanczosSolver
 from .leave_one_out import LeaveOneOutSolver
+from .mixed import MixedSolver
 from .recursion import RecursionSolver
 from .sketch import SketchSolver
-from .subspace import MixedSubspaceSolver, SubspaceSolver
+from .subspace import SubspaceSolver
 from .systems import by_features, dense_bytes
 
 SOLVERS: list[type[Solver]] = [
     RecursionSolver,
     LanczosSolver,
     SubspaceSolver,
-    MixedSubspaceSolver,
+    MixedSolver,
     DenseSolver,
     CholeskySolver,
     LeaveOneOutSolver,
@@ -43,13 +44,15 @@ def solve(problem: Problem, rule: Rule, wanted: str, tol: float | None) -> Resul
     able = sorted((kind for kind in SOLVERS if cost[kind] < np.inf), key=cost.__getitem__)
     named = [kind for kind in able if kind.name == wanted and cost[able[0]] > 0]
     if named or cost[able[0]] == 0:
-        result = _first_that_serves([*named, *(kind for kind in able if kind not in named)], problem, rule, tol)
+        others = [kind for kind in able if kind not in named and kind.name != "dense"]
+        result = _first_that_serves(named + others if named else able, problem, rule, tol)
     else:
         result = _cheapest(able, cost, problem, rule, wanted, tol)
 
     # The recursion needs only O(n) memory. It takes over the search, or else the chosen model.
     short = result.limit == "memory" and not result.choice.final
-    if not (short or (wanted == "direct" and result.solver == "krylov")) or problem.budget.left < 2:
+    is_replayed = result.solver in (LanczosSolver.name, SubspaceSolver.name)
+    if not (short or (wanted == "direct" and is_replayed)) or problem.budget.left < 2:
         return result
     if RecursionSolver in able and not (rule.searches and result.choice.decided):
         return select(RecursionSolver(problem, rule, tol), rule)

@@ -7,10 +7,17 @@ import numpy as np
 from .._methods import Method
 from .._select import constants
 from .._select.judge import Choice, Judge
-from .._typing import Floats
+from .._select.path import Path
+from .._typing import Floats, Mask
 
 # For each method: some candidates, and for each of them and each target 1 / the limit on its error.
 Aims = dict[Method, tuple[Floats, Floats]]
+
+
+def aims_of(path: Path, weights: Floats) -> Aims:
+    wanted = weights.any(axis=1)
+    rows = {method: own[wanted[own]] for method, own in path.curves.items()}
+    return {m: (path.value[own], weights[own]) for m, own in rows.items() if len(own)}
 
 
 @dataclass(frozen=True)
@@ -23,55 +30,55 @@ class Window:
     def widened(self) -> "Window":
         return replace(self, span=2 * self.span, share=constants.AIMED_SHARE_STEP * self.share)
 
+    def horizon(self, judge: Judge, choice: Choice) -> float:
+        return float(max(self.span * _hoped_times(judge, choice).max(), judge.accuracy.least_time))
+
     def is_met(self, judge: Judge, choice: Choice) -> bool:
         return bool((self._weights(judge, choice) * judge.path.solver_error <= 1).all())
 
-    def aims(self, judge: Judge, choice: Choice) -> Aims:
-        weights = self._weights(judge, choice)
-        return aims_of(judge, weights * (weights * judge.path.solver_error > constants.WORTH_AIMING))
+    def aims(self, judge: Judge, choice: Choice, probes: int) -> Aims:
+        path, weights = judge.path, self._weights(judge, choice)
+        weights = weights * (weights * path.solver_error > constants.WORTH_AIMING)
+        # A probe has length 1, and its error counts as a share of the training error.
+        shared = (weights * np.sqrt(path.training_error)).max(axis=1, keepdims=True)
+        return aims_of(path, np.hstack([weights, shared.repeat(probes, axis=1)]))
 
     def _weights(self, judge: Judge, choice: Choice) -> Floats:
-        """A method that cannot win need only be visible as far as the leader's lowest row."""
-        path, hoped = judge.path, hoped_times(judge, choice)
-        times, weights = path.time[:, None], np.zeros(choice.visible.shape)
-        leaders = contenders(judge, choice)[path.curve]
+        """A method that is not leading need only be visible as far as the leader's lowest row."""
+        path, hoped = judge.path, _hoped_times(judge, choice)
+        times, leads = path.time[:, None], leaders(judge, choice)[path.curve]
         near = times <= hoped * constants.GRID_RATIO * (1 + 1e-6)
-        for rows, share in (
-            (near, constants.VISIBLE),
-            (leaders & (times <= hoped * self.span), constants.AIMED_TREND),
-            (leaders & near, constants.CHOOSABLE),
-        ):
-            weights = np.maximum(weights, rows / (self.share * judge.limit(share)))
-        return np.broadcast_to(weights, path.solver_error.shape)
+        far = leads & (times <= hoped * self.span)
+        weights = np.max(
+            [
+                (near | (leads & (times <= judge.accuracy.least_time)))
+                / judge.limit(constants.VISIBLE),
+                far / judge.limit(constants.AIMED_TREND),
+                (leads & near) / judge.limit(constants.CHOOSABLE),
+            ],
+            axis=0,
+        )
+        share = self.share if judge.accuracy.tol is None else min(2 * self.share, 1)
+        return np.broadcast_to(weights / share, path.solver_error.shape)
 
 
-def hoped_times(judge: Judge, choice: Choice) -> Floats:
-    """For each score, the time at which the search looks like ending, with inexact rows believed."""
-    path, scores = judge.path, choice.visible.shape[1]
-    chosen = path.time[choice.best[:scores]]
+def _hoped_times(judge: Judge, choice: Choice) -> Floats:
+    """For each score, the time at which the search will end if inexact rows can be believed."""
+    path = judge.path
+    chosen = path.time[choice.best[: choice.visible.shape[1]]]
     if not judge.validates:
         return np.asarray(chosen * constants.GRID_RATIO)
     errors = path.validation_error
     lowest = errors.min(axis=0)
     close = errors <= lowest + constants.FLAT * abs(lowest)
-    earliest = np.where(close, path.time[:, None], np.inf).min(axis=0)
-    return np.asarray(np.maximum(chosen, earliest))
+    return np.asarray(np.maximum(chosen, np.where(close, path.time[:, None], np.inf).min(axis=0)))
 
 
-def contenders(judge: Judge, choice: Choice) -> np.ndarray:
-    """For each method and score, whether it has the lowest row, or might have once it is exact."""
+def leaders(judge: Judge, choice: Choice) -> Mask:
+    """For each method and score: whether it has the chosen row, or a lower one that is inexact."""
     path, scores = judge.path, np.arange(choice.visible.shape[1])
     found = np.zeros((len(path.methods), len(scores)), bool)
-    errors = path.validation_error if judge.validates else None
-    if errors is None:
-        found[:] = True
-        return found
-    found[path.curve[errors.argmin(axis=0)], scores] = True
     found[path.curve[choice.best[scores]], scores] = True
-    return found
-
-
-def aims_of(judge: Judge, weights: Floats) -> Aims:
-    path, wanted = judge.path, weights.any(axis=1)
-    rows = {method: own[wanted[own]] for method, own in path.curves.items()}
-    return {m: (path.value[own], weights[own]) for m, own in rows.items() if len(own)}
+    if judge.validates:
+        found[path.curve[path.validation_error.argmin(axis=0)], scores] = True
+    return found | (not judge.validates)

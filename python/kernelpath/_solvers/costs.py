@@ -60,26 +60,3 @@ def cholesky(problem: Problem, alphas: int) -> float:
     n, (cubic, square) = problem.n, constants.CHOLESKY_FLOPS
     flops = alphas * len(problem.folds) * (cubic * n**3 + (square + 2 * problem.k) * n**2)
     return flops / constants.FLOPS
-
-
-M0 = None
-GROW = 1.0
-
-
-def subspace(problem, rule, tol):
-    K = problem.K
-    if not (isinstance(K, ExactMatrix) and problem.is_least_squares) or problem.leaves_one_out:
-        return np.inf
-    return 1e20
-
-
-def most_landmarks(problem, K):
-    return min(np.count_nonzero(problem.folds[-1].row_weights), 4000)
-
-
-def first_landmarks(problem, K, columns):
-    return M0 or int(4 * problem.n**0.5)
-
-
-def should_grow(problem, K, rank, columns, condition, excess, products, folds):
-    return False

@@ -103,13 +103,9 @@ class LanczosSolver(SpectralSolver):
     def _affordable(self, choice: Choice) -> Accuracy:
         """The search goes further where products are few, and gives up once they are many."""
         accuracy, products = self.accuracy, self._run.products
-        path, seen = choice.path, choice.visible.any(axis=1)
-        reach = path.top * path.time[seen].max(initial=0)
-        # A model that interpolates gets that far by having nothing left to fit.
-        lowest = path.training_error[seen].min(axis=0, initial=np.inf)
-        has_room = (lowest > constants.CHEAP_ROOM * path.absolute_error.min(axis=0) ** 2).any()
-        # Uneven weights part the two errors just as much, with no interpolation.
-        has_room |= constants.UNEVEN_WEIGHTS * self.problem.effective_rows < path.samples
+        path = choice.path
+        reach = path.top * path.time[choice.visible.any(axis=1)].max(initial=0)
+        has_room = self.has_room(path, choice.visible)
         is_fast = (accuracy.least_time > 0 or reach > constants.CHEAP_STEPS) and has_room
         is_cheap = is_fast and products < constants.CHEAP_PRODUCTS
         if accuracy.tol is None and products > constants.MANY_PRODUCTS:

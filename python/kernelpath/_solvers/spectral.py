@@ -15,7 +15,7 @@ from .._select.path import Path
 from .._select.problem import Fold, Problem
 from .._select.result import Models, Result
 from .._select.scores import held_out_errors, held_out_mean
-from .._typing import Floats, Indices
+from .._typing import Floats, Indices, Mask
 
 Evaluated = list[tuple[_core.Spectrum, _core.PathSummary]]
 
@@ -47,6 +47,15 @@ class SpectralSolver(ABC):
         )
         precision = self.problem.longest_time(self.top(-1))
         return min(precision, constants.MOST_ROUNDING_TIMES_TIME / rounding if rounding else np.inf)
+
+    def has_room(self, path: Path, visible: Mask) -> bool:
+        """Whether the rest of the path has anything left to fit: a model that interpolates has not."""
+        lowest = path.training_error[visible.any(axis=1)].min(axis=0, initial=np.inf)
+        is_left = (lowest > constants.CHEAP_ROOM * path.absolute_error.min(axis=0) ** 2).any()
+        # Uneven weights part the two errors just as much, with no interpolation.
+        return bool(
+            is_left or constants.UNEVEN_WEIGHTS * self.problem.effective_rows < path.samples
+        )
 
     def filter(self, f: int, method: Method, values: Floats) -> tuple[_core.Filter, Floats]:
         """A method on one fold, and the positions of these candidates."""

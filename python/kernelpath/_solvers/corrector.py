@@ -1,0 +1,133 @@
+"""Corrects the folds of a `SubspaceRun` until some candidates are as accurate as was asked."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from .. import _core
+from .._methods import Method
+from .._select import constants
+from .._select.loop import CannotServe
+from .._typing import Floats
+from .aims import Aims
+from .subspace_run import SubspaceRun
+
+FilterOn = Callable[[int, Method, Floats], tuple[_core.Filter, Floats]]
+
+
+class Corrector:
+    """The spectra hold up to the effective time `reach`. The kept fold's top eigenvalue is found to
+    the share `top_error`, so that the step is the one that any other solver would take.
+    """
+
+    def __init__(self, run: SubspaceRun, filter_on: FilterOn, top_error: float) -> None:
+        self._run, self._filter_on, self.top_error = run, filter_on, top_error
+        self._depth, self.reach = constants.FIRST_DEPTH, 0.0
+        self.limit: str | None = None
+
+    def spectra(self, folds: Sequence[int]) -> list[list[_core.SubspaceSpectrum]]:
+        return self._run.spectra(folds, self.reach, self._depth)
+
+    @property
+    def knows_top(self) -> bool:
+        top = self._run.top(self._run.problem.kept)
+        return top.doubt <= self.top_error * top.value
+
+    def improve(self, aims: Aims, measured: list[int]) -> bool:
+        """A few products, while the `measured` folds miss their aims. False if nothing changed."""
+        run, before = self._run, self._run.products
+        changed = self._deepen(aims, measured)
+        most = max(round(constants.CORRECTIONS_GROWTH * before), constants.LEAST_CORRECTIONS)
+        while run.products < before + most and not self.limit:
+            excesses, directions = self._needs(aims, run.costs.width(len(run.folds)))
+            excess = max(excesses[f] for f in measured)
+            if excess <= 1 and self.knows_top:
+                break
+            if not self._grow(aims, excess):
+                self._correct(run.new_parts(directions))
+            changed = True
+        return changed
+
+    def converge(self, aims: Aims) -> float:
+        """Until every fold meets them. Returns the largest error over its limit.
+
+        The lengths are measured on the rows, since the spectra's own lose half of their digits.
+        """
+        run, is_one_ridge = self._run, [len(at) for m, (at, _) in aims.items() if m.is_ridge] == [1]
+        # All that one ridge model needs is its residual.
+        width = 1 if is_one_ridge and len(aims) == 1 else run.costs.width(len(run.folds))
+        while True:
+            while self._deepen(aims, list(run.folds)):
+                pass
+            parts = run.new_parts(self._needs(aims, width)[1])
+            longest = max(np.linalg.norm(own, axis=0).max(initial=0) for own in parts.values())
+            excess = float(np.hypot(longest, constants.BASIS_SHARE))
+            if (excess <= 1 and self.knows_top) or self.limit:
+                return excess
+            if not self._grow(aims, excess):
+                self._correct(parts)
+
+    def _needs(
+        self, aims: Aims, width: int
+    ) -> tuple[dict[int, float], dict[int, list[_core.Directions]]]:
+        """Each fold's largest error over its limit, and the directions that would lower it."""
+        run, kept = self._run, self._run.problem.kept
+        excesses, directions = dict.fromkeys(run.folds, 0.0), dict[int, list[_core.Directions]]()
+        for f, spectra in zip(run.folds, self.spectra(list(run.folds)), strict=True):
+            filters = [(*self._filter_on(f, m, values), w) for m, (values, w) in aims.items()]
+            for j, spectrum in enumerate(spectra[: _columns(aims)]):
+                needs = np.hstack([spectrum.needs(kind, at, w[:, j]) for kind, at, w in filters])
+                excess, needs = spectrum.greatest(needs, width)
+                excesses[f] = max(excesses[f], excess)
+                directions.setdefault(f, []).append(spectrum.directions(needs))
+        if not self.knows_top:
+            directions.setdefault(kept, []).append(run.top(kept).direction)
+        return excesses, directions
+
+    def _deepen(self, aims: Aims, folds: list[int]) -> bool:
+        """Lengthen the spectra's own bases, if their error is more than its share of a limit."""
+        errors = (
+            spectrum.basis_error(*self._filter_on(f, method, values)) * weights[:, j]
+            for f, spectra in zip(folds, self.spectra(folds), strict=True)
+            for j, spectrum in enumerate(spectra[: _columns(aims)])
+            for method, (values, weights) in aims.items()
+        )
+        if all(own.max() <= constants.BASIS_SHARE for own in errors):
+            return False
+        if self._depth >= constants.MOST_DEPTH:
+            raise CannotServe
+        self._depth += self._depth // 2
+        return True
+
+    def _grow(self, aims: Aims, excess: float) -> bool:
+        """Add landmarks, if they cost less than the products that they would save."""
+        run, kept = self._run, self._run.problem.kept
+        if not (aims and run.can_grow and run.products):
+            return False
+        filters = (self._filter_on(kept, method, values) for method, (values, _) in aims.items())
+        time = max(kind.values(np.zeros(1), at).max() for kind, at in filters)
+        condition = time * max(fold.remainder for fold in run.folds.values())
+        repays = run.costs.repays_growth(
+            run.rank, len(run.folds), condition, excess, run.products_on_rank
+        )
+        if repays:
+            run.grow(round(constants.LANDMARKS_GROWTH * run.rank))
+        return repays
+
+    def _correct(self, parts: dict[int, Floats]) -> None:
+        run = self._run
+        if run.problem.budget.left < 2:  # the last is for a solver that may have to take over
+            self.limit = "max_products"
+            return
+        run.correct(parts)
+        for f in parts:
+            # The landmarks may have missed the top eigenvector, or K may be indefinite.
+            if run.folds[f].remainder > constants.MOST_REMAINDER * run.top(f).value:
+                raise CannotServe
+            if run.folds[f].defect * self.reach > constants.MOST_ROUNDING_TIMES_TIME:
+                raise CannotServe
+
+
+def _columns(aims: Aims) -> int:
+    """The targets, and the probes if they are aimed at."""
+    return max((weights.shape[1] for _, weights in aims.values()), default=0)
