@@ -15,7 +15,7 @@ Aims = dict[Method, tuple[Floats, Floats]]
 
 
 def aims_of(path: Path, weights: Floats) -> Aims:
-    wanted = weights.any(axis=1)
+    wanted = np.count_nonzero(weights, axis=1) > 0
     rows = {method: own[wanted[own]] for method, own in path.curves.items()}
     return {m: (path.value[own], weights[own]) for m, own in rows.items() if len(own)}
 

@@ -61,8 +61,9 @@ class LandmarkCosts:
     def repays_growth(
         self, rank: int, folds: int, condition: float, excess: float, spent: int
     ) -> bool:
-        """Conjugate gradients take about sqrt(condition) products for each factor of e^4. The choice
-        may yet move, so the `spent` products, which were not foreseen, count as still to come.
+        """Conjugate gradients take about sqrt(condition) products for each factor of e^4.
+
+        The choice may yet move, so the `spent` products count as still to come.
         """
         left = condition**0.5 * np.log(constants.LATER_EXCESS * max(excess, 1)) / 4 + spent
         saved = constants.GROWTH_SAVES * left * self.correction(rank)

@@ -49,7 +49,7 @@ class SpectralSolver(ABC):
         return min(precision, constants.MOST_ROUNDING_TIMES_TIME / rounding if rounding else np.inf)
 
     def has_room(self, path: Path, visible: Mask) -> bool:
-        """Whether the rest of the path has anything left to fit: a model that interpolates has not."""
+        """Whether the rest of the path has anything to fit, as it has not after interpolating."""
         lowest = path.training_error[visible.any(axis=1)].min(axis=0, initial=np.inf)
         is_left = (lowest > constants.CHEAP_ROOM * path.absolute_error.min(axis=0) ** 2).any()
         # Uneven weights part the two errors just as much, with no interpolation.

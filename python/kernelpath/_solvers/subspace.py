@@ -14,6 +14,7 @@ from .._select.loop import CannotServe
 from .._select.path import Path
 from .._select.problem import Fold, Problem
 from .._select.result import Result
+from .._select.rules.given import Given
 from .._select.rules.rule import Rule
 from .._typing import Floats, Indices, Mask
 from .aims import Window, aims_of, leaders
@@ -40,7 +41,7 @@ class SubspaceSolver(SpectralSolver):
         if rule.searches and tol is not None and tol < constants.LEAST_SEARCH_TOLERANCE:
             return np.inf
         cost = LandmarkCosts(problem, cls.is_single or K.single_precision, _probes(rule)).total()
-        if rule.searches:
+        if not isinstance(rule, Given):
             suits = tol is None and problem.n > constants.SMALL_ROWS
         else:  # Lanczos' coefficients are accurate too, but its vectors would hold a device up
             suits = K.speed > 1 and all(method.is_ridge for method in rule.methods)
