@@ -17,6 +17,7 @@ __all__ = [
     "gradient_descent",
     "gram",
     "heavy_ball",
+    "landmark_ridge",
     "nesterov",
     "nu_method",
     "shrinking_approximation",
@@ -241,6 +242,22 @@ def stochastic_gradient_descent(
             total += c
         models.append(total / (t + 1) if average else c.copy())
     return np.array(np.array(models)[np.asarray(n_passes, dtype=int)], dtype=np.float64)
+
+
+def landmark_ridge(K: Any, y: Any, alpha: float, landmarks: Any, corrections: int) -> _Array:
+    """The coefficients of solver="subspace" after some corrections, for one target.
+
+    It is ridge with the kernel K C (C' K C)^-1 C' K. The columns of C start as those of the identity
+    at the `landmarks`, and each correction adds the residual.
+    """
+    K, y = _dense(K), np.asarray(y, dtype=float)
+    C = np.eye(len(y))[:, landmarks]
+    for _ in range(corrections + 1):
+        C = np.linalg.qr(C)[0]
+        KC = K @ C
+        c = C @ np.linalg.solve(KC.T @ KC + alpha * C.T @ KC, KC.T @ y)
+        C = np.column_stack([C, y - K @ c])
+    return np.asarray(c)
 
 
 def _dense(K: Any) -> _Array:

@@ -5,7 +5,7 @@ import pytest
 from sklearn.exceptions import ConvergenceWarning
 
 import kernelpath as kp
-from helpers import assert_close
+from helpers import assert_close, regression_problem
 
 N, NOISE = 400, 0.3
 
@@ -73,3 +73,10 @@ def test_gcv_warns_where_its_cap_on_the_degrees_of_freedom_binds():
     with pytest.warns(ConvergenceWarning, match="degrees of freedom"):
         model = kp.KernelRegressor(method="ridge", n_iter="gcv", gamma=0.3).fit(X, X[:, 0])
     assert model.path_.degrees_of_freedom[model.path_.best_index] <= 95
+
+
+def test_gcv_ends_soon_after_its_minimum():
+    X, y = regression_problem(2500, d=5)
+    model = kp.KernelRegressor(n_iter="gcv", solver="krylov", gamma=0.1).fit(X, y)
+    assert model.path_.stop_reason == "minimum"
+    assert model.n_products_ < 50

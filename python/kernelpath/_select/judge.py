@@ -249,7 +249,7 @@ class Judge:
         # A few far rows can raise the curve for a while, as the model goes on learning the others.
         octave = seen[-constants.OCTAVE_ROWS :]
         before, now = path.pooled(path.absolute_error[[octave[0], last]])[:, j]
-        gain = 1 - now / (before or 1)
+        gain = (before - now) / (before or 1)  # 0 where nothing is held out
         return bool(
             (spent and risen and gain <= constants.STILL_LEARNING)
             or (fitted and gain <= constants.RISE)

@@ -58,7 +58,8 @@ class Window:
             ],
             axis=0,
         )
-        share = self.share if judge.accuracy.tol is None else min(2 * self.share, 1)
+        # A tolerance is the limit as it stands.
+        share = self.share / (1 if judge.accuracy.tol is None else constants.FIRST_AIMED_SHARE)
         return np.broadcast_to(weights / share, path.solver_error.shape)
 
 
