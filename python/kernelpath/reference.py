@@ -247,7 +247,7 @@ def stochastic_gradient_descent(
 def landmark_ridge(K: Any, y: Any, alpha: float, landmarks: Any, corrections: int) -> _Array:
     """The coefficients of solver="subspace" after some corrections, for one target.
 
-    It is ridge with the kernel K C (C' K C)^-1 C' K. The columns of C start as those of the identity
+    It is ridge with the kernel K C (C' K C)^-1 C' K. C starts as the columns of the identity
     at the `landmarks`, and each correction adds the residual.
     """
     K, y = _dense(K), np.asarray(y, dtype=float)

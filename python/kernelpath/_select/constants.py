@@ -175,6 +175,8 @@ TOP_ERROR = 1e-4
 # Lanczos takes over where the remainder is this share of the top eigenvalue, which makes it quick,
 # and where a fold has this many corrections, whose own work then outweighs the products.
 MOST_REMAINDER, MOST_CORRECTIONS = 0.25, 600
+# The exponential's own error is smooth, so the remainder may be this many roundings below zero.
+OWN_DEFECT = 30
 # The errors along a path are differences of squares, which cannot show a tighter tolerance.
 LEAST_SEARCH_TOLERANCE = 1e-5
 # The vectors of n that a product takes for each column, and the m x m matrices for each fold.
@@ -237,8 +239,10 @@ FREE_ENTRY_COLUMNS = 12
 # side by side as a share of one after the other.
 LANDMARK_FLOPS, PARALLEL_EIGEN = 4, 0.6
 # For each column of a correction: the passes over the factor over n m, the folds' vectors over n,
-# and the seconds of their small problems. Real data take about this many.
-FACTOR_PASS_FLOPS, VECTOR_FLOPS, STEP_SECONDS, TYPICAL_CORRECTIONS = 12, 6000, 1e-3, 12
+# and the seconds of their small problems, with the typical number of vectors in each fold.
+FACTOR_PASS_FLOPS, VECTOR_FLOPS, STEP_SECONDS, TYPICAL_VECTORS = 12, 6000, 1e-3, 30
+# The products that real data take after landmarks.
+TYPICAL_CORRECTIONS = 12
 # The candidates that a coarse-to-fine search evaluates.
 TYPICAL_CANDIDATES = 100
 

@@ -76,10 +76,15 @@ def _hoped_times(judge: Judge, choice: Choice) -> Floats:
 
 
 def leaders(judge: Judge, choice: Choice) -> Mask:
-    """For each method and score: whether it has the chosen row, or a lower one that is inexact."""
+    """For each method and score: whether it has the chosen row, or a clearly lower one that is
+    inexact.
+    """
     path, scores = judge.path, np.arange(choice.visible.shape[1])
     found = np.zeros((len(path.methods), len(scores)), bool)
     found[path.curve[choice.best[scores]], scores] = True
     if judge.validates:
-        found[path.curve[path.validation_error.argmin(axis=0)], scores] = True
+        errors = path.validation_error
+        chosen = errors[choice.best[scores], scores]
+        is_lower = errors.min(axis=0) < chosen - constants.FLAT * abs(chosen)
+        found[path.curve[errors.argmin(axis=0)], scores] |= is_lower
     return found | (not judge.validates)

@@ -107,8 +107,12 @@ class Corrector:
         filters = (self._filter_on(kept, method, values) for method, (values, _) in aims.items())
         time = max(kind.values(np.zeros(1), at).max() for kind, at in filters)
         condition = time * max(fold.remainder for fold in run.folds.values())
+        # Conjugate gradients gain e^4 in about sqrt(condition) products. The choice may yet move,
+        # so the products that these landmarks have taken count as still to come.
+        left = condition**0.5 * np.log(constants.LATER_EXCESS * max(excess, 1)) / 4
+        corrections = run.folds[kept].corrections
         repays = run.costs.repays_growth(
-            run.rank, len(run.folds), condition, excess, run.products_on_rank
+            run.rank, len(run.folds), corrections, left + run.products_on_rank
         )
         if repays:
             run.grow(round(constants.LANDMARKS_GROWTH * run.rank))
@@ -124,7 +128,8 @@ class Corrector:
             # The landmarks may have missed the top eigenvector, or K may be indefinite.
             if run.folds[f].remainder > constants.MOST_REMAINDER * run.top(f).value:
                 raise CannotServe
-            if run.folds[f].defect * self.reach > constants.MOST_ROUNDING_TIMES_TIME:
+            defect = run.folds[f].defect - constants.OWN_DEFECT * run.entry_rounding
+            if defect * self.reach > constants.MOST_ROUNDING_TIMES_TIME:
                 raise CannotServe
 
 

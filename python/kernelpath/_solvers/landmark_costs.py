@@ -24,14 +24,14 @@ class LandmarkCosts:
         folds = len(self.problem.folds)
         return (folds * self.problem.k + self.probes) * self.width(folds)
 
-    def correction(self, rank: int) -> float:
-        """One product, its passes over the factor, and the folds' work on their vectors."""
+    def correction(self, rank: int, earlier: int = 0) -> float:
+        """One product, its passes over the factor, and the folds' work on the `earlier` ones."""
         problem, n = self.problem, self.problem.n
         each = 2.0 * n * (self.columns + constants.FREE_ENTRY_COLUMNS) / (1 + self.single)
         each += constants.FACTOR_PASS_FLOPS * rank * (self.columns + constants.ENTRY_COLUMNS)
-        vectors = constants.VECTOR_FLOPS * self.columns * problem.k**0.5
-        flops = n * (each / problem.K.speed + vectors)
-        return float(flops / constants.FLOPS + constants.STEP_SECONDS * self.columns)
+        vectors = constants.VECTOR_FLOPS * n / constants.FLOPS + constants.STEP_SECONDS
+        vectors *= self.columns * max(problem.k**0.5, earlier / constants.TYPICAL_VECTORS)
+        return float(n * each / problem.K.speed / constants.FLOPS + vectors)
 
     def landmarks(self, rank: int, folds: int) -> float:
         """The factor, its moments and their decompositions, which gain less from a fast device."""
@@ -58,13 +58,6 @@ class LandmarkCosts:
         corrections = constants.TYPICAL_CORRECTIONS * self.correction(rank)
         return self.landmarks(rank, len(self.problem.folds)) + corrections
 
-    def repays_growth(
-        self, rank: int, folds: int, condition: float, excess: float, spent: int
-    ) -> bool:
-        """Conjugate gradients take about sqrt(condition) products for each factor of e^4.
-
-        The choice may yet move, so the `spent` products count as still to come.
-        """
-        left = condition**0.5 * np.log(constants.LATER_EXCESS * max(excess, 1)) / 4 + spent
-        saved = constants.GROWTH_SAVES * left * self.correction(rank)
-        return bool(saved > self.landmarks(round(constants.LANDMARKS_GROWTH * rank), folds))
+    def repays_growth(self, rank: int, folds: int, corrections: int, products_left: float) -> bool:
+        saved = constants.GROWTH_SAVES * products_left * self.correction(rank, corrections)
+        return saved > self.landmarks(round(constants.LANDMARKS_GROWTH * rank), folds)

@@ -212,6 +212,7 @@ class SubspaceSolver(SpectralSolver):
         for method, rows in path.curves.items() if self._rule.searches else ():
             evaluated = self.evaluate(problem.kept, method, path.value[rows])
             path.training_error[rows] = joined(evaluated, "training_error")
+        problem.budget.spend(0 if self._run.products else 1)  # the landmarks alone count as one
         result = replace(super().result(choice), limit=limit, tol=self.accuracy.tol)
         if self._rule.searches and self._run.K.single_precision and not limit:
             self._confirm(choice, result)

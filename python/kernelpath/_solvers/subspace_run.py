@@ -30,6 +30,8 @@ class SubspaceRun:
         self._most = self.costs.most_landmarks(K.factor_memory(), self._memory)
 
         submatrices, self._diagonal = K.kernel.submatrices(K.X, K.X_val), K.diagonal()
+        self._epsilon = float(np.finfo(np.float32 if K.single_precision else float).eps)
+        self.entry_rounding = self._epsilon * float(problem.folds[-1].p @ abs(self._diagonal))
         self._factor, floor = K.factor(submatrices), constants.EXPLAINED[K.single_precision]
         self._landmarks = _core.Landmarks(
             submatrices, self._factor, self._diagonal, problem.folds[-1].p, floor
@@ -98,8 +100,7 @@ class SubspaceRun:
             probes = self._probes / np.sqrt(np.where(p > 0, p, 1) * np.count_nonzero(p))[:, None]
             Y = np.hstack([Y, probes - problem.is_free * (p @ probes)])
         # The entries' errors are independent, so as a matrix they shrink with the rows.
-        epsilon = float(np.finfo(np.float32 if self.K.single_precision else float).eps)
-        rounding = epsilon * float(np.hypot.reduce(p * self._diagonal))
+        rounding = self._epsilon * float(np.hypot.reduce(p * self._diagonal))
         trace = float(p @ abs(self._landmarks.unexplained))
         return _core.Subspace(
             self._factor, p, Y, fold.held_out, problem.is_free, values, vectors, trace, rounding
