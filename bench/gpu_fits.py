@@ -57,7 +57,9 @@ def cholesky_fit(folder: str, name: str, n: int, alpha: float, dtype: str) -> Re
     import torch
 
     def kernel(A: Any, B: Any) -> Any:
-        A, B = (torch.as_tensor(part, dtype=getattr(torch, dtype), device="cuda") for part in (A, B))
+        A, B = (
+            torch.as_tensor(part, dtype=getattr(torch, dtype), device="cuda") for part in (A, B)
+        )
         gamma = 1 / A.shape[1]
         K = torch.addmm((B * B).sum(1), A, B.T, beta=-gamma, alpha=2 * gamma)
         return K.sub_(gamma * (A * A).sum(1, keepdim=True)).exp_()

@@ -67,11 +67,12 @@ void bind_subspace(py::module_& module) {
       .def_readonly("direction", &Subspace::Top::direction);
   py::class_<Subspace, std::shared_ptr<Subspace>>(module, "Subspace", py::module_local())
       .def(py::init([](const Factor& F, const Vector& p, const Matrix& Y, Factor::Indices held_out,
-                       bool centred, const Vector& values, Matrix vectors, double trace,
+                       bool centred, Vector values, Matrix vectors, Matrix sums, double trace,
                        double rounding) {
              const WithoutGil released;
-             return std::make_shared<Subspace>(F, p, Y, std::move(held_out), centred, values,
-                                               std::move(vectors), trace, rounding);
+             const Subspace::Moments given{std::move(values), std::move(vectors), std::move(sums)};
+             return std::make_shared<Subspace>(F, p, Y, std::move(held_out), centred, given, trace,
+                                               rounding);
            }),
            py::keep_alive<1, 2>())
       .def("inherit", &Subspace::inherit, ReleaseGil())

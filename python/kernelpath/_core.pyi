@@ -97,6 +97,7 @@ class Subspace:
         centred: bool,
         values: Floats,
         vectors: Floats,
+        sums: Floats,
         trace: float,
         rounding: float,
         /,

@@ -41,7 +41,10 @@ def grown(matrix, *counts):
 def fold_of(matrix, factor, landmarks):
     ((values, vectors),) = matrix.decomposed([factor.moments(np.arange(301), P)])
     trace = P @ landmarks.unexplained
-    return _core.Subspace(factor, P, Y[:, None], NO_ROWS, False, values, vectors, trace, 1e-17)
+    sums = factor.transposed_times(np.column_stack([P * Y, P]))
+    return _core.Subspace(
+        factor, P, Y[:, None], NO_ROWS, False, values, vectors, sums, trace, 1e-17
+    )
 
 
 def ridge(fold, landmarks, alpha):

@@ -57,6 +57,9 @@ inline constexpr Index kLandmarkBlock = 240;
 // Rows of the factor that are widened together for a product: with 2,000 landmarks, half of L2.
 inline constexpr Index kFactorRows = 16;
 
+// Entries of a tall matrix that several columns meet in turn: a quarter of L2.
+inline constexpr Index kTallEntries = 16384;
+
 // Sampled rows of SGD that share one product with the current model.
 inline constexpr Index kSampledRows = 1024;
 

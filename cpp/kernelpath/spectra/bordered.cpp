@@ -1,6 +1,7 @@
 #include "kernelpath/spectra/bordered.hpp"
 
 #include "kernelpath/spectra/band_eigen.hpp"
+#include "kernelpath/spectra/tall.hpp"
 
 namespace kernelpath {
 namespace {
@@ -9,9 +10,7 @@ namespace {
 bool extend_basis(Matrix& W, Index count, Vector v) {
   constexpr double kDependent = 1e-13;
   const double before = v.norm();
-  for (int pass = 0; pass < 2; ++pass) {
-    v.noalias() -= W.leftCols(count) * (W.leftCols(count).transpose() * v).eval();
-  }
+  for (int pass = 0; pass < 2; ++pass) project_out(v, W.leftCols(count));
   if (!(v.norm() > kDependent * before)) return false;
   W.col(count) = v.normalized();
   return true;
@@ -26,10 +25,11 @@ std::pair<Vector, Matrix> decomposed(const Matrix& H) {
 
 Matrix Bordered::times(const MatrixView& X) const {
   const Index m = values.size(), s = corner.rows();
-  Matrix product(m + s, X.cols());
-  product.topRows(m) = values.asDiagonal() * X.topRows(m) + border * X.bottomRows(s);
-  product.bottomRows(s) = border.transpose() * X.topRows(m) + corner * X.bottomRows(s);
-  return product;
+  Matrix result(m + s, X.cols());
+  result.topRows(m) = values.asDiagonal() * X.topRows(m);
+  add_product(result.topRows(m), border, X.bottomRows(s));
+  result.bottomRows(s) = inner_products(border, X.topRows(m)) + product(corner, X.bottomRows(s));
+  return result;
 }
 
 std::pair<double, Vector> Bordered::top() const {
@@ -39,10 +39,10 @@ std::pair<double, Vector> Bordered::top() const {
   Index count = 1;
   while (count < W.cols() && extend_basis(W, count, times(W.col(count - 1)))) ++count;
   W.conservativeResize(Eigen::NoChange, count);
-  const auto [thetas, Z] = decomposed(W.transpose() * times(W));
+  const auto [thetas, Z] = decomposed(inner_products(W, times(W)));
   Index best = 0;
   const double value = thetas.maxCoeff(&best);
-  return {value, W * Z.col(best)};
+  return {value, product(W, Z.col(best))};
 }
 
 RationalKrylov::RationalKrylov(const Bordered& M, const Vector& shifts) : M_(M) {
@@ -51,7 +51,7 @@ RationalKrylov::RationalKrylov(const Bordered& M, const Vector& shifts) : M_(M) 
     const Matrix scaled = diagonal.cwiseSqrt().asDiagonal() * M.border;
     Matrix schur = M.corner;
     schur.diagonal().array() += shift;
-    schur.noalias() -= scaled.transpose() * scaled;
+    schur -= inner_products(scaled, scaled);
     inverses_.push_back({diagonal, Eigen::LLT<Matrix>(schur)});
   }
 }
@@ -61,8 +61,10 @@ Vector RationalKrylov::solve(const Inverse& inverse, const VectorView& v) const 
   Vector x(m + s);
   x.head(m) = inverse.diagonal.cwiseProduct(v.head(m));
   if (s == 0) return x;
-  x.tail(s) = inverse.schur.solve(v.tail(s) - M_.border.transpose() * x.head(m));
-  x.head(m) -= inverse.diagonal.cwiseProduct(M_.border * x.tail(s));
+  Matrix last = v.tail(s) - inner_products(M_.border, x.head(m));
+  inverse.schur.solveInPlace(last);
+  x.head(m) -= inverse.diagonal.cwiseProduct(product(M_.border, last).col(0));
+  x.tail(s) = last;
   return x;
 }
 

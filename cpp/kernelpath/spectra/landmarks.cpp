@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include "kernelpath/spectra/columns.hpp"
+#include "kernelpath/spectra/tall.hpp"
 
 namespace kernelpath {
 namespace {
@@ -70,7 +70,7 @@ void Landmarks::grow(Index count, const Uniform& uniform) {
 
     // A proposal is accepted with the chance (its pivot now) / (its pivot when it was drawn).
     const Matrix known = F_.at(proposed);
-    Matrix square = entries_of(*K_.among(proposed)) - times(known, known.transpose());
+    Matrix square = entries_of(*K_.among(proposed)) - product(known, known.transpose());
     const Vector floors = draws.tail(kProposals)
                               .cwiseProduct(square.diagonal())
                               .cwiseMax(dependent_ * diagonal_(proposed));

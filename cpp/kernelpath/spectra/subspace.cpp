@@ -3,8 +3,8 @@
 #include <utility>
 
 #include "kernelpath/runtime/parallel.hpp"
-#include "kernelpath/runtime/tuning.hpp"
 #include "kernelpath/spectra/columns.hpp"
+#include "kernelpath/spectra/tall.hpp"
 
 namespace kernelpath {
 namespace {
@@ -28,8 +28,9 @@ class Shared {
     return all.middleCols(first_[f], first_[f + 1] - first_[f]);
   }
 
-  // Runs body(f) for each fold that has columns.
+  // Runs body(f) for each fold that has columns. A single fold has all the threads.
   void each(const std::function<void(Index)>& body) const {
+    if (first_.size() == 2 && columns() > 0) return body(0);
     parallel_for(std::ssize(first_) - 1, max_threads(), [&](Index f, int) {
       if (first_[f + 1] > first_[f]) body(f);
     });
@@ -39,28 +40,13 @@ class Shared {
   std::vector<Index> first_;
 };
 
-// V -= B B' V, a column at a time where GEMM would not repay packing B.
-void subtract_projection(Eigen::Ref<Matrix> V, const MatrixView& B) {
-  if (V.cols() >= tuning::kGemmColumns) {
-    V.noalias() -= B * (B.transpose() * V).eval();
-    return;
-  }
-  for (auto v : V.colwise()) v.noalias() -= B * (B.transpose() * v).eval();
-}
-
-// Gram-Schmidt with pivoting: at most `most` orthonormal columns, which are orthogonal to Q too.
-Matrix longest_directions(Matrix W, const Matrix& Q, Index most) {
-  constexpr double kDependent = 1e-6;  // such a column would only repeat a longer one
-  const double floor = kDependent * W.colwise().norm().maxCoeff();
+// Gram-Schmidt with pivoting: at most `most` orthonormal columns, from those above `floor`.
+Matrix longest_directions(Matrix W, Index most, double floor) {
   Matrix taken(W.rows(), 0);
-  for (Index c = 0; taken.cols() < most && W.colwise().norm().maxCoeff(&c) > floor;) {
-    Vector q = W.col(c).normalized();
-    W.col(c).setZero();
-    subtract_projection(q, Q);
-    subtract_projection(q, taken);
-    if (q.norm() < 0.5) continue;  // it was the rounding of a vector that Q holds
-    append_columns(taken, q.normalized());
-    subtract_projection(W, taken.rightCols(1));
+  for (Index c = 0; taken.cols() < std::min(most, W.cols());) {
+    if (!(W.colwise().norm().maxCoeff(&c) > floor)) break;
+    append_columns(taken, W.col(c).normalized());
+    project_out(W, taken.rightCols(1));
   }
   return taken;
 }
@@ -68,8 +54,7 @@ Matrix longest_directions(Matrix W, const Matrix& Q, Index most) {
 }  // namespace
 
 Subspace::Subspace(const Factor& F, const Vector& p, const Matrix& Y, Indices held_out,
-                   bool centred, const Vector& values, Matrix vectors, double trace,
-                   double rounding)
+                   bool centred, const Moments& given, double trace, double rounding)
     : F_(F),
       held_out_(std::move(held_out)),
       centred_(centred),
@@ -77,27 +62,31 @@ Subspace::Subspace(const Factor& F, const Vector& p, const Matrix& Y, Indices he
       rounding_(rounding),
       S_(p.cwiseSqrt()),
       Y_(p.size() == Y.rows() ? Matrix(S_.asDiagonal() * Y) : Matrix()),
-      V_(std::move(vectors)),
-      moments_{values.cwiseMax(0), Matrix(values.size(), 0), Matrix()},
+      V_(given.vectors),
+      moments_{given.values.cwiseMax(0), Matrix(F.rank(), 0), Matrix()},
       Q_(p.size(), 0),
       G_(F.rows(), 0),
-      FSQ_(values.size(), 0),
+      FSQ_(F.rank(), 0),
       QY_(0, Y.cols()) {
   const Index m = F.rank(), k = Y.cols();
-  if (Y_.size() == 0 || m == 0 || values.size() != m || V_.rows() != m || V_.cols() != m ||
+  if (Y_.size() == 0 || m == 0 || given.values.size() != m || V_.rows() != m || V_.cols() != m ||
+      given.sums.cols() != k + 1 ||
       (held_out_.array() < 0 || held_out_.array() >= F.rows()).any()) {
     fail("the fold does not match the landmarks");
   }
-  Matrix weighted(p.size(), k + 1);
-  weighted << S_.asDiagonal() * Y_, p * double(centred);
-  const Matrix sums = V_.transpose() * F.transposed_times(weighted);
+  const Matrix sums = inner_products(V_, given.sums);
   cross_ = sums.leftCols(k);
-  means_ = sums.col(k);
+  means_ = sums.col(k) * double(centred);
 }
 
 Matrix Subspace::in_landmarks(const Matrix& weights) const {
   if (weights.rows() != moments_.size()) fail("the weights do not match the features");
-  return V_ * weights.topRows(V_.cols());
+  return product(V_, weights.topRows(V_.cols()));
+}
+
+void Subspace::keep_new(Matrix& W) const {
+  if (centred_) project_out(W, S_);
+  project_out(W, Q_);
 }
 
 std::vector<Matrix> Subspace::new_parts(const std::vector<Subspace*>& folds,
@@ -117,14 +106,10 @@ std::vector<Matrix> Subspace::new_parts(const std::vector<Subspace*>& folds,
     const Subspace& fold = *folds[f];
     const auto& [targets, features] = directions[f];
     Matrix& W = parts[f] = shared.of(values, f);
-    W.noalias() += fold.G_.topRows(W.rows()) * features.bottomRows(fold.corrections());
+    add_product(W, fold.G_.topRows(W.rows()), features.bottomRows(fold.corrections()));
     W = fold.S_.asDiagonal() * W;
-    W.noalias() += fold.Y_ * targets;
-    // Q and the constant leave their rounding behind after one pass, which may be all that is left.
-    for (int pass = 0; pass < 2; ++pass) {
-      if (fold.centred_) subtract_projection(W, fold.S_);
-      subtract_projection(W, fold.Q_);
-    }
+    add_product(W, fold.Y_, targets);
+    fold.keep_new(W);
   });
   return parts;
 }
@@ -144,7 +129,13 @@ bool Subspace::correct(const Operator& K, const std::vector<Subspace*>& folds,
       fail("K, the landmarks and the directions differ in size");
     }
     const Index room = (fold.S_.array() > 0).count() - fold.centred_ - fold.corrections();
-    parts[f] = longest_directions(std::move(parts[f]), fold.Q_, room);
+    // A far shorter column only repeats a longer one. One that a second pass shortens again was the
+    // rounding of a vector that Q holds.
+    constexpr double kDependent = 1e-6, kRounding = 0.5;
+    const double floor = kDependent * parts[f].colwise().norm().maxCoeff();
+    Matrix W = longest_directions(std::move(parts[f]), room, floor);
+    fold.keep_new(W);
+    parts[f] = longest_directions(std::move(W), room, kRounding);
   });
   const Shared shared(count, width);
   if (shared.columns() == 0) return false;
@@ -156,10 +147,10 @@ bool Subspace::correct(const Operator& K, const std::vector<Subspace*>& folds,
   shared.each([&](Index f) {
     Subspace& fold = *folds[f];
     shared.of(block, f) =
-        fold.append(parts[f], shared.of(ESQ, f), fold.V_.transpose() * shared.of(FSQ, f));
+        fold.append(parts[f], shared.of(ESQ, f), inner_products(fold.V_, shared.of(FSQ, f)));
   });
   Matrix FPG = F.transposed_times(block);
-  shared.each([&](Index f) { folds[f]->extend_moments(shared.of(FPG, f)); });
+  shared.each([&](Index f) { folds[f]->extend_moments(shared.of(block, f), shared.of(FPG, f)); });
   return true;
 }
 
@@ -168,10 +159,11 @@ void Subspace::inherit(Subspace& earlier) {
   if (corrections() > 0 || &earlier.F_ != &F_) fail("only a new fold can inherit corrections");
   if (earlier.corrections() == 0) return;
   const Matrix Q = std::move(earlier.Q_), FSQ = F_.transposed_times(S_.asDiagonal() * Q);
-  Matrix ESQ = std::exchange(earlier.G_, {}) * earlier.R_, added = FSQ;
+  Matrix ESQ = product(std::exchange(earlier.G_, {}), earlier.R_), added = FSQ;
   added.topRows(earlier.V_.rows()).setZero();
   ESQ -= F_.times(first_rows(F_.rows()), added);
-  extend_moments(F_.transposed_times(append(Q, std::move(ESQ), V_.transpose() * FSQ)));
+  const Matrix PG = append(Q, std::move(ESQ), inner_products(V_, FSQ));
+  extend_moments(PG, F_.transposed_times(PG));
 }
 
 // A Cholesky step for each direction. Returns P G for the new features.
@@ -179,14 +171,18 @@ Matrix Subspace::append(const Matrix& Q, Matrix ESQ, const Matrix& FSQ) {
   const Index n = S_.size(), first = corrections(), count = Q.cols();
   append_columns(Q_, Q);
   append_columns(FSQ_, FSQ);
-  append_rows(QY_, Q.transpose() * Y_);
+  append_rows(QY_, inner_products(Q, Y_));
+  const Matrix C = S_.asDiagonal() * Q, earlier = inner_products(G_.topRows(n), C);
+  add_product(ESQ, G_, -earlier);
   append_columns(G_, ESQ);
   R_.conservativeResizeLike(Matrix::Zero(first + count, first + count));
+  R_.topRightCorner(first, count) = earlier;
   for (Index j = first; j < first + count; ++j) {
-    const Vector c = S_.cwiseProduct(Q_.col(j));
+    const auto c = C.col(j - first);
     auto g = G_.col(j);
-    R_.col(j).head(j).noalias() = G_.topLeftCorner(n, j).transpose() * c;
-    g.noalias() -= G_.leftCols(j) * R_.col(j).head(j);
+    const Matrix recent = inner_products(G_.block(0, first, n, j - first), c);
+    add_product(g, G_.middleCols(first, j - first), -recent);
+    R_.col(j).segment(first, j - first) = recent;
     const double pivot = c.dot(g.head(n)), square = S_.cwiseProduct(g.head(n)).squaredNorm();
     defect_ = std::max(defect_, -pivot);
     // No feature of a semi-definite remainder is longer than its trace allows.
@@ -196,24 +192,21 @@ Matrix Subspace::append(const Matrix& Q, Matrix ESQ, const Matrix& FSQ) {
     sizes_.push_back(is_real ? square / pivot : std::sqrt(square));
   }
   Matrix PG = G_.topRightCorner(n, count);
-  const Vector p = S_.cwiseAbs2(), means = PG.transpose() * p * double(centred_);
+  const Vector p = S_.cwiseAbs2(), means = inner_products(PG, p) * double(centred_);
   means_.conservativeResize(means_.size() + count);
   means_.tail(count) = means;
   PG.rowwise() -= means.transpose();
-  append_rows(cross_, PG.transpose() * (S_.asDiagonal() * Y_));
+  append_rows(cross_, inner_products(S_.asDiagonal() * PG, Y_));
   return p.asDiagonal() * PG;
 }
 
-void Subspace::extend_moments(const Matrix& FPG) {
-  const Index n = S_.size(), count = FPG.cols(), s = corrections();
-  append_columns(moments_.border, V_.transpose() * FPG);
+void Subspace::extend_moments(const MatrixView& PG, const MatrixView& FPG) {
+  const Index count = PG.cols(), s = corrections();
+  append_columns(moments_.border, inner_products(V_, FPG));
+  const Matrix sums = inner_products(G_.topRows(S_.size()), PG);
   moments_.corner.conservativeResize(s, s);
-  for (Index j = s - count; j < s; ++j) {
-    const Vector Pg = S_.array().square() * (G_.col(j).head(n).array() - means_[V_.cols() + j]);
-    const Vector sums = G_.topLeftCorner(n, j + 1).transpose() * Pg;
-    moments_.corner.col(j).head(j + 1) = sums;
-    moments_.corner.row(j).head(j + 1) = sums.transpose();
-  }
+  moments_.corner.rightCols(count) = sums;
+  moments_.corner.bottomRows(count) = sums.transpose();
 }
 
 // The first direction is mostly noise, which meets little of the remainder but is mapped to its
@@ -235,22 +228,25 @@ Subspace::Top Subspace::top() const {
 Matrix Subspace::shared_with_directions(const Matrix& weights) const {
   Matrix upper = R_;
   for (Index j = 0; j < corrections(); ++j) upper(j, j) *= moments_.corner(j, j) > 0;
-  return FSQ_.transpose() * weights.topRows(V_.cols()) +
-         upper.transpose() * weights.bottomRows(corrections());
+  return inner_products(FSQ_, weights.topRows(V_.cols())) +
+         inner_products(upper, weights.bottomRows(corrections()));
 }
 
 Matrix Subspace::predictions(const Indices& rows, const Matrix& weights) const {
   Matrix values = F_.times(rows, in_landmarks(weights));
-  values.noalias() += Matrix(G_(rows, Eigen::all)) * weights.bottomRows(corrections());
-  return values.rowwise() - means_.transpose() * weights;
+  add_product(values, Matrix(G_(rows, Eigen::all)), weights.bottomRows(corrections()));
+  return values.rowwise() - inner_products(means_, weights).row(0);
 }
 
 // G = (K - F F') S Q R^-1, and F = K[:, pivots] L^-T with L = F[pivots].
 Matrix Subspace::coefficients(const Matrix& weights, const Indices& pivots) const {
-  const Matrix z = R_.triangularView<Eigen::Upper>().solve(weights.bottomRows(corrections()));
-  Matrix c = S_.asDiagonal() * (Q_ * z), rest = in_landmarks(weights) - V_ * (FSQ_ * z);
-  const Matrix L = F_.at(pivots);
-  L.transpose().triangularView<Eigen::Upper>().solveInPlace(rest);
+  if (weights.rows() != moments_.size()) fail("the weights do not match the features");
+  Matrix z = weights.bottomRows(corrections());
+  R_.triangularView<Eigen::Upper>().solveInPlace(z);
+  Matrix c = S_.asDiagonal() * product(Q_, z);
+  Matrix rest = product(V_, weights.topRows(V_.cols()) - product(FSQ_, z));
+  const Matrix U = F_.at(pivots).transpose();
+  U.triangularView<Eigen::Upper>().solveInPlace(rest);
   c(pivots, Eigen::all) += rest;
   return c;
 }

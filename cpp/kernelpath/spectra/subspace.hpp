@@ -26,10 +26,16 @@ class Subspace {
  public:
   using Indices = Factor::Indices;
 
-  // `values` and `vectors` decompose F's moments under p, and ascend. `trace` bounds the remainder.
-  // A direction in which the remainder is under `rounding` gives no feature. F is borrowed.
+  // Of F under p: the ascending eigenvalues and the vectors of F' P F, and F' P [Y 1].
+  struct Moments {
+    Vector values;
+    Matrix vectors, sums;
+  };
+
+  // `trace` bounds the remainder. A direction in which that is under `rounding` gives no feature.
+  // F is borrowed.
   Subspace(const Factor& F, const Vector& p, const Matrix& Y, Indices held_out, bool centred,
-           const Vector& values, Matrix vectors, double trace, double rounding);
+           const Moments& given, double trace, double rounding);
 
   // For each fold, the parts of its directions that are orthogonal to its Q. One pass over F serves
   // them all.
@@ -62,8 +68,10 @@ class Subspace {
 
   // Given E S Q for new directions Q, and F' S Q in the eigenbasis, appends their features.
   Matrix append(const Matrix& Q, Matrix ESQ, const Matrix& FSQ);
-  // Given F' P G for those features, extends the moments.
-  void extend_moments(const Matrix& FPG);
+  // Given P G and F' P G for those features, extends the moments.
+  void extend_moments(const MatrixView& PG, const MatrixView& FPG);
+
+  void keep_new(Matrix& W) const;  // the part that is orthogonal to Q
 
   Matrix in_landmarks(const Matrix& weights) const;  // F's share of the features' weights
   Matrix predictions(const Indices& rows, const Matrix& weights) const;

@@ -3,6 +3,7 @@
 #include "kernelpath/runtime/parallel.hpp"
 #include "kernelpath/runtime/tuning.hpp"
 #include "kernelpath/spectra/columns.hpp"
+#include "kernelpath/spectra/tall.hpp"
 
 namespace kernelpath {
 namespace {
@@ -57,28 +58,28 @@ SubspaceSpectrum::SubspaceSpectrum(std::shared_ptr<const Subspace> space, Factor
       Z_(W) {
   const Subspace& fold = *fold_;
   const Index r = W.cols();
-  const Vector b = W.transpose() * fold.cross_.col(target);
+  const Vector b = inner_products(W, fold.cross_.col(target));
   targets_.resize(r, 1);
   if (r > 0) {
-    const Matrix H = W.transpose() * fold.moments_.times(W);
+    const Matrix H = inner_products(W, fold.moments_.times(W));
     const auto [thetas, U] = decomposed(H);
     values_ = thetas.cwiseMax(0);
-    Z_ = W * U;
-    targets_ = U.transpose() * b;
+    Z_ = product(W, U);
+    targets_ = inner_products(U, b);
     if (const Index less = r - r / 4; r < W.rows()) {
       const auto [fewer, V] = decomposed(H.topLeftCorner(less, less));
-      const Vector shares = V.transpose() * b.head(less);
+      const Vector shares = inner_products(V, b.head(less));
       short_values_ = fewer.cwiseMax(0);
-      short_models_ = U.topRows(less).transpose() * Matrix(V * shares.asDiagonal());
+      short_models_ = inner_products(U.topRows(less), V * shares.asDiagonal());
     }
   }
   density_ = (values_.array() > 0).select(targets_.array().square() / values_.array(), 0);
-  if (fold.centred_) means_ = Z_.transpose() * fold.means_;
+  if (fold.centred_) means_ = inner_products(Z_, fold.means_);
 
   Matrix known(fold.corrections(), r + 1);
   known.col(0) = fold.QY_.col(target);
   known.rightCols(r) = fold.shared_with_directions(Z_);
-  fresh_ = -known.transpose() * known;
+  fresh_ = -inner_products(known, known);
   fresh_(0, 0) += variance_;
   fresh_.col(0).tail(r) += targets_;
   fresh_.row(0).tail(r) += targets_.transpose();
@@ -87,12 +88,12 @@ SubspaceSpectrum::SubspaceSpectrum(std::shared_ptr<const Subspace> space, Factor
 
 Matrix SubspaceSpectrum::coefficients(const MatrixView& X) const {
   require_coordinates(X);
-  return fold_->coefficients(Z_ * X, pivots_);
+  return fold_->coefficients(product(Z_, X), pivots_);
 }
 
 Matrix SubspaceSpectrum::predictions(const Factor::Indices& rows, const MatrixView& X) const {
   require_coordinates(X);
-  return fold_->predictions(rows, Z_ * X);
+  return fold_->predictions(rows, product(Z_, X));
 }
 
 Matrix SubspaceSpectrum::held_out(const MatrixView& X) const {
@@ -101,13 +102,13 @@ Matrix SubspaceSpectrum::held_out(const MatrixView& X) const {
     if (X.cols() < tuning::kGemmColumns) return predictions(fold_->held_out_, X);
     held_out_rows_ = fold_->predictions(fold_->held_out_, Z_);
   }
-  return times(held_out_rows_, X);
+  return product(held_out_rows_, X);
 }
 
 // |y - f|^2 = |y|^2 - sum b^2 g (2 - theta g)
 Matrix SubspaceSpectrum::training_error(const Vector& theta, const Matrix& g) const {
   const Matrix shares = g.array() * (2 - (theta.asDiagonal() * g).array());
-  const Matrix errors = variance_ - (shares.transpose() * targets_.cwiseAbs2()).array();
+  const Matrix errors = variance_ - inner_products(shares, targets_.cwiseAbs2()).array();
   return (errors.array() < 0).select(0, errors);  // a NaN stays, to show divergence
 }
 
@@ -143,7 +144,7 @@ Matrix SubspaceSpectrum::needs_at(const Vector& theta, const Vector& g, const Ve
 double SubspaceSpectrum::basis_error_at(const Vector& g, const Vector& g_at_x) const {
   if (short_values_.size() == 0) return 0;
   const Vector change =
-      g.cwiseProduct(targets_.col(0)) - short_models_ * g_at_x.head(short_values_.size());
+      g.cwiseProduct(targets_.col(0)) - product(short_models_, g_at_x.head(short_values_.size()));
   return std::sqrt(change.cwiseAbs2().dot(values_));
 }
 
@@ -179,14 +180,15 @@ Vector SubspaceSpectrum::basis_error(const Filter& filter, const Vector& positio
 std::pair<double, Matrix> SubspaceSpectrum::greatest(const Matrix& needs, Index count) const {
   if (needs.rows() != fresh_.rows()) fail("the needs do not match the spectrum");
   if (needs.cols() == 0) return {0, needs};
-  const Matrix pulled = fresh_ * needs;
+  const Matrix pulled = product(fresh_, needs);
   Vector left = needs.cwiseProduct(pulled).colwise().sum().cwiseAbs();
   const double length = std::sqrt(left.maxCoeff());
   Matrix L(needs.cols(), count);
   std::vector<Index> taken;
   for (Index c = 0; std::ssize(taken) < count && left.maxCoeff(&c) > 0; left[c] = 0) {
     const Index j = std::ssize(taken);
-    L.col(j) = needs.transpose() * pulled.col(c) - L.leftCols(j) * L.row(c).head(j).transpose();
+    L.col(j) =
+        inner_products(needs, pulled.col(c)) - product(L.leftCols(j), L.row(c).head(j).transpose());
     L.col(j) /= std::sqrt(left[c]);
     left -= L.col(j).cwiseAbs2();
     taken.push_back(c);
@@ -198,7 +200,7 @@ Directions SubspaceSpectrum::directions(const Matrix& needs) const {
   if (needs.rows() != fresh_.rows()) fail("the needs do not match the spectrum");
   Matrix targets = Matrix::Zero(fold_->Y_.cols(), needs.cols());
   targets.row(target_) = needs.row(0);
-  return {targets, Z_ * needs.bottomRows(values_.size())};
+  return {targets, product(Z_, needs.bottomRows(values_.size()))};
 }
 
 }  // namespace kernelpath

@@ -63,21 +63,24 @@ class SubspaceRun:
         self.rank, self.products_on_rank = self._factor.rank, 0
         earlier, folds = self.folds, list(self.folds or range(len(self.problem.folds)))
         self.folds, self._tops, self._spectra = {}, {}, {}
-        decomposed = self.K.decomposed(list(self._moments(folds)))
-        for f in folds:
+        weighted = [self.problem.folds[f].p[:, None] * self._targets(f) for f in folds]
+        ends = np.cumsum([columns.shape[1] for columns in weighted])[:-1]
+        sums = np.split(self._factor.transposed_times(np.hstack(weighted)), ends, axis=1)
+        decomposed = self.K.decomposed(list(self._moments(folds, sums)))
+        for f, own in zip(folds, sums, strict=True):
             self.values, vectors = decomposed.pop(0)
-            self.folds[f] = self._subspace(f, self.values, vectors)
+            self.folds[f] = self._subspace(f, self.values, vectors, own)
             if f in earlier:
                 self.folds[f].inherit(earlier.pop(f))
 
-    def _moments(self, folds: list[int]) -> Iterator[Floats]:
+    def _moments(self, folds: list[int], first_moments: list[Floats]) -> Iterator[Floats]:
         """Of F's columns, on each fold's training rows. A group of rows is summed once."""
         problem, weights = self.problem, self.problem.folds[-1].p
         trained = [
             replace(fold, held_out=fold.held_out[:0], counts=fold.training_counts)
             for fold in (problem.folds[f] for f in folds)
         ]
-        order = iter(trained)
+        order = zip(trained, first_moments, strict=True)
         for grouping in groupings(trained, problem.n):
             sums = np.zeros((grouping.count, self.rank**2))
             for group in np.flatnonzero(grouping.training.any(axis=0)):
@@ -85,25 +88,38 @@ class SubspaceRun:
                 sums[group] = self._factor.moments(rows, weights[rows]).ravel("F")
             if not np.isfinite(sums).all():
                 raise ValueError("the kernel's values are too large to square: scale X down")
-            for counts, fold in zip(grouping.training, order, strict=False):
+            for counts, (fold, first) in zip(grouping.training, order, strict=False):
                 shares = counts * (problem.folds[-1].total_weight / fold.total_weight)
                 moments = (shares @ sums).reshape(self.rank, self.rank)
                 if problem.is_free:
-                    means = self._factor.transposed_times(fold.p[:, None])
-                    moments -= means * means.T
+                    moments -= np.outer(first[:, -1], first[:, -1])
                 yield moments
 
-    def _subspace(self, f: int, values: Floats, vectors: Floats) -> _core.Subspace:
-        problem, fold = self.problem, self.problem.folds[f]
-        p, Y = fold.p, problem.centred(f)
-        if f == problem.kept:  # under p, each probe has length 1
-            probes = self._probes / np.sqrt(np.where(p > 0, p, 1) * np.count_nonzero(p))[:, None]
-            Y = np.hstack([Y, probes - problem.is_free * (p @ probes)])
+    def _targets(self, f: int) -> Floats:
+        """A fold's targets, its probes, and a column of ones."""
+        problem, p = self.problem, self.problem.folds[f].p
+        probes = self._probes[:, : None if f == problem.kept else 0]
+        probes = probes / np.sqrt(np.where(p > 0, p, 1) * np.count_nonzero(p))[:, None]  # length 1
+        probes -= problem.is_free * (p @ probes)
+        return np.hstack([problem.centred(f), probes, np.ones((problem.n, 1))])
+
+    def _subspace(self, f: int, *moments: Floats) -> _core.Subspace:
+        problem, fold, (values, vectors, sums) = self.problem, self.problem.folds[f], moments
+        p, Y = fold.p, self._targets(f)[:, :-1]
         # The entries' errors are independent, so as a matrix they shrink with the rows.
         rounding = self._epsilon * float(np.hypot.reduce(p * self._diagonal))
         trace = float(p @ abs(self._landmarks.unexplained))
         return _core.Subspace(
-            self._factor, p, Y, fold.held_out, problem.is_free, values, vectors, trace, rounding
+            self._factor,
+            p,
+            Y,
+            fold.held_out,
+            problem.is_free,
+            values,
+            vectors,
+            sums,
+            trace,
+            rounding,
         )
 
     def release(self, folds: Sequence[int]) -> None:
