@@ -76,7 +76,8 @@ def test_gcv_warns_where_its_cap_on_the_degrees_of_freedom_binds():
 
 
 def test_gcv_ends_soon_after_its_minimum():
-    X, y = regression_problem(2500, d=5)
-    model = kp.KernelRegressor(n_iter="gcv", solver="krylov", gamma=0.1).fit(X, y)
+    X, y = regression_problem(2100, d=10)
+    y += 0.5 * np.cos(np.arange(len(y)))
+    model = kp.KernelRegressor(n_iter="gcv", solver="krylov").fit(X, y)
     assert model.path_.stop_reason == "minimum"
     assert model.n_products_ < 50

@@ -146,11 +146,11 @@ RITZ_BYTES = 56
 EXPLAINED = {True: 1e-5, False: 1e-12}
 # The first landmarks cost as much as this many products: on real data, half or twice as many took
 # longer in all. Past the most, their decompositions would take minutes.
-FIRST_LANDMARKS_COST, LEAST_LANDMARKS, MOST_LANDMARKS = 5, 64, 8000
+FIRST_LANDMARKS_COST, LEAST_LANDMARKS, MOST_LANDMARKS = 3, 64, 8000
 # This many times the landmarks saved about this share of the products on rough and smooth kernels.
 LANDMARKS_GROWTH, GROWTH_SAVES = 1.7, 0.4
-# The kept model's limit, and a choice that moves outwards, ask this many times more later on.
-LATER_EXCESS = 5
+# The kept model's limit asks this many times more than the search's.
+LATER_EXCESS = 3
 # The columns of a product, for all the folds. Up to here they cost about as much as the entries.
 CORRECTION_COLUMNS = 12
 # Products between looks at the path: this share of those so far, and at least this many.
