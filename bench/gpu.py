@@ -107,7 +107,7 @@ def products(runner: Runner, options: Namespace) -> None:
     n = options.n or ROWS
     with Table(
         "Products",
-        f"K V at n = {n:,} on {_card()}. Times are in ms, and errors are relative.",
+        f"K V at n = {n:,} on {card()}. Times are in ms, and errors are relative.",
         *("d", "columns", "precision", "kernelpath", "PyTorch", "its best block"),
         *("without symmetry", "times faster", "target", "our error", "its error"),
     ) as table:
@@ -124,7 +124,7 @@ def products(runner: Runner, options: Namespace) -> None:
             )
 
 
-def _card() -> str:
+def card() -> str:
     command = ["nvidia-smi", "--query-gpu=name", "--format=csv,noheader"]
     try:
         return subprocess.check_output(command, text=True).splitlines()[0]

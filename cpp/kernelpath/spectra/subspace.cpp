@@ -192,6 +192,9 @@ Matrix Subspace::append(const Matrix& Q, Matrix ESQ, const Matrix& FSQ) {
     sizes_.push_back(is_real ? square / pivot : std::sqrt(square));
   }
   Matrix PG = G_.topRightCorner(n, count);
+  GSQ_.conservativeResize(first + count, first + count);
+  GSQ_.topRightCorner(first, count) = earlier;
+  GSQ_.bottomRows(count) = inner_products(Q_, S_.asDiagonal() * PG).transpose();
   const Vector p = S_.cwiseAbs2(), means = inner_products(PG, p) * double(centred_);
   means_.conservativeResize(means_.size() + count);
   means_.tail(count) = means;
@@ -226,10 +229,8 @@ Subspace::Top Subspace::top() const {
 }
 
 Matrix Subspace::shared_with_directions(const Matrix& weights) const {
-  Matrix upper = R_;
-  for (Index j = 0; j < corrections(); ++j) upper(j, j) *= moments_.corner(j, j) > 0;
   return inner_products(FSQ_, weights.topRows(V_.cols())) +
-         inner_products(upper, weights.bottomRows(corrections()));
+         inner_products(GSQ_, weights.bottomRows(corrections()));
 }
 
 Matrix Subspace::predictions(const Indices& rows, const Matrix& weights) const {

@@ -88,6 +88,7 @@ class Subspace {
   Matrix cross_;  // [F G]' P Y
   Vector means_;  // [F G]' p if centred, and otherwise zero
   Matrix Q_, G_, R_, FSQ_, QY_;
+  Matrix GSQ_;  // R but for the products' rounding, which the lengths of new parts cannot afford
   std::vector<double> sizes_;  // of the remainder, as each direction saw it
   double defect_ = 0;
 };

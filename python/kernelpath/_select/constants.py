@@ -158,8 +158,9 @@ CORRECTIONS_GROWTH, LEAST_CORRECTIONS = 0.5, 3
 # The span past the lowest row that corrections first serve, at this share of the judge's limits.
 # The landmarks' bias raises a row's error to first order, and this share keeps that under 0.5%.
 FIRST_AIMED_SPAN, FIRST_AIMED_SHARE = 3, 0.4
-# While the judge is not content, the span doubles and the share falls by this, down to the least.
-AIMED_SHARE_STEP, LEAST_AIMED_SHARE = 0.8, 0.01
+# While the judge is not content, the span doubles and the share falls by this, down to the least,
+# at which every row of the span may be chosen.
+AIMED_SHARE_STEP, LEAST_AIMED_SHARE = 0.8, 0.25
 # The limit past the lowest row, where VISIBLE would leave a flat curve in doubt. A row within the
 # second share of its limit is left alone.
 AIMED_TREND, WORTH_AIMING = 0.4, 0.3

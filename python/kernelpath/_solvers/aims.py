@@ -1,6 +1,6 @@
 """The rows of a path that the next corrections serve, and how accurate each must become."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -28,7 +28,8 @@ class Window:
     share: float = constants.FIRST_AIMED_SHARE
 
     def widened(self) -> "Window":
-        return replace(self, span=2 * self.span, share=constants.AIMED_SHARE_STEP * self.share)
+        share = max(constants.AIMED_SHARE_STEP * self.share, constants.LEAST_AIMED_SHARE)
+        return Window(2 * self.span, share)
 
     def horizon(self, judge: Judge, choice: Choice) -> float:
         return float(max(self.span * _hoped_times(judge, choice).max(), judge.accuracy.least_time))

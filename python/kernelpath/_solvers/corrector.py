@@ -108,10 +108,13 @@ class Corrector:
         time = max(kind.values(np.zeros(1), at).max() for kind, at in filters)
         condition = time * max(fold.remainder for fold in run.folds.values())
         # Conjugate gradients gain e^4 in about sqrt(condition) products. Far from its limit the
-        # choice may yet move, so the products that these landmarks have taken count as still to come.
+        # choice may yet move, so the products that these landmarks have taken count as still to
+        # come.
         left = condition**0.5 * np.log(constants.LATER_EXCESS * max(excess, 1)) / 4
         left += run.products_on_rank * (excess > constants.LATER_EXCESS)
-        repays = run.costs.repays_growth(run.rank, len(run.folds), run.folds[kept].corrections, left)
+        repays = run.costs.repays_growth(
+            run.rank, len(run.folds), run.folds[kept].corrections, left
+        )
         if repays:
             run.grow(round(constants.LANDMARKS_GROWTH * run.rank))
         return repays

@@ -175,13 +175,13 @@ class SubspaceSolver(SpectralSolver):
             return True
 
         horizon = self._window.horizon(judge, choice)
+        self.require_range(horizon)
         if corrector.reach < min(horizon, self.furthest):
             self._extend(constants.REACH_STEP * horizon)
         elif not corrector.improve(
             self._window.aims(judge, choice, self._run.costs.probes), self._measured
         ):
-            self.require_range(horizon)
-            if horizon > self.furthest and self._window.share < constants.LEAST_AIMED_SHARE:
+            if horizon > self.furthest and self._window.share == constants.LEAST_AIMED_SHARE:
                 raise CannotServe
             self._window = self._window.widened()
             return True
