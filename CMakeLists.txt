@@ -49,8 +49,6 @@ file(GLOB binding_sources CONFIGURE_DEPENDS cpp/bindings/*.cpp)
 # The solvers instantiate the same Eigen templates, so compiling them as one unit halves the time.
 file(GLOB solver_sources cpp/kernelpath/solvers/*.cpp cpp/kernelpath/spectra/*.cpp)
 set_source_files_properties(${solver_sources} PROPERTIES UNITY_GROUP solvers)
-file(GLOB subspace_sources cpp/kernelpath/spectra/subspace*.cpp cpp/kernelpath/spectra/bordered.cpp cpp/kernelpath/spectra/factor.cpp cpp/kernelpath/spectra/landmarks.cpp cpp/kernelpath/spectra/tall.cpp)
-set_source_files_properties(${subspace_sources} PROPERTIES UNITY_GROUP subspace)
 
 foreach(set IN LISTS KERNELPATH_SETS)
   set(core core_${set})

@@ -70,7 +70,8 @@ def test_every_method_is_searched(method, backend):
 @pytest.mark.parametrize("intercept", [False, True, "free"])
 @pytest.mark.parametrize("kernel", ["rbf", "matern12", "poly"])
 def test_kernels_weights_and_intercepts(kernel, intercept, backend):
-    check_search(X, y + 2, WEIGHTS, kernel=kernel, fit_intercept=intercept, backend=backend)
+    options = {"kernel": kernel, "gamma": 0.02, "fit_intercept": intercept}
+    check_search(X, y + 2, WEIGHTS, backend=backend, **options)
 
 
 def test_each_target_has_its_own_choice(backend):

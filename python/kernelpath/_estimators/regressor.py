@@ -63,11 +63,12 @@ class KernelRegressor(MultiOutputMixin, RegressorMixin, KernelModel):
         of the loss, one target at a time. A candidate outside the score's domain loses.
     noise_std, rkhs_norm : float
         The noise level (estimated if None) and the target's norm, for the last two rules.
-    solver : "auto", "dense", "krylov" or "direct"
-        Whether each fold's matrix is decomposed, the methods are replayed on a Lanczos basis, or
-        the recursion runs on K. A candidate is the same on each. "auto" picks by their cost.
+    solver : "auto", "dense", "subspace", "krylov" or "direct"
+        Whether each fold's matrix is decomposed, is approximated from landmarks and corrected, the
+        methods are replayed on a Lanczos basis, or the recursion runs on K. A candidate is the same
+        on each. "auto" picks by their cost.
     tol : float, optional
-        The replay's allowed error in the predictions, as a share of the spread of y. None means
+        The solver's allowed error in the predictions, as a share of the spread of y. None means
         1e-8 (1e-5 in float32); in a search over more than 2,000 rows, 2% of the validation RMSE.
     max_products : int, optional
         A limit on the Gram products. None means 5,000 for a search, and no limit otherwise.
