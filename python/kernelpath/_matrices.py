@@ -5,6 +5,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cache
+from threading import Lock
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,8 @@ from ._typing import Floats, Indices, Points
 # In right-hand sides: about 40 features.
 _CHEAP_ENTRY = 25
 
-_blas = cache(ThreadpoolController)
+# BLAS has one limit for the whole process, so fits on several threads take turns to change it.
+_blas, _blas_turn = cache(ThreadpoolController), Lock()
 
 
 class KernelMatrix(ABC):
@@ -105,6 +107,7 @@ class ExactMatrix(KernelMatrix):
         """LAPACK's threads gain little on one such matrix, so each takes a matrix of its own."""
         threads = min(_core.max_threads(), len(moments))
         with (
+            _blas_turn,
             _blas().limit(limits=max(_core.max_threads() // threads, 1), user_api="blas"),
             ThreadPoolExecutor(threads) as pool,
         ):

@@ -487,3 +487,14 @@ def test_a_sketch_survives_a_killed_worker(client):
     with pytest.raises(cluster._WorkerLost):  # it may also die just before something is sent to it
         cluster.Job(client, {}).send(y, victims[0])
     assert_same_model(model, local, X)
+
+
+def test_the_subspace_solver_shares_its_products(client):
+    X, y = regression_problem(2100, d=6)
+    shared, local = (
+        kp.KernelRegressor(solver="subspace", backend=backend).fit(X, y)
+        for backend in ("dask", "cpu")
+    )
+    assert (shared.solver_, shared.method_) == ("subspace", local.method_)
+    assert_close(shared.predict(X), local.predict(X), 1e-2)
+    assert_released(client)

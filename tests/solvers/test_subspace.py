@@ -1,5 +1,8 @@
 """solver="subspace" through the estimators, against the dense solver."""
 
+import gc
+import weakref
+
 import numpy as np
 import pytest
 from scipy import sparse
@@ -226,6 +229,21 @@ def test_max_products_ends_it_with_a_warning(most):
 def test_a_constant_target_is_its_intercept(backend):
     model = kp.KernelRegressor(solver="subspace", backend=backend).fit(X, np.full(ROWS, 3.0))
     assert (model.predict(NEW) == 3).all()
+
+
+def test_the_factor_is_freed_when_the_fit_ends(monkeypatch):
+    runs, start = [], subspace_run.SubspaceRun.__init__
+    monkeypatch.setattr(
+        subspace_run.SubspaceRun,
+        "__init__",
+        lambda run, *given: runs.append(weakref.ref(run)) or start(run, *given),
+    )
+    gc.disable()
+    try:
+        kp.KernelRegressor(solver="subspace").fit(X, y)
+        assert [run() for run in runs] == [None]
+    finally:
+        gc.enable()
 
 
 def test_a_seed_gives_one_model():

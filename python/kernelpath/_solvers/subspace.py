@@ -1,6 +1,8 @@
 """solver="subspace": every method is evaluated on landmarks, which each fold then corrects."""
 
+import weakref
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -62,7 +64,9 @@ class SubspaceSolver(SpectralSolver):
 
         self._run = run = SubspaceRun(problem, self.products_matrix(), _probes(rule))
         top_error = np.clip(tol or 1, constants.TIGHT_TOLERANCE[False], constants.TOP_ERROR)
-        self._corrector = Corrector(run, self.filter, float(top_error))
+        # A cycle would keep the factor, which is most of the fit's memory, until it was collected.
+        filter_on = partial(SubspaceSolver.filter, weakref.proxy(self))
+        self._corrector = Corrector(run, filter_on, float(top_error))
         self._make_grid()
         if rule.searches:
             self.require_range(np.inf if self._falls_fast else 0)
