@@ -142,6 +142,16 @@ def test_a_given_alpha_is_kernel_ridge(dtype, tolerance, backend):
     assert (model.dual_coef_[WEIGHTS == 0] == 0).all()
 
 
+def test_a_tiny_alpha_keeps_its_tolerance(monkeypatch):
+    monkeypatch.undo()
+    rows, targets = regression_problem(1200, d=4)
+    ours, exact = (
+        kp.KernelRegressor(solver=solver, alpha=1e-6, gamma=0.25).fit(rows, targets)
+        for solver in ("subspace", "dense")
+    )
+    assert rms(ours.predict(rows) - exact.predict(rows)) < 1e-8 * targets.std()
+
+
 @pytest.mark.parametrize("method", METHODS, ids=str)
 def test_a_given_iterate_is_the_references(method, backend):
     options = {"solver": "subspace", "fit_intercept": False, "tol": 1e-5, "backend": backend}

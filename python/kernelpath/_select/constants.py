@@ -149,6 +149,8 @@ EXPLAINED = {True: 1e-5, False: 1e-12}
 FIRST_LANDMARKS_COST, LEAST_LANDMARKS, MOST_LANDMARKS = 3, 64, 8000
 # This many times the landmarks saved about this share of the products on rough and smooth kernels.
 LANDMARKS_GROWTH, GROWTH_SAVES = 1.7, 0.4
+# Far more products than Lanczos usually takes are not believed until they have been spent.
+MOST_FORESEEN = 100
 # The kept model's limit asks this many times more than the search's.
 LATER_EXCESS = 3
 # The columns of a product, for all the folds. Up to here they cost about as much as the entries.
@@ -182,8 +184,9 @@ OWN_DEFECT = 30
 LEAST_SEARCH_TOLERANCE = 1e-5
 # The vectors of n that a product takes for each column, and the m x m matrices for each fold.
 PRODUCT_VECTORS, LANDMARK_SQUARES = 8, 3
-# A sample of this many rows shows a model's rounding to about 5%.
-CONFIRMED_ROWS = 1024
+# A sample of this many rows shows a model's rounding to about 5%. A given model may have this many
+# times the rounding that the exact coefficients would meet.
+CONFIRMED_ROWS, CONFIRMED_ROUNDING = 1024, 4
 # In float32, rows this many of the kernel's widths from their median move by 1e-5 of a width. The
 # median is of a sample. Past the last size, or under its reciprocal, squares leave float32.
 SINGLE_WIDTHS, CENTRE_ROWS, SINGLE_SIZE = 200, 1000, 1e12

@@ -87,9 +87,11 @@ class Judge:
         return self.accuracy.limit(self.path, share, self._statistical)
 
     def kept_limit(self, searches: bool) -> Floats:
-        """A given model has only its tolerance."""
-        statistical = self._statistical if searches else np.array(np.inf)
-        return self.accuracy.limit(self.path, constants.KEPT, statistical)
+        """What to aim at. For a given model that is the tolerance, with no slack for rounding."""
+        if searches:
+            return self.limit(constants.KEPT)
+        squares = np.square((self.accuracy.tol or 0) * self.path.problem.spread) + 1e-300
+        return np.asarray(np.sqrt(self.path.pooled(squares + 0 * self.path.solver_error)))
 
     def within(self, share: float) -> Mask:
         return self.accuracy.within(self.path, share, self._statistical)

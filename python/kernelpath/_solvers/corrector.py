@@ -102,7 +102,7 @@ class Corrector:
     def _grow(self, aims: Aims, excess: float) -> bool:
         """Add landmarks, if they cost less than the products that they would save."""
         run, kept = self._run, self._run.problem.kept
-        if not (aims and run.can_grow and run.products):
+        if not (aims and run.can_grow and run.products_on_rank):
             return False
         filters = (self._filter_on(kept, method, values) for method, (values, _) in aims.items())
         time = max(kind.values(np.zeros(1), at).max() for kind, at in filters)
@@ -111,6 +111,7 @@ class Corrector:
         # choice may yet move, so the products that these landmarks have taken count as still to
         # come.
         left = condition**0.5 * np.log(constants.LATER_EXCESS * max(excess, 1)) / 4
+        left = min(left, constants.MOST_FORESEEN)
         left += run.products_on_rank * (excess > constants.LATER_EXCESS)
         repays = run.costs.repays_growth(
             run.rank, len(run.folds), run.folds[kept].corrections, left

@@ -213,12 +213,13 @@ class SubspaceSolver(SpectralSolver):
         path, problem, limit = choice.path, self.problem, self._corrector.limit
         if not self._rule.searches:
             self.fill(np.arange(len(path)), [problem.kept])
+            np.minimum(path.solver_error, path.kept_error, out=path.solver_error)
         for method, rows in path.curves.items() if self._rule.searches else ():
             evaluated = self.evaluate(problem.kept, method, path.value[rows])
             path.training_error[rows] = joined(evaluated, "training_error")
         problem.budget.spend(0 if self._run.products else 1)  # the landmarks alone count as one
         result = replace(super().result(choice), limit=limit, tol=self.accuracy.tol)
-        if self._rule.searches and self._run.K.single_precision and not limit:
+        if not limit and (self._run.K.single_precision or not self._rule.searches):
             self._confirm(choice, result)
         return result
 
@@ -230,19 +231,23 @@ class SubspaceSolver(SpectralSolver):
 
     def _confirm(self, choice: Choice, result: Result) -> None:
         """On a sample of rows, the problem's own K must turn the coefficients into the predictions
-        that were judged. That shows float32's rounding, which the estimates do not.
+        that were judged. That shows their rounding, which the estimates leave out.
         """
         problem, path, K = self.problem, choice.path, self.problem.K
         assert isinstance(K, ExactMatrix)
         places = (np.arange(constants.CONFIRMED_ROWS) + 0.5) / constants.CONFIRMED_ROWS
         drawn = np.searchsorted(np.cumsum(self.folds[-1].p), places)
         self._confirmed, counts = np.unique(drawn, return_counts=True)
-        (coefficients,), (intercepts,) = result.models
-        (judged,) = self.models(problem.kept, path, choice.rows, "confirmed")
+        coefficients, intercepts = (models[-1] for models in result.models)
+        (judged,) = self.models(problem.kept, path, choice.rows[-1:], "confirmed")
         misses = K.rows_times(self._confirmed, coefficients) + intercepts - judged
         errors = np.sqrt(path.pooled(counts @ np.square(misses) / counts.sum()))
+        limits = self.judge(path).kept_limit(self._rule.searches)
+        if not self._rule.searches:  # the exact coefficients are about time x the residuals
+            sizes = path.time[:, None] * np.sqrt(path.pooled(path.training_error))
+            limits = limits + constants.CONFIRMED_ROUNDING * self._run.rounding(-1) * sizes
         scores = np.arange(len(errors))
-        if (errors > self.judge(path).limit(constants.KEPT)[choice.best[scores], scores]).any():
+        if (errors > limits[choice.best[scores], scores]).any():
             raise CannotServe
 
 

@@ -103,24 +103,15 @@ class SubspaceRun:
         probes -= problem.is_free * (p @ probes)
         return np.hstack([problem.centred(f), probes, np.ones((problem.n, 1))])
 
-    def _subspace(self, f: int, *moments: Floats) -> _core.Subspace:
-        problem, fold, (values, vectors, sums) = self.problem, self.problem.folds[f], moments
-        p, Y = fold.p, self._targets(f)[:, :-1]
-        # The entries' errors are independent, so as a matrix they shrink with the rows.
-        rounding = self._epsilon * float(np.hypot.reduce(p * self._diagonal))
-        trace = float(p @ abs(self._landmarks.unexplained))
-        return _core.Subspace(
-            self._factor,
-            p,
-            Y,
-            fold.held_out,
-            problem.is_free,
-            values,
-            vectors,
-            sums,
-            trace,
-            rounding,
-        )
+    def rounding(self, f: int) -> float:
+        """Of a fold's operator. The entries' errors are independent, so it shrinks with the rows."""
+        return self._epsilon * float(np.hypot.reduce(self.problem.folds[f].p * self._diagonal))
+
+    def _subspace(self, f: int, values: Floats, vectors: Floats, sums: Floats) -> _core.Subspace:
+        fold = self.problem.folds[f]
+        rows = fold.p, self._targets(f)[:, :-1], fold.held_out, self.problem.is_free
+        trace = float(fold.p @ abs(self._landmarks.unexplained))
+        return _core.Subspace(self._factor, *rows, values, vectors, sums, trace, self.rounding(f))
 
     def release(self, folds: Sequence[int]) -> None:
         """Free these folds' memory, and leave them out from now on."""
