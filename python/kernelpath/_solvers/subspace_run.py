@@ -104,7 +104,7 @@ class SubspaceRun:
         return np.hstack([problem.centred(f), probes, np.ones((problem.n, 1))])
 
     def rounding(self, f: int) -> float:
-        """Of a fold's operator. The entries' errors are independent, so it shrinks with the rows."""
+        """Of a fold's operator. Entries' errors are independent, so it shrinks with the rows."""
         return self._epsilon * float(np.hypot.reduce(self.problem.folds[f].p * self._diagonal))
 
     def _subspace(self, f: int, values: Floats, vectors: Floats, sums: Floats) -> _core.Subspace:
