@@ -144,10 +144,10 @@ RITZ_BYTES = 56
 # A row is no landmark once all but this share of K_ii is explained, by whether K is float32. Its
 # column of the factor is then still a hundred times its rounding.
 EXPLAINED = {True: 1e-5, False: 1e-12}
-# The first landmarks cost as much as this many products: on real data, half or twice as many took
-# longer in all. Past the most, their decompositions would take minutes.
+# The first landmarks cost as much as this many products, which is little for an easy fit, and a
+# hard one adds more. Past the most, their decompositions would take minutes.
 FIRST_LANDMARKS_COST, LEAST_LANDMARKS, MOST_LANDMARKS = 3, 64, 8000
-# This many times the landmarks saved about this share of the products on rough and smooth kernels.
+# This many times the landmarks is taken to save this share of the products. RBF fits saved half.
 LANDMARKS_GROWTH, GROWTH_SAVES = 1.7, 0.4
 # Far more products than Lanczos usually takes are not believed until they have been spent.
 MOST_FORESEEN = 100
@@ -158,7 +158,7 @@ CORRECTION_COLUMNS = 12
 # Products between looks at the path: this share of those so far, and at least this many.
 CORRECTIONS_GROWTH, LEAST_CORRECTIONS = 0.5, 3
 # The span past the lowest row that corrections first serve, at this share of the judge's limits.
-# The landmarks' bias raises a row's error to first order, and this share keeps that under 0.5%.
+# The landmarks' bias raises a row's error to first order, by under 1% at this share on real data.
 FIRST_AIMED_SPAN, FIRST_AIMED_SHARE = 3, 0.4
 # While the judge is not content, the span doubles and the share falls by this, down to the least,
 # at which every row of the span may be chosen.

@@ -53,9 +53,10 @@ class Corrector:
 
         The lengths are measured on the rows, since the spectra's own lose half of their digits.
         """
-        run, is_one_ridge = self._run, [len(at) for m, (at, _) in aims.items() if m.is_ridge] == [1]
+        run = self._run
         # All that one ridge model needs is its residual.
-        width = 1 if is_one_ridge and len(aims) == 1 else run.costs.width(len(run.folds))
+        is_one_ridge = [(m.is_ridge, len(at)) for m, (at, _) in aims.items()] == [(True, 1)]
+        width = 1 if is_one_ridge else run.costs.width(len(run.folds))
         while True:
             while self._deepen(aims, list(run.folds)):
                 pass

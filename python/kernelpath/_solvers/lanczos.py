@@ -202,11 +202,10 @@ class LanczosSolver(SpectralSolver):
         path, kept = choice.path, self.problem.kept
         if not self._rule.searches:
             self.fill(np.arange(len(path)), [kept])
-        for method, rows in path.curves.items() if self._rule.searches else ():
-            evaluated = self.evaluate(kept, method, path.value[rows])
-            path.training_error[rows] = joined(evaluated, "training_error")
-            if self.problem.judged in ([], [kept]):
-                path.solver_error[rows] = joined(evaluated, "solver_error")
+        elif self.problem.judged in ([], [kept]):
+            self.fill_kept(path, "training_error", "solver_error")
+        else:
+            self.fill_kept(path, "training_error")
         return replace(super().result(choice), limit=self._run.limit, tol=self.accuracy.tol)
 
 

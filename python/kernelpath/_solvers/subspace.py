@@ -23,7 +23,7 @@ from .aims import Window, aims_of, leaders
 from .corrector import Corrector
 from .lanczos import LanczosSolver
 from .landmark_costs import LandmarkCosts
-from .spectral import SpectralSolver, joined
+from .spectral import SpectralSolver
 from .subspace_run import SubspaceRun
 
 
@@ -127,10 +127,8 @@ class SubspaceSolver(SpectralSolver):
         grid, self._watched, settled = self.grid, methods, self._known.copy()
         if settled.any():
             settled[settled] = self.judge(grid[settled]).within(constants.SETTLED).all(axis=1)
-        wanted, in_reach = (
-            np.zeros(len(grid), bool),
-            grid.time <= self._corrector.reach * (1 + 1e-9),
-        )
+        wanted = np.zeros(len(grid), bool)
+        in_reach = grid.time <= self._corrector.reach * (1 + 1e-9)
         for own in (grid.curves[method] for method in methods):
             wanted[own[: max(int(in_reach[own].sum()), 1)]] = True
         rows = np.flatnonzero(wanted & ~settled)
@@ -214,9 +212,8 @@ class SubspaceSolver(SpectralSolver):
         if not self._rule.searches:
             self.fill(np.arange(len(path)), [problem.kept])
             np.minimum(path.solver_error, path.kept_error, out=path.solver_error)
-        for method, rows in path.curves.items() if self._rule.searches else ():
-            evaluated = self.evaluate(problem.kept, method, path.value[rows])
-            path.training_error[rows] = joined(evaluated, "training_error")
+        else:
+            self.fill_kept(path, "training_error")
         problem.budget.spend(0 if self._run.products else 1)  # the landmarks alone count as one
         result = replace(super().result(choice), limit=limit, tol=self.accuracy.tol)
         if not limit and (self._run.K.single_precision or not self._rule.searches):
