@@ -4,7 +4,7 @@
 #include <span>
 
 #include "bindings.hpp"
-#include "kernelpath/spectra/columns.hpp"
+#include "kernelpath/algebra/tall.hpp"
 #include "kernelpath/spectra/subspace_spectrum.hpp"
 
 namespace kernelpath::bindings {
@@ -50,6 +50,29 @@ class PythonFactor final : public Factor {
   py::object held_;
 };
 
+void bind_reduction(py::module_& module) {
+  using ByColumn = py::array_t<double, py::array::f_style>;
+  py::class_<Reduction, std::shared_ptr<Reduction>>(module, "Reduction", py::module_local())
+      .def(py::init<const Vector&, Matrix>())
+      .def("to_band", &Reduction::to_band, ReleaseGil())
+      .def("from_band", &Reduction::from_band, ReleaseGil())
+      .def("band_times", [](const Reduction& A, const Matrix& X) { return A.band().times(X); })
+      .def(
+          "counts_above",
+          [](const Reduction& A, const Vector& levels) { return A.band().counts_above(levels); },
+          ReleaseGil());
+  module.def("reduced_sums",
+             [](const std::vector<ByColumn>& arrays, const Matrix& shares, const Matrix& means) {
+               std::vector<Borrowed> parts;
+               for (const ByColumn& array : arrays) {
+                 if (array.ndim() != 2) fail("expected a matrix");
+                 parts.emplace_back(array.data(), array.shape(0), array.shape(1));
+               }
+               const WithoutGil released;
+               return Reduction::of_sums(parts, shares, means);
+             });
+}
+
 void bind_subspace(py::module_& module) {
   py::class_<Directions>(module, "Directions", py::module_local())
       .def(py::init([](const std::vector<Directions>& parts) {
@@ -67,12 +90,12 @@ void bind_subspace(py::module_& module) {
       .def_readonly("direction", &Subspace::Top::direction);
   py::class_<Subspace, std::shared_ptr<Subspace>>(module, "Subspace", py::module_local())
       .def(py::init([](const Factor& F, const Vector& p, const Matrix& Y, Factor::Indices held_out,
-                       bool centred, Vector values, Matrix vectors, Matrix sums, double trace,
-                       double rounding) {
+                       bool centred, std::shared_ptr<Reduction> reduced, const Matrix& sums,
+                       double trace, double rounding) {
+             if (!reduced) fail("expected the reduced moments");
              const WithoutGil released;
-             const Subspace::Moments given{std::move(values), std::move(vectors), std::move(sums)};
-             return std::make_shared<Subspace>(F, p, Y, std::move(held_out), centred, given, trace,
-                                               rounding);
+             return std::make_shared<Subspace>(F, p, Y, std::move(held_out), centred,
+                                               std::move(reduced), sums, trace, rounding);
            }),
            py::keep_alive<1, 2>())
       .def("inherit", &Subspace::inherit, ReleaseGil())
@@ -111,6 +134,7 @@ void bind_landmarks(py::module_& module) {
       .def("grow", &Landmarks::grow, ReleaseGil())
       .def_property_readonly("pivots", &Landmarks::pivots)
       .def_property_readonly("unexplained", &Landmarks::unexplained, py::return_value_policy::copy);
+  bind_reduction(module);
   bind_subspace(module);
 }
 

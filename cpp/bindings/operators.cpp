@@ -1,9 +1,9 @@
 // Operators: from points, from a stored matrix, and from Python functions.
 #include "bindings.hpp"
+#include "kernelpath/algebra/outer_products.hpp"
 #include "kernelpath/gram/kernel_tiles.hpp"
 #include "kernelpath/gram/linear_gram.hpp"
 #include "kernelpath/gram/matrix_check.hpp"
-#include "kernelpath/gram/outer_products.hpp"
 #include "kernelpath/gram/sparse_linear_gram.hpp"
 #include "kernelpath/gram/sparse_tiles.hpp"
 #include "kernelpath/gram/stacked.hpp"
@@ -175,6 +175,21 @@ void check_matrix(const py::array& K, const std::string& name) {
   });
 }
 
+// Of the rows [left_i | right_i].
+void add_joined_outer_products(Eigen::Ref<RowMatrix<double>> sums,
+                               const Eigen::Ref<const RowMatrix<double>>& left,
+                               const Eigen::Ref<const RowMatrix<double>>& right,
+                               const VectorView& weights) {
+  const Index n = weights.size();
+  if (left.rows() != n || right.rows() != n || sums.rows() != left.cols() + right.cols()) {
+    fail("the rows, their weights and the sums differ in size");
+  }
+  add_outer_products(sums, weights, [&](Index i, double* to) {
+    to = std::copy_n(left.row(i).data(), left.cols(), to);
+    std::copy_n(right.row(i).data(), right.cols(), to);
+  });
+}
+
 }  // namespace
 
 void bind_operators(py::module_& module) {
@@ -209,7 +224,7 @@ void bind_operators(py::module_& module) {
   module.def("dense_gram", dense_gram, py::keep_alive<0, 1>());
   module.def("callback_gram", callback_gram);
   module.def("require_symmetric_and_bounded", check_matrix);
-  module.def("add_outer_products", add_outer_products, ReleaseGil());
+  module.def("add_outer_products", add_joined_outer_products, ReleaseGil());
 }
 
 }  // namespace kernelpath::bindings

@@ -84,6 +84,15 @@ class Top:
     doubt: float
     direction: Directions
 
+class Reduction:
+    def __init__(self, values: Floats, vectors: Floats, /) -> None: ...
+    def to_band(self, X: Floats, /) -> Floats: ...
+    def from_band(self, X: Floats, /) -> Floats: ...
+    def band_times(self, X: Floats, /) -> Floats: ...
+    def counts_above(self, levels: Floats, /) -> Indices: ...
+
+def reduced_sums(parts: Sequence[Floats], shares: Floats, means: Floats, /) -> list[Reduction]: ...
+
 class Subspace:
     corrections: int
     remainder: float
@@ -95,8 +104,7 @@ class Subspace:
         Y: Floats,
         held_out: Indices,
         centred: bool,
-        values: Floats,
-        vectors: Floats,
+        reduced: Reduction,
         sums: Floats,
         trace: float,
         rounding: float,

@@ -2,14 +2,10 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from functools import cache
-from threading import Lock
 from typing import Any
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from . import _core, _system
 from ._caching import choose_storage, entry_cost
@@ -18,9 +14,6 @@ from ._typing import Floats, Indices, Points
 
 # In right-hand sides: about 40 features.
 _CHEAP_ENTRY = 25
-
-# BLAS has one limit for the whole process, so fits on several threads take turns to change it.
-_blas, _blas_turn = cache(ThreadpoolController), Lock()
 
 
 class KernelMatrix(ABC):
@@ -103,15 +96,9 @@ class ExactMatrix(KernelMatrix):
         """The free bytes where that lies."""
         return _system.available_memory()
 
-    def decomposed(self, moments: list[Floats]) -> list[tuple[Floats, Floats]]:
-        """LAPACK's threads gain little on one such matrix, so each takes a matrix of its own."""
-        threads = min(_core.max_threads(), len(moments))
-        with (
-            _blas_turn,
-            _blas().limit(limits=max(_core.max_threads() // threads, 1), user_api="blas"),
-            ThreadPoolExecutor(threads) as pool,
-        ):
-            return list(pool.map(np.linalg.eigh, moments))
+    def reduced(self, parts: list[Floats], shares: Floats, means: Floats) -> list[_core.Reduction]:
+        """For each row s of `shares` and column u of `means`, of sum_g s_g parts_g - u u'."""
+        return _core.reduced_sums(parts, shares, means)
 
     def _products(
         self, X: Points, Z: Any, storage: str, columns: int

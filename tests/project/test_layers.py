@@ -9,7 +9,7 @@ import pytest
 
 from conftest import REPOSITORY
 
-CPP_LAYERS = ["runtime", "kernels", "gram", "solvers", "spectra"]
+CPP_LAYERS = ["runtime", "algebra", "kernels", "gram", "solvers", "spectra"]
 PYTHON_LAYERS = [
     *("_typing", "_system", "_core", "_times", "_validation", "_callables"),
     *("_kernels", "_methods", "_losses", "_caching", "_partitioned", "_matrices"),

@@ -39,12 +39,11 @@ def grown(matrix, *counts):
 
 
 def fold_of(matrix, factor, landmarks):
-    ((values, vectors),) = matrix.decomposed([factor.moments(np.arange(301), P)])
+    moments = factor.moments(np.arange(301), P)
+    (reduced,) = matrix.reduced([moments], np.ones((1, 1)), np.zeros((factor.rank, 1)))
     trace = P @ landmarks.unexplained
     sums = factor.transposed_times(np.column_stack([P * Y, P]))
-    return _core.Subspace(
-        factor, P, Y[:, None], NO_ROWS, False, values, vectors, sums, trace, 1e-17
-    )
+    return _core.Subspace(factor, P, Y[:, None], NO_ROWS, False, reduced, sums, trace, 1e-17)
 
 
 def ridge(fold, landmarks, alpha):

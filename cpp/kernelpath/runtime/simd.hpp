@@ -56,6 +56,28 @@ KP_INLINE void store_register(T* to, Register<T> value) {
   *reinterpret_cast<typename RegisterOf<T>::unaligned*>(to) = value;
 }
 
+// A register of T, from values that are stored in T or in float32.
+template <class T, class Stored>
+KP_INLINE Register<T> load_as(const Stored* from) {
+  if constexpr (std::is_same_v<T, Stored>) {
+    return load_register(from);
+  } else {
+#if defined(__AVX512F__)  // GCC would convert each half apart
+    return _mm512_cvtps_pd(_mm256_loadu_ps(from));
+#elif defined(__AVX2__)
+    return _mm256_cvtps_pd(_mm_loadu_ps(from));
+#else
+    return Register<T>{from[0], from[1]};
+#endif
+  }
+}
+
+template <class R>
+KP_INLINE auto sum_of_lanes(R x) {
+  using T = std::remove_cvref_t<decltype(x[0])>;
+  return Eigen::Array<T, kLanes<T>, 1>::Map(reinterpret_cast<const T*>(&x)).sum();
+}
+
 // Adds a register to sums in its own precision, or in float64.
 template <class T, class Sum>
 KP_INLINE void add_to(Sum* sums, Register<T> value) {

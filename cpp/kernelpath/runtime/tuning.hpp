@@ -50,15 +50,26 @@ inline constexpr Index kPanelsPerFlush = 64;
 // Rows of a one-pass block: the serial triangle is 256 / n of the work, with one barrier a block.
 inline constexpr Index kSweepBlock = 256;
 
-// Rows of the landmarks' factor in one task: whole register tiles of Eigen's GEMM (12 or 24 rows),
-// and with 192 new columns still in L2.
-inline constexpr Index kLandmarkBlock = 240;
+// In C += A B, up to this many rows of A read B where it lies, as this many streams, which the
+// processor still follows. B is fetched this far ahead.
+inline constexpr Index kUnpackedRows = 12, kUnpackedDepth = 24, kFetchedBytes = 512;
 
-// Rows of the factor that are widened together for a product: with 2,000 landmarks, half of L2.
-inline constexpr Index kFactorRows = 16;
+// More rows of A share a copy of a strip of B (24 KB, in L1), and stay in L2 themselves.
+inline constexpr Index kPackedRows = 192, kPackedDepth = 96;
 
-// Entries of a tall matrix that several columns meet in turn: a quarter of L2.
+// In C += A B', six rows of B stay in L1 (24 KB), and these rows of A in L2.
+inline constexpr Index kInnerRows = 48, kInnerDepth = 512;
+
+// Rows of the landmarks' factor in one task: whole tiles, and with 192 new columns still in L2.
+inline constexpr Index kLandmarkBlock = 192;
+
+// Entries of the narrow side of a tall product that stay in L2 while the other goes past.
 inline constexpr Index kTallEntries = 16384;
+
+// A wider band is found in fewer passes over the matrix, but its solves take longer. The matrix is
+// updated this many rows at a time.
+inline Index band_width(Index size) { return size < 2000 ? 16 : 32; }
+inline constexpr Index kReducedRows = 48;
 
 // Sampled rows of SGD that share one product with the current model.
 inline constexpr Index kSampledRows = 1024;

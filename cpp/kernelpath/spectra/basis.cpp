@@ -4,6 +4,7 @@
 
 #include <vector>
 
+#include "kernelpath/algebra/multiply.hpp"
 #include "kernelpath/runtime/buffer.hpp"
 #include "kernelpath/runtime/parallel.hpp"
 #include "kernelpath/runtime/tuning.hpp"
@@ -101,9 +102,10 @@ class BasisOf final : public Basis {
           add_projections(vector(j), unit.data(), sums[share].data(), stride_, k);
         } else {
           count = std::min(kChunk - j % kChunk, mine.end * kGroup - j);
-          const auto V = Eigen::MatrixX<T>::Map(vector(j), stride_, count);
-          const Eigen::MatrixX<T> dots = V.transpose() * Columns(unit.data(), stride_, k);
-          Columns(sums[share].data(), stride_, k).noalias() += V * dots;
+          const Block<const T> V(vector(j), count, stride_, stride_);
+          Eigen::MatrixX<T> dots = Eigen::MatrixX<T>::Zero(k, count);
+          add_inner(transpose_of(dots), V, Block<const T>(unit.data(), k, stride_, stride_));
+          add_times(Block<T>(sums[share].data(), k, stride_, stride_), block_of(dots), V);
         }
       }
     });
@@ -119,14 +121,11 @@ class BasisOf final : public Basis {
     const int threads = threads_for(2.0 * length_ * X.size());
     parallel_for(ceil_div(length_, kRows), threads, [&](Index task, int) {
       const Range rows = piece({0, length_}, kRows, task);
-      Matrix widened;
       for (Index chunk = 0; chunk < ceil_div(X.rows(), kChunk); ++chunk) {
         const Range some = piece({0, X.rows()}, kChunk, chunk);
-        widened = Eigen::MatrixX<T>::Map(vector(some.begin), stride_, some.size())
-                      .middleRows(rows.begin, rows.size())
-                      .template cast<double>();
-        result.middleRows(rows.begin, rows.size()).noalias() +=
-            widened * X.middleRows(some.begin, some.size());
+        const Block<const T> vectors(vector(some.begin), some.size(), length_, stride_);
+        add_times(transpose_of(result).in_cols(rows), transpose_of(X).in_cols(some),
+                  vectors.in_cols(rows));
       }
     });
     return result;

@@ -1,15 +1,14 @@
-// A symmetric matrix that is diagonal but for a few last rows and columns,
+// A symmetric matrix that is a band but for a few last rows and columns,
 //
-//   M = [ diag(values)  border ]
-//       [ border'       corner ]
+//   M = [ band     border ]
+//       [ border'  corner ]
 //
 // so that products and shifted solves take time linear in its size.
 #pragma once
 
-#include <Eigen/Cholesky>
 #include <vector>
 
-#include "kernelpath/runtime/types.hpp"
+#include "kernelpath/algebra/band.hpp"
 
 namespace kernelpath {
 
@@ -17,36 +16,40 @@ namespace kernelpath {
 std::pair<Vector, Matrix> decomposed(const Matrix& H);
 
 struct Bordered {
-  Vector values;
+  Band band;
   Matrix border, corner;
 
-  Index size() const { return values.size() + corner.rows(); }
+  Index size() const { return band.size() + corner.rows(); }
   Matrix times(const MatrixView& X) const;
 
-  // The top eigenvalue, and its vector. It must lie near the last of `values`.
-  std::pair<double, Vector> top() const;
+  // The top eigenvalue, and its vector, which must be near `guess` padded with zeros.
+  std::pair<double, Vector> top(const Vector& guess) const;
 };
 
 // Bases in which any smooth function of M, applied to one vector, is found from a few columns.
 class RationalKrylov {
  public:
-  // M is borrowed, and must be positive semi-definite. The shifts should span its relevant range.
-  RationalKrylov(const Bordered& M, const Vector& shifts);
+  // M is borrowed, and must be positive semi-definite. Its border may grow. The functions are those
+  // of filters up to the effective time `longest`.
+  RationalKrylov(const Bordered& M, double top, double longest);
 
-  // Orthonormal columns that span (M + shift)^-j b for each shift and j <= depth, in order of j.
-  Matrix basis(const Vector& b, Index depth) const;
+  double longest() const { return longest_; }
 
-  Index shifts() const { return std::ssize(inverses_); }
+  // For each column b, orthonormal columns that span (M + shift)^-j b for each shift and
+  // j <= depth, in order of j.
+  std::vector<Matrix> bases(const Matrix& B, Index depth);
 
  private:
-  struct Inverse {
-    Vector diagonal;           // 1 / (values + shift)
-    Eigen::LLT<Matrix> schur;  // corner + shift - border' diagonal border
-  };
-  Vector solve(const Inverse& inverse, const VectorView& v) const;
+  void follow_border();
+  void solve(RowMatrix<double>& X) const;  // in the layout of ShiftedBand
 
   const Bordered& M_;
-  std::vector<Inverse> inverses_;
+  const double longest_;
+  const Vector shifts_;
+  const ShiftedBand band_;
+
+  // For each shift, the Cholesky factor of corner + shift - border' (band + shift)^-1 border.
+  std::vector<RowMatrix<double>> schur_;
 };
 
 }  // namespace kernelpath

@@ -1,6 +1,7 @@
 #include "kernelpath/spectra/dense.hpp"
 
-#include "kernelpath/spectra/columns.hpp"
+#include "kernelpath/algebra/tall.hpp"
+#include "kernelpath/runtime/parallel.hpp"
 
 namespace kernelpath {
 namespace {
@@ -19,8 +20,8 @@ std::pair<Matrix, Matrix> few_filters(const MatrixView& G, Vector sizes, double 
     const Eigen::ArrayXd left = rest.colwise().norm();
     if (!((left / allowed).maxCoeff(&pivot) > 1)) break;
     B.col(rank) = rest.col(pivot) / left[pivot];
-    M.row(rank) = B.col(rank).transpose() * rest;
-    rest -= B.col(rank) * M.row(rank);
+    M.row(rank) = inner_products(rest, B.col(rank)).transpose();
+    add_product(rest, B.col(rank), -M.row(rank));
   }
   return {sizes.cwiseInverse().asDiagonal() * B.leftCols(rank), M.topRows(rank)};
 }
@@ -29,7 +30,7 @@ std::pair<Matrix, Matrix> few_filters(const MatrixView& G, Vector sizes, double 
 template <class Errors>
 Matrix of_predictions(Borrowed H, const Matrix& targets, const MatrixView& G, double rounding,
                       Errors errors) {
-  constexpr Index kColumns = 384;  // in one product: they repay packing H, and stay in cache
+  constexpr Index kColumns = 384;  // in one product: they repay reading H, and stay in cache
   const auto factors = few_filters(G, H.colwise().stableNorm(), rounding);
   const Matrix &B = factors.first, &M = factors.second;
   const Index k = targets.cols(), rank = B.cols();
@@ -42,9 +43,10 @@ Matrix of_predictions(Borrowed H, const Matrix& targets, const MatrixView& G, do
     for (Index c = 0; c < some.size(); ++c) {
       X.middleCols(c * rank, rank) = targets.col(some.begin + c).asDiagonal() * B;
     }
-    const Matrix few = H * X;
+    const Matrix few = product(H, X);
     for (Index c = 0; c < some.size(); ++c) {
-      F.noalias() = few.middleCols(c * rank, rank) * M;
+      F.setZero();
+      add_product(F, few.middleCols(c * rank, rank), M);
       for (Index j = 0; j < F.cols(); ++j) {
         result(j, some.begin + c) = errors(j, some.begin + c, F.col(j).array());
       }
@@ -71,12 +73,12 @@ DenseSpectrum::DenseSpectrum(const Vector& values, Matrix targets, Vector outsid
 
 Matrix DenseSpectrum::coefficients(const MatrixView& X) const {
   require_coordinates(X);
-  return times(to_coefficients_, X);
+  return product(to_coefficients_, X);
 }
 
 Matrix DenseSpectrum::held_out(const MatrixView& X) const {
   require_coordinates(X);
-  return times(to_held_out_, X);
+  return product(to_held_out_, X);
 }
 
 Matrix DenseSpectrum::squared_errors(const MatrixView& gains, const MatrixView& Y,
@@ -104,12 +106,12 @@ LeaveOneOut::LeaveOneOut(const Spectrum& spectrum, Borrowed U, Vector p, Matrix 
 }
 
 std::pair<Matrix, Matrix> LeaveOneOut::corrections(const Matrix& shares) const {
-  Matrix slack = 1 - times(Matrix(U_.cwiseAbs2()), shares).array();
+  Matrix slack = 1 - product(Matrix(U_.cwiseAbs2()), shares).array();
   Matrix factors = Matrix::Ones(slack.rows(), slack.cols());
   if (intercept_ == Intercept::free) slack.colwise() -= p_;
   if (intercept_ == Intercept::mean) {
-    const Vector roots = p_.cwiseSqrt(), constant = U_.transpose() * roots;
-    const Matrix smoothed = times(U_, Matrix(constant.asDiagonal() * shares));
+    const Vector roots = p_.cwiseSqrt(), constant = inner_products(U_, roots);
+    const Matrix smoothed = product(U_, Matrix(constant.asDiagonal() * shares));
     const Eigen::ArrayXXd unfitted = 1 - smoothed.array().colwise() / roots.array();
     factors.array() += unfitted.colwise() * (p_.array() / (1 - p_.array()));
   }
@@ -121,7 +123,7 @@ Matrix LeaveOneOut::predictions(const MatrixView& gains, const Picks& picks) con
   const Matrix shares = spectrum_.values().asDiagonal() * gains;
   const auto [slack, factors] = corrections(shares);
   const Eigen::ArrayXd roots = p_.cwiseSqrt();
-  Matrix result = times(U_, spectrum_.coordinates(shares, picks));
+  Matrix result = product(U_, spectrum_.coordinates(shares, picks));
   for (Index column = 0, k = Y_.cols(); column < result.cols(); ++column) {
     const Index j = picks(column / k, column % k);
     const auto y = Y_.col(column % k).array();
@@ -138,7 +140,7 @@ Matrix LeaveOneOut::squared_errors(const MatrixView& gains) const {
   const Eigen::ArrayXXd gain = both.first.array().inverse(), moved = both.second.array() - 1;
   // A small 1 - H_ii magnifies any error, so it is the small (I - H) y that is approximated.
   const Eigen::ArrayXd scales = p_.array().rsqrt();
-  const Matrix outside = Y_ - scales.matrix().asDiagonal() * times(U_, spectrum_.targets());
+  const Matrix outside = Y_ - scales.matrix().asDiagonal() * product(U_, spectrum_.targets());
   const Matrix unfitted = 1 - shares.array();
   return of_predictions(
       U_, spectrum_.targets(), unfitted, 1e-15, [&](Index j, Index c, const auto& r) {

@@ -1,65 +1,24 @@
-// Each round of pivots adds a slab of columns, so F grows without being moved. An operation joins
-// the slabs and widens them to float64 a few rows at a time.
+// F is stored by row, in a slab of columns for each time that it was made to grow.
 #include "kernelpath/spectra/factor.hpp"
 
 #include <vector>
 
-#include "kernelpath/gram/outer_products.hpp"
+#include "kernelpath/algebra/outer_products.hpp"
+#include "kernelpath/algebra/triangular.hpp"
 #include "kernelpath/runtime/buffer.hpp"
 #include "kernelpath/runtime/parallel.hpp"
-#include "kernelpath/runtime/simd.hpp"
 #include "kernelpath/runtime/tuning.hpp"
 
 namespace kernelpath {
 namespace {
 
-// Eigen's GEMM packs both sides, which few columns do not repay. These tiles of 4 x 3 registers
-// read a block of rows as it lies. All sizes are padded to whole tiles, with zeros.
-constexpr Index kTall = 4, kWide = 3, kLane = kLanes<double>;
-using Rows = RowMatrix<double>;
-
-// Entry (i, c) is the inner product of row i and column c.
-void few_times(const Rows& block, const Matrix& A, Matrix& out) {
-  for (Index c = 0; c < A.cols(); c += kWide) {
-    for (Index i = 0; i < block.rows(); i += kTall) {
-      Register<double> sums[kTall][kWide] = {};
-      for (Index j = 0; j < A.rows(); j += kLane) {
-        Register<double> a[kWide];
-        KP_UNROLLED_FOR (int w = 0; w < kWide; ++w) a[w] = load_register(&A(j, c + w));
-        KP_UNROLLED_FOR (int t = 0; t < kTall; ++t) {
-          const auto row = load_register(&block(i + t, j));
-          KP_UNROLLED_FOR (int w = 0; w < kWide; ++w) sums[t][w] += row * a[w];
-        }
-      }
-      KP_UNROLLED_FOR (int t = 0; t < kTall; ++t) {
-        KP_UNROLLED_FOR (int w = 0; w < kWide; ++w) {
-          double sum = 0;
-          KP_UNROLLED_FOR (int lane = 0; lane < kLane; ++lane) sum += sums[t][w][lane];
-          out(i + t, c + w) = sum;
-        }
-      }
-    }
-  }
-}
-
-// out += block' V
-void add_transposed_times(const Rows& block, const Rows& V, Matrix& out) {
-  for (Index j = 0; j < block.cols(); j += kTall * kLane) {
-    for (Index c = 0; c < V.cols(); c += kWide) {
-      Register<double> sums[kTall][kWide] = {};
-      for (Index i = 0; i < block.rows(); ++i) {
-        Register<double> v[kWide];
-        KP_UNROLLED_FOR (int w = 0; w < kWide; ++w) v[w] = V(i, c + w) - Register<double>{};
-        KP_UNROLLED_FOR (int t = 0; t < kTall; ++t) {
-          const auto row = load_register(&block(i, j + t * kLane));
-          KP_UNROLLED_FOR (int w = 0; w < kWide; ++w) sums[t][w] += row * v[w];
-        }
-      }
-      KP_UNROLLED_FOR (int t = 0; t < kTall; ++t) {
-        KP_UNROLLED_FOR (int w = 0; w < kWide; ++w) {
-          add_to<double>(&out(j + t * kLane, c + w), sums[t][w]);
-        }
-      }
+// A few rows at a time, so that a transposition stays in cache.
+template <class T>
+void copy(Block<T> to, Block<const std::type_identity_t<T>> from) {
+  constexpr Index kRows = 16;
+  for (Index top = 0; top < to.rows; top += kRows) {
+    for (Index j = 0; j < to.cols; ++j) {
+      for (Index i = top; i < std::min(top + kRows, to.rows); ++i) to(i, j) = from(i, j);
     }
   }
 }
@@ -69,125 +28,154 @@ class HostFactor final : public Factor {
  public:
   explicit HostFactor(const Submatrices& K) : K_(K) {}
   Index rows() const override { return K_.size(); }
-  Index rank() const override { return rank_; }
+  Index rank() const override { return slabs_.empty() ? 0 : slabs_.back().columns.end; }
+  void expect(Index rank) override { expected_ = rank; }
 
+  // The sums are in T. They run on from K's entries, so they are soon as small as what is left
+  // unexplained, and so is their rounding.
   Vector append(const Indices& pivots, const Matrix& known, const Matrix& L) override {
-    const Index n = rows(), width = pivots.size();
+    const Index n = rows(), width = pivots.size(), before = rank();
     const auto source = K_.rows(pivots);
     if (source->single_precision() != (sizeof(T) == 4)) fail("K changed its precision");
-    Buffer<T> entries(n * width), slab(n * width);
-    source->write_entries(entries.data());
-    const Eigen::Map<const Eigen::MatrixX<T>> columns(entries.data(), n, width);
-    Eigen::Map<RowMatrix<T>> stored(slab.data(), n, width);
+    if (entries_.size() < n * width) entries_ = Buffer<T>(n * width);
+    source->write_entries(entries_.data());
+    const Block<const T> columns(entries_.data(), n, width, 1, n);
+    const Block<T> added = room_for(width);
 
+    const Index padded = round_up(width, kLanes<T>), height = tuning::kLandmarkBlock;
+    RowMatrix<T> weights = RowMatrix<T>::Zero(before, padded);
+    weights.leftCols(width) = known.transpose().cast<T>();
+    const RowMatrix<T> triangle = L.cast<T>();
     Vector explained(n);
-    const int threads = threads_for(double(columns.size()) * (rank_ + width));
-    std::vector<Rows> blocks(threads);
-    parallel_for(ceil_div(n, tuning::kLandmarkBlock), threads, [&](Index task, int thread) {
-      const Range some = piece({0, n}, tuning::kLandmarkBlock, task);
-      Rows& block = blocks[thread];
-      block.resize(some.size(), rank_);
-      widen(block, some.size(), [&](Index i) { return some.begin + i; });
-      Matrix added = columns.middleRows(some.begin, some.size()).template cast<double>();
-      added.noalias() -= block * known.transpose();
-      L.transpose().triangularView<Eigen::Upper>().solveInPlace<Eigen::OnTheRight>(added);
-      stored.middleRows(some.begin, some.size()) = added.cast<T>();
-      explained.segment(some.begin, some.size()) = added.rowwise().squaredNorm();
+    const int threads = threads_for(double(n) * width * (before + width));
+    parallel_for(ceil_div(n, height), threads, [&](Index task, int) {
+      const Range some = piece({0, n}, height, task);
+      RowMatrix<T> left = RowMatrix<T>::Zero(some.size(), padded), solved(width, some.size());
+      copy(block_of(left).in_cols({0, width}), columns.in_rows(some));
+      for (const Slab& slab : slabs_) {
+        add_times(block_of(left), slab.block().in_rows(some),
+                  block_of(weights).in_rows(slab.columns), -1);
+      }
+      copy(transpose_of(solved), block_of(left));
+      solve_lower(block_of(triangle), block_of(solved));
+      copy(added.in_rows(some), transpose_of(solved));
+      auto squares = explained.segment(some.begin, some.size()).setZero();
+      for (const auto& row : solved.rowwise()) squares += row.template cast<double>().cwiseAbs2();
     });
-    stored(pivots, Eigen::all) = L.cast<T>();
-    slabs_.push_back({std::move(slab), width});
-    rank_ += width;
+    for (Index i = 0; i < width; ++i) std::copy_n(&triangle(i, 0), width, &added(pivots[i], 0));
+    slabs_.back().columns.end += width;
+    if (rank() >= expected_) entries_ = {};
     return explained;
   }
 
   Matrix at(const Indices& some) const override {
     require_rows(some);
-    Rows block(some.size(), rank_);
-    widen(block, some.size(), [&](Index i) { return some[i]; });
-    return block;
+    RowMatrix<double> values(some.size(), rank());
+    for (Index i = 0; i < some.size(); ++i) widen(some[i], values.row(i).data());
+    return values;
   }
 
   Matrix times(const Indices& some, const Matrix& A) const override {
     require_rows(some);
-    if (A.rows() != rank_) fail("the weights do not match the landmarks");
-    Matrix padded = Matrix::Zero(padded_rank(), round_up(A.cols(), kWide));
-    padded.topLeftCorner(rank_, A.cols()) = A;
-    Matrix product(some.size(), A.cols());
-    in_blocks(some.size(), A.cols(), [&](Index, Range own, Rows& block) {
-      widen(block, own.size(), [&](Index i) { return some[own.begin + i]; });
-      Matrix out(block.rows(), padded.cols());
-      few_times(block, padded, out);
-      product.middleRows(own.begin, own.size()) = out.topLeftCorner(own.size(), A.cols());
+    if (A.rows() != rank()) fail("the weights do not match the landmarks");
+    Matrix aligned(round_up(rank(), kLanes<double>), A.cols());
+    aligned.topRows(rank()) = A;
+    Matrix product = Matrix::Zero(some.size(), A.cols());
+    in_blocks(some.size(), A.cols(), [&](Index, Range own) {
+      for (const Slab& slab : slabs_) {
+        add_inner(block_of(product).in_rows(own), slab.block(),
+                  transpose_of(aligned).in_cols(slab.columns), &some[own.begin]);
+      }
     });
     return product;
   }
 
   Matrix transposed_times(const Matrix& V) const override {
     if (V.rows() > rows()) fail("V has more rows than the factor");
-    const Index columns = round_up(V.cols(), kWide);
-    std::vector<Matrix> sums(kShares, Matrix::Zero(padded_rank(), columns));
-    in_blocks(V.rows(), V.cols(), [&](Index share, Range own, Rows& block) {
-      widen(block, own.size(), [&](Index i) { return own.begin + i; });
-      Rows values = Rows::Zero(block.rows(), columns);
-      values.topLeftCorner(own.size(), V.cols()) = V.middleRows(own.begin, own.size());
-      add_transposed_times(block, values, sums[share]);
+    std::vector<Matrix> sums(kShares, Matrix::Zero(round_up(rank(), kLanes<double>), V.cols()));
+    in_blocks(V.rows(), V.cols(), [&](Index share, Range own) {
+      const RowMatrix<double> values = V.middleRows(own.begin, own.size());
+      for (const Slab& slab : slabs_) {
+        add_times(transpose_of(sums[share]).in_cols(slab.columns), transpose_of(values),
+                  slab.block().in_rows(own));
+      }
     });
     for (Index share = 1; share < kShares; ++share) sums[0] += sums[share];
-    return sums[0].topLeftCorner(rank_, V.cols());
+    return sums[0].topRows(rank());
   }
 
   Matrix moments(const Indices& some, const Vector& w) const override {
     require_rows(some);
     if (w.size() != some.size()) fail("each row needs its weight");
-    constexpr Index kTogether = 512;
-    Rows sums = Rows::Zero(rank_, rank_), block;
-    for (Index first = 0; first < some.size(); first += kTogether) {
-      checkpoint();
-      const Index count = std::min(kTogether, some.size() - first);
-      block.resize(count, rank_);
-      widen(block, count, [&](Index i) { return some[first + i]; });
-      add_outer_products(sums, block, Rows(count, 0), w.segment(first, count));
-    }
-    return sums.selfadjointView<Eigen::Lower>();
+    Matrix sums = Matrix::Zero(rank(), rank());
+    add_outer_products(sums.transpose(), w, [&](Index i, double* to) { widen(some[i], to); });
+    copy_lower_triangle(transpose_of(sums));
+    return sums;
   }
 
  private:
+  struct Slab {
+    Buffer<T> values;
+    Index stride;
+    Range columns;
+
+    Block<const T> block() const {
+      return {values.data(), values.size() / stride, columns.size(), stride};
+    }
+  };
+
   // The rows are cut into this many shares whatever the threads, so sums do not depend on them.
   static constexpr Index kShares = 16;
 
-  Index padded_rank() const { return round_up(rank_, kTall * kLane); }
+  static void copy_lower_triangle(Block<double> A) {
+    constexpr Index kSide = 64;
+    for (Index b = 0; b < ceil_div(A.rows, kSide); ++b) {
+      const Range own = piece({0, A.rows}, kSide, b), earlier{0, own.begin};
+      copy(A.at(earlier, own), A.at(own, earlier).transposed());
+      for (Index i = own.begin; i < own.end; ++i) {
+        for (Index j = own.begin; j < i; ++j) A(j, i) = A(i, j);
+      }
+    }
+  }
+
+  Block<T> room_for(Index width) {
+    if (slabs_.empty() || slabs_.back().columns.size() + width > slabs_.back().stride) {
+      // An odd number of cache lines keeps the rows out of each other's cache sets.
+      constexpr Index kLine = 64 / sizeof(T);
+      const Index stride = (ceil_div(std::max(expected_ - rank(), width), kLine) | 1) * kLine;
+      slabs_.push_back({Buffer<T>(rows() * stride), stride, {rank(), rank()}});
+    }
+    Slab& slab = slabs_.back();
+    return {&slab.values[slab.columns.size()], rows(), width, slab.stride};
+  }
 
   void require_rows(const Indices& some) const {
     if ((some.array() < 0 || some.array() >= rows()).any()) fail("a row is out of range");
   }
 
-  template <class Row>
-  void widen(Rows& block, Index count, Row row) const {
-    for (Index i = 0; i < count; ++i) {
-      double* to = block.data() + i * block.cols();
-      for (const auto& [values, width] : slabs_) {
-        to = std::copy_n(values.data() + row(i) * width, width, to);
-      }
+  void widen(Index row, double* to) const {
+    for (const Slab& slab : slabs_) {
+      to = std::copy_n(&slab.values[row * slab.stride], slab.columns.size(), to);
     }
   }
 
-  // Calls use(share, rows, block) with a padded block, whose spare rows are stale but finite.
+  // Calls use(share, rows).
   template <class Use>
   void in_blocks(Index count, Index columns, Use use) const {
-    const Index height = tuning::kFactorRows, length = round_up(ceil_div(count, kShares), height);
-    parallel_for(kShares, threads_for(2.0 * count * rank_ * (columns + 4)), [&](Index share, int) {
+    const Index height = tuning::kLandmarkBlock, length = ceil_div(count, kShares);
+    parallel_for(kShares, threads_for(2.0 * count * rank() * (columns + 4)), [&](Index share, int) {
       const Range mine = piece({0, count}, length, share);
-      Rows block = Rows::Zero(height, padded_rank());
       for (Index b = 0; b < ceil_div(mine.size(), height); ++b) {
-        if (b % 64 == 0) checkpoint();
-        use(share, piece(mine, height, b), block);
+        checkpoint();
+        use(share, piece(mine, height, b));
       }
     });
   }
 
   const Submatrices& K_;
-  std::vector<std::pair<Buffer<T>, Index>> slabs_;  // each row by row, with its width
-  Index rank_ = 0;
+  std::vector<Slab> slabs_;
+  Index expected_ = 0;
+  Buffer<T> entries_;  // of a round's pivots
 };
 
 }  // namespace

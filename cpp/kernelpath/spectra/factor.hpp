@@ -1,8 +1,8 @@
 // The tall matrix F of K ~ F F', with a row for each row of K and a column for each landmark.
 //
 // It is by far the largest array of a fit, so it may lie on a device. Whatever precision it is
-// stored in, all sums over it are in float64: the small problems that come from them must agree
-// with each other to far more digits than F has.
+// stored in, the sums of its products are in float64: the small problems that come from them must
+// agree with each other to far more digits than F has.
 #pragma once
 
 #include <memory>
@@ -18,6 +18,9 @@ class Factor {
   virtual ~Factor() = default;
   virtual Index rows() const = 0;
   virtual Index rank() const = 0;
+
+  // The appends that follow will bring it to at most this rank.
+  virtual void expect(Index /*rank*/) {}
 
   // Appends (K[:, pivots] - F known') L^-T, whose rows at the pivots are set to the triangle L.
   // Returns the squared length of each new row.

@@ -1,7 +1,7 @@
 #include "kernelpath/spectra/lanczos.hpp"
 
+#include "kernelpath/algebra/tall.hpp"
 #include "kernelpath/runtime/parallel.hpp"
-#include "kernelpath/runtime/tuning.hpp"
 
 namespace kernelpath {
 namespace {
@@ -20,8 +20,8 @@ Matrix orthonormalise(Matrix& W, const Vector& negligible, Index room, double& k
     // repeat halves the length at least, so this ends.
     for (double last = kNever; rank > 0 && length > negligible[c] && length < 0.5 * last;) {
       last = length;
-      const Vector shares = W.leftCols(rank).transpose() * W.col(c);
-      W.col(c).noalias() -= W.leftCols(rank) * shares;
+      const Vector shares = inner_products(W.leftCols(rank), W.col(c));
+      add_product(W.col(c), W.leftCols(rank), -shares);
       R.col(c).head(rank) += shares;
       length = W.col(c).norm();
     }
@@ -121,27 +121,18 @@ void Lanczos::absorb(const MatrixView& product) {
   Matrix held_out = gather(held_out_), W = S_.asDiagonal() * gather(support_);
   if (centring_) {
     means_.conservativeResize(size_ + width());
-    means_.tail(width()) = W.transpose() * S_;
+    means_.tail(width()) = inner_products(W, S_);
     held_out.rowwise() -= means_.tail(width()).transpose();
-    W -= S_ * means_.tail(width()).transpose();
+    add_product(W, S_, -means_.tail(width()).transpose());
   }
   held_out_rows_->append(held_out);
 
   // W = A Q_j - Q_{j-1} B_{j-1}' - Q_j T_jj
   scale_ = std::max(scale_, W.colwise().norm().maxCoeff());
   if (!std::isfinite(scale_)) fail("the kernel's values are too large to square: scale X down");
-  Matrix diagonal(width(), width());
-  if (width() >= tuning::kGemmColumns) {
-    if (size_ > 0) W.noalias() -= previous_Q_ * T_.below.back().transpose();
-    diagonal.noalias() = Q_.transpose() * W;
-    W.noalias() -= Q_ * diagonal;
-  } else {
-    for (Index c = 0; c < width(); ++c) {
-      if (size_ > 0) W.col(c).noalias() -= previous_Q_ * T_.below.back().row(c).transpose();
-      diagonal.col(c).noalias() = Q_.transpose() * W.col(c);
-      W.col(c).noalias() -= Q_ * diagonal.col(c);
-    }
-  }
+  if (size_ > 0) add_product(W, previous_Q_, -T_.below.back().transpose());
+  const Matrix diagonal = inner_products(Q_, W);
+  add_product(W, Q_, -diagonal);
   T_.diagonal.push_back((diagonal + diagonal.transpose()) / 2);
   size_ += width();
 
@@ -158,11 +149,11 @@ Matrix Lanczos::extend(Matrix W, const Vector& negligible) {
   for (int pass = 0; pass < kMostPasses && W.cols() > 0; ++pass) {
     const Vector before = W.colwise().norm();
     V_->project_out(W);
-    if (centring_) W -= S_ * (S_.transpose() * W).eval();
+    if (centring_) project_out(W, S_);
     const bool cancelled = (W.colwise().norm().transpose().array() < 0.7 * before.array()).any();
     double kept = 1;
     const Matrix factor = orthonormalise(W, floor, S_.size() - size_ - centring_.has_value(), kept);
-    R = factor.lazyProduct(R).eval();
+    R = product(factor, R);
 
     // Cancellation magnifies what is left of V in W, and then another pass is needed.
     if (!cancelled && kept > 0.01) break;

@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include "kernelpath/spectra/tall.hpp"
+#include "kernelpath/algebra/tall.hpp"
 
 namespace kernelpath {
 namespace {
@@ -29,7 +29,7 @@ std::vector<Index> thin_proposals(Matrix& square, const Vector& floors, Index mo
   for (Index i = 0; i < square.rows() && std::ssize(accepted) < most; ++i) {
     const Index rank = std::ssize(accepted), below = square.rows() - i;
     const auto L = square.bottomLeftCorner(below, rank);
-    const Vector column = square.col(i).tail(below) - L * L.row(0).transpose();
+    const Vector column = square.col(i).tail(below) - product(L, L.row(0).transpose());
     if (!(column[0] > floors[i])) continue;
     square.col(rank).tail(below) = column / std::sqrt(column[0]);
     accepted.push_back(i);
@@ -57,6 +57,7 @@ Landmarks::Landmarks(const Submatrices& K, Factor& F, Vector diagonal, Vector sh
 }
 
 void Landmarks::grow(Index count, const Uniform& uniform) {
+  F_.expect(std::min(count, diagonal_.size()));
   while (rank() < count) {
     const Vector odds = cumulative_odds();
     if (odds.size() == 0) return;

@@ -1,7 +1,7 @@
 #include "kernelpath/spectra/ritz.hpp"
 
-#include <Eigen/Cholesky>
-
+#include "kernelpath/algebra/tall.hpp"
+#include "kernelpath/algebra/triangular.hpp"
 #include "kernelpath/solvers/divergence.hpp"
 
 namespace kernelpath {
@@ -52,14 +52,14 @@ RitzSpectrum::RitzSpectrum(std::shared_ptr<const Lanczos> run, double top, Quadr
   if (process.means().size() > 0) {
     Vector means(values_.size());
     means.head(size_) = process.means();
-    if (bordered_) means.tail(fold_.cols()) = fold_.transpose() * process.means();
+    if (bordered_) means.tail(fold_.cols()) = inner_products(fold_, process.means());
     means_ = eigen_.to_eigenbasis(means);
   }
   leak_ = ends.rightCols(last_width);
   if (bordered_) {
     leak_ *= std::sqrt(local_scale(process.T()));
   } else {
-    leak_ = leak_ * B.transpose();
+    leak_ = product(leak_, B.transpose());
   }
 }
 
@@ -70,10 +70,10 @@ bool RitzSpectrum::border(BlockTridiagonal& T) {
   std::vector<Matrix> gains;  // S_j^-1 B_j'
   Matrix explained = Matrix::Zero(T.diagonal[0].rows(), T.diagonal[0].rows());
   for (Index j = 0; j < blocks; ++j) {
-    const Eigen::LLT<Matrix> pivot(T.diagonal[j] - explained);
-    if (pivot.info() != Eigen::Success) return false;
-    gains.push_back(pivot.solve(T.below[j].transpose()));
-    explained = T.below[j] * gains.back();
+    RowMatrix<double> pivot = (T.diagonal[j] - explained).transpose();
+    if (!cholesky(block_of(pivot), std::numeric_limits<double>::min())) return false;
+    gains.push_back(cholesky_solve(block_of(pivot), T.below[j].transpose()));
+    explained = product(T.below[j], gains.back());
   }
   constexpr double kPlausible = 4;
   if (!(explained.diagonal().maxCoeff() <= kPlausible * local_scale(T))) return false;
@@ -81,7 +81,7 @@ bool RitzSpectrum::border(BlockTridiagonal& T) {
   fold_.resize(size_, explained.cols());
   Matrix block = -Matrix::Identity(explained.cols(), explained.cols());
   for (Index j = blocks - 1, end = size_; j >= 0; end -= gains[j--].rows()) {
-    block = -(gains[j] * block);
+    block = -product(gains[j], block);
     fold_.middleRows(end - block.rows(), block.rows()) = block;
   }
   T.diagonal.push_back((explained + explained.transpose()) / 2);
@@ -92,7 +92,7 @@ Matrix RitzSpectrum::in_lanczos_basis(const MatrixView& X) const {
   require_coordinates(X);
   const Matrix rotated = eigen_.from_eigenbasis(X);
   if (!bordered_) return rotated;
-  return rotated.topRows(size_) + fold_ * rotated.bottomRows(fold_.cols());
+  return rotated.topRows(size_) + product(fold_, rotated.bottomRows(fold_.cols()));
 }
 
 Matrix RitzSpectrum::coefficients(const MatrixView& X) const {
@@ -134,7 +134,7 @@ Vector RitzSpectrum::error(const Vector& theta, const Vector& g, const Vector& x
   }
   for (Index c = 0; c < targets_.cols(); ++c) {
     const Matrix couplings = targets_.col(c).asDiagonal() * leak_;
-    errors[c] = (couplings.transpose() * differences).colwise().norm().maxCoeff();
+    errors[c] = inner_products(couplings, differences).colwise().norm().maxCoeff();
   }
   return errors;
 }

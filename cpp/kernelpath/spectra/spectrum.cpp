@@ -1,5 +1,6 @@
 #include "kernelpath/spectra/spectrum.hpp"
 
+#include "kernelpath/algebra/tall.hpp"
 #include "kernelpath/runtime/parallel.hpp"
 
 namespace kernelpath {
@@ -22,7 +23,7 @@ Matrix Spectrum::coordinates(const MatrixView& gains, const Picks& picks) const 
 Matrix Spectrum::shifts(const MatrixView& X) const {
   require_coordinates(X);
   if (means_.size() == 0) return Matrix::Zero(1, X.cols());
-  return -means_.transpose() * X;
+  return -inner_products(means_, X);
 }
 
 void Spectrum::set_values(const Vector& values) {
@@ -32,7 +33,7 @@ void Spectrum::set_values(const Vector& values) {
 
 Matrix Spectrum::training_error(const Vector& theta, const Matrix& g) const {
   const Matrix residuals = (1 - (theta.asDiagonal() * g).array()).square();
-  return residuals.transpose() * targets_.cwiseAbs2();
+  return inner_products(residuals, targets_.cwiseAbs2());
 }
 
 PathSummary evaluate(const Spectrum& spectrum, const Filter& filter, const Vector& positions) {
@@ -52,7 +53,7 @@ PathSummary evaluate(const Spectrum& spectrum, const Filter& filter, const Vecto
 
   path.gains = g.topRows(m);
   path.training_error = spectrum.training_error(theta, path.gains);
-  path.degrees_of_freedom = path.gains.transpose() * theta.cwiseProduct(spectrum.density());
+  path.degrees_of_freedom = inner_products(path.gains, theta.cwiseProduct(spectrum.density()));
   const Matrix initial = spectrum.training_error(theta, Matrix::Zero(m, 1));
   for (Index j = 0; j < count; ++j) {
     for (Index c = 0; c < k; ++c) {

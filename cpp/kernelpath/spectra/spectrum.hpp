@@ -11,7 +11,6 @@
 namespace kernelpath {
 
 using Picks = Eigen::MatrixX<Index>;
-using Borrowed = Eigen::Map<const Matrix>;  // the caller keeps the memory alive
 
 // With k targets: a row of the errors, and a column of `gains`, for each position.
 struct PathSummary {

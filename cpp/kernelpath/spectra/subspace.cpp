@@ -2,9 +2,9 @@
 
 #include <utility>
 
+#include "kernelpath/algebra/tall.hpp"
+#include "kernelpath/algebra/triangular.hpp"
 #include "kernelpath/runtime/parallel.hpp"
-#include "kernelpath/spectra/columns.hpp"
-#include "kernelpath/spectra/tall.hpp"
 
 namespace kernelpath {
 namespace {
@@ -54,7 +54,8 @@ Matrix longest_directions(Matrix W, Index most, double floor) {
 }  // namespace
 
 Subspace::Subspace(const Factor& F, const Vector& p, const Matrix& Y, Indices held_out,
-                   bool centred, const Moments& given, double trace, double rounding)
+                   bool centred, std::shared_ptr<const Reduction> reduced, const Matrix& sums,
+                   double trace, double rounding)
     : F_(F),
       held_out_(std::move(held_out)),
       centred_(centred),
@@ -62,26 +63,39 @@ Subspace::Subspace(const Factor& F, const Vector& p, const Matrix& Y, Indices he
       rounding_(rounding),
       S_(p.cwiseSqrt()),
       Y_(p.size() == Y.rows() ? Matrix(S_.asDiagonal() * Y) : Matrix()),
-      V_(given.vectors),
-      moments_{given.values.cwiseMax(0), Matrix(F.rank(), 0), Matrix()},
+      V_(std::move(reduced)),
+      moments_{V_->band(), Matrix(F.rank(), 0), Matrix()},
       Q_(p.size(), 0),
       G_(F.rows(), 0),
       FSQ_(F.rank(), 0),
       QY_(0, Y.cols()) {
   const Index m = F.rank(), k = Y.cols();
-  if (Y_.size() == 0 || m == 0 || given.values.size() != m || V_.rows() != m || V_.cols() != m ||
-      given.sums.cols() != k + 1 ||
+  if (Y_.size() == 0 || m == 0 || V_->size() != m || sums.cols() != k + 1 ||
       (held_out_.array() < 0 || held_out_.array() >= F.rows()).any()) {
     fail("the fold does not match the landmarks");
   }
-  const Matrix sums = inner_products(V_, given.sums);
-  cross_ = sums.leftCols(k);
-  means_ = sums.col(k) * double(centred);
+  const Matrix reduced_sums = V_->to_band(sums);
+  cross_ = reduced_sums.leftCols(k);
+  means_ = reduced_sums.col(k) * double(centred);
+  landmarks_top_ = moments_.band.top_vector();
+}
+
+const std::pair<double, Vector>& Subspace::top_pair() const {
+  if (!top_) top_ = moments_.top(landmarks_top_);
+  return *top_;
+}
+
+std::vector<Matrix> Subspace::bases(double longest, Index depth) const {
+  if (!krylov_ || krylov_->longest() != longest) {
+    krylov_.emplace(moments_, std::max(top_pair().first, std::numeric_limits<double>::min()),
+                    longest);
+  }
+  return krylov_->bases(cross_, depth);
 }
 
 Matrix Subspace::in_landmarks(const Matrix& weights) const {
   if (weights.rows() != moments_.size()) fail("the weights do not match the features");
-  return product(V_, weights.topRows(V_.cols()));
+  return V_->from_band(weights.topRows(V_->size()));
 }
 
 void Subspace::keep_new(Matrix& W) const {
@@ -96,7 +110,7 @@ std::vector<Matrix> Subspace::new_parts(const std::vector<Subspace*>& folds,
   const Shared shared(std::ssize(folds), [&](Index f) { return directions[f].targets.cols(); });
   Matrix weights(F.rank(), shared.columns());
   shared.each([&](Index f) {
-    if (folds[f]->V_.rows() != F.rank()) fail("the landmarks have grown");
+    if (folds[f]->V_->size() != F.rank()) fail("the landmarks have grown");
     shared.of(weights, f) = folds[f]->in_landmarks(directions[f].features);
   });
   Matrix values = F.times(first_rows(folds[0]->S_.size()), weights);
@@ -125,7 +139,7 @@ bool Subspace::correct(const Operator& K, const std::vector<Subspace*>& folds,
   Shared(count, width).each([&](Index f) {
     const Subspace& fold = *folds[f];
     if (fold.S_.size() != n || parts[f].rows() != n || F.rows() != K.rows() ||
-        fold.V_.rows() != F.rank()) {
+        fold.V_->size() != F.rank()) {
       fail("K, the landmarks and the directions differ in size");
     }
     const Index room = (fold.S_.array() > 0).count() - fold.centred_ - fold.corrections();
@@ -147,7 +161,7 @@ bool Subspace::correct(const Operator& K, const std::vector<Subspace*>& folds,
   shared.each([&](Index f) {
     Subspace& fold = *folds[f];
     shared.of(block, f) =
-        fold.append(parts[f], shared.of(ESQ, f), inner_products(fold.V_, shared.of(FSQ, f)));
+        fold.append(parts[f], shared.of(ESQ, f), fold.V_->to_band(shared.of(FSQ, f)));
   });
   Matrix FPG = F.transposed_times(block);
   shared.each([&](Index f) { folds[f]->extend_moments(shared.of(block, f), shared.of(FPG, f)); });
@@ -160,9 +174,9 @@ void Subspace::inherit(Subspace& earlier) {
   if (earlier.corrections() == 0) return;
   const Matrix Q = std::move(earlier.Q_), FSQ = F_.transposed_times(S_.asDiagonal() * Q);
   Matrix ESQ = product(std::exchange(earlier.G_, {}), earlier.R_), added = FSQ;
-  added.topRows(earlier.V_.rows()).setZero();
+  added.topRows(earlier.V_->size()).setZero();
   ESQ -= F_.times(first_rows(F_.rows()), added);
-  const Matrix PG = append(Q, std::move(ESQ), inner_products(V_, FSQ));
+  const Matrix PG = append(Q, std::move(ESQ), V_->to_band(FSQ));
   extend_moments(PG, F_.transposed_times(PG));
 }
 
@@ -205,11 +219,12 @@ Matrix Subspace::append(const Matrix& Q, Matrix ESQ, const Matrix& FSQ) {
 
 void Subspace::extend_moments(const MatrixView& PG, const MatrixView& FPG) {
   const Index count = PG.cols(), s = corrections();
-  append_columns(moments_.border, inner_products(V_, FPG));
+  append_columns(moments_.border, V_->to_band(FPG));
   const Matrix sums = inner_products(G_.topRows(S_.size()), PG);
   moments_.corner.conservativeResize(s, s);
   moments_.corner.rightCols(count) = sums;
   moments_.corner.bottomRows(count) = sums.transpose();
+  top_.reset();
 }
 
 // The first direction is mostly noise, which meets little of the remainder but is mapped to its
@@ -222,14 +237,14 @@ double Subspace::remainder() const {
 }
 
 Subspace::Top Subspace::top() const {
-  auto [value, vector] = moments_.top();
+  auto [value, vector] = top_pair();
   if (value > 0) vector /= std::sqrt(value);  // its function then has length 1
   const double fresh = std::max(1 - shared_with_directions(vector).squaredNorm(), 0.0);
   return {value, trace_ * fresh, {Matrix::Zero(Y_.cols(), 1), vector}};
 }
 
 Matrix Subspace::shared_with_directions(const Matrix& weights) const {
-  return inner_products(FSQ_, weights.topRows(V_.cols())) +
+  return inner_products(FSQ_, weights.topRows(V_->size())) +
          inner_products(GSQ_, weights.bottomRows(corrections()));
 }
 
@@ -242,12 +257,12 @@ Matrix Subspace::predictions(const Indices& rows, const Matrix& weights) const {
 // G = (K - F F') S Q R^-1, and F = K[:, pivots] L^-T with L = F[pivots].
 Matrix Subspace::coefficients(const Matrix& weights, const Indices& pivots) const {
   if (weights.rows() != moments_.size()) fail("the weights do not match the features");
-  Matrix z = weights.bottomRows(corrections());
-  R_.triangularView<Eigen::Upper>().solveInPlace(z);
+  RowMatrix<double> solved = weights.bottomRows(corrections());
+  solve_upper(block_of(R_), block_of(solved));
+  const Matrix z = solved, L = F_.at(pivots);
   Matrix c = S_.asDiagonal() * product(Q_, z);
-  Matrix rest = product(V_, weights.topRows(V_.cols()) - product(FSQ_, z));
-  const Matrix U = F_.at(pivots).transpose();
-  U.triangularView<Eigen::Upper>().solveInPlace(rest);
+  RowMatrix<double> rest = V_->from_band(weights.topRows(V_->size()) - product(FSQ_, z));
+  solve_upper(transpose_of(L), block_of(rest));
   c(pivots, Eigen::all) += rest;
   return c;
 }

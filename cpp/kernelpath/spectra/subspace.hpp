@@ -6,12 +6,14 @@
 //   E S Q = G R,   R = G' S Q upper triangular
 //
 // Then F F' + G G' approaches K from below, and equals it on S Q. What is left, E - G G', is called
-// the remainder. The features' second moments are held in the eigenbasis of F's, where they are
-// diagonal with a border. With a free intercept, features and directions are centred.
+// the remainder. The features' second moments are held in a basis in which F's are a band, so
+// that G only adds a border. With a free intercept, features and directions are centred.
 #pragma once
 
+#include <optional>
 #include <vector>
 
+#include "kernelpath/algebra/reduction.hpp"
 #include "kernelpath/spectra/bordered.hpp"
 #include "kernelpath/spectra/factor.hpp"
 
@@ -26,16 +28,11 @@ class Subspace {
  public:
   using Indices = Factor::Indices;
 
-  // Of F under p: the ascending eigenvalues and the vectors of F' P F, and F' P [Y 1].
-  struct Moments {
-    Vector values;
-    Matrix vectors, sums;
-  };
-
-  // `trace` bounds the remainder. A direction in which that is under `rounding` gives no feature.
-  // F is borrowed.
+  // `reduced` is F' P F, and `sums` is F' P [Y 1]. `trace` bounds the remainder. A direction in
+  // which that is under `rounding` gives no feature. F is borrowed.
   Subspace(const Factor& F, const Vector& p, const Matrix& Y, Indices held_out, bool centred,
-           const Moments& given, double trace, double rounding);
+           std::shared_ptr<const Reduction> reduced, const Matrix& sums, double trace,
+           double rounding);
 
   // For each fold, the parts of its directions that are orthogonal to its Q. One pass over F serves
   // them all.
@@ -66,10 +63,13 @@ class Subspace {
  private:
   friend class SubspaceSpectrum;
 
-  // Given E S Q for new directions Q, and F' S Q in the eigenbasis, appends their features.
+  // Given E S Q for new directions Q, and F' S Q in the band's basis, appends their features.
   Matrix append(const Matrix& Q, Matrix ESQ, const Matrix& FSQ);
   // Given P G and F' P G for those features, extends the moments.
   void extend_moments(const MatrixView& PG, const MatrixView& FPG);
+
+  const std::pair<double, Vector>& top_pair() const;
+  std::vector<Matrix> bases(double longest, Index depth) const;  // for each target
 
   void keep_new(Matrix& W) const;  // the part that is orthogonal to Q
 
@@ -83,8 +83,15 @@ class Subspace {
   const bool centred_;
   const double trace_, rounding_;
   const Vector S_;
-  const Matrix Y_, V_;  // S Y, and the eigenvectors
+  const Matrix Y_;  // S Y
+  const std::shared_ptr<const Reduction> V_;
   Bordered moments_;
+  Vector landmarks_top_;  // the band's top eigenvector
+
+  // What is worked out from the moments on demand. The first is forgotten when they grow.
+  mutable std::optional<std::pair<double, Vector>> top_;
+  mutable std::optional<RationalKrylov> krylov_;
+
   Matrix cross_;  // [F G]' P Y
   Vector means_;  // [F G]' p if centred, and otherwise zero
   Matrix Q_, G_, R_, FSQ_, QY_;

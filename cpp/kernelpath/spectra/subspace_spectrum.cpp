@@ -1,24 +1,13 @@
 #include "kernelpath/spectra/subspace_spectrum.hpp"
 
+#include "kernelpath/algebra/tall.hpp"
 #include "kernelpath/runtime/parallel.hpp"
-#include "kernelpath/runtime/tuning.hpp"
-#include "kernelpath/spectra/columns.hpp"
-#include "kernelpath/spectra/tall.hpp"
 
 namespace kernelpath {
 namespace {
 
-// Halfway between shifts this far apart, each further step on both gains a factor of 9 for ridge.
-constexpr double kShiftRatio = 16;
-
 // The points x times the effective time: below, every filter is flat, and above, w keeps its shape.
 constexpr double kLeastPoint = 1.0 / 16, kLargestPoint = 256;
-
-Vector shifts_between(double top, double longest) {
-  const double span = std::log(std::max(top * longest, kShiftRatio) / 4);
-  const auto count = Index(std::ceil(span / std::log(kShiftRatio))) + 1;
-  return top / 4 * (-Eigen::ArrayXd::LinSpaced(count, 0, span)).exp();
-}
 
 }  // namespace
 
@@ -29,30 +18,29 @@ std::vector<std::vector<std::unique_ptr<SubspaceSpectrum>>> SubspaceSpectrum::of
   if (depth < 1 || !(longest < std::numeric_limits<double>::infinity())) {
     fail("a basis needs a depth and a finite time");
   }
-  std::vector<std::unique_ptr<RationalKrylov>> spaces(count);
+  std::vector<std::vector<Matrix>> bases(count);
   std::vector<std::vector<std::unique_ptr<SubspaceSpectrum>>> spectra(count);
-  Vector tops(count);
-  parallel_for(count, max_threads(), [&](Index f, int) {
-    const Bordered& M = folds[f]->moments_;
+  const auto prepare = [&](Index f, int) {
     if (folds[f]->Y_.cols() != k) fail("the folds differ in their targets");
-    tops[f] = std::max(M.top().first, std::numeric_limits<double>::min());
-    spaces[f] = std::make_unique<RationalKrylov>(M, shifts_between(tops[f], longest));
+    folds[f]->top_pair();
+    bases[f] = folds[f]->bases(longest, depth);
     spectra[f].resize(k);
-  });
+  };
+  count == 1 ? prepare(0, 0) : parallel_for(count, max_threads(), prepare);
   parallel_for(count * k, max_threads(), [&](Index task, int) {
     const Index f = task / k, c = task % k;
-    const Matrix basis = spaces[f]->basis(folds[f]->cross_.col(c), depth);
-    spectra[f][c] = std::make_unique<SubspaceSpectrum>(folds[f], pivots, c, basis, tops[f]);
+    const Matrix basis = std::move(bases[f][c]);
+    spectra[f][c] = std::make_unique<SubspaceSpectrum>(folds[f], pivots, c, basis);
   });
   return spectra;
 }
 
 SubspaceSpectrum::SubspaceSpectrum(std::shared_ptr<const Subspace> space, Factor::Indices pivots,
-                                   Index target, const Matrix& W, double top)
+                                   Index target, const Matrix& W)
     : fold_(std::move(space)),
       pivots_(std::move(pivots)),
       target_(target),
-      top_(top),
+      top_(std::max(fold_->top_pair().first, std::numeric_limits<double>::min())),
       remainder_(fold_->remainder()),
       variance_(fold_->Y_.col(target).squaredNorm()),
       Z_(W) {
@@ -99,7 +87,7 @@ Matrix SubspaceSpectrum::predictions(const Factor::Indices& rows, const MatrixVi
 Matrix SubspaceSpectrum::held_out(const MatrixView& X) const {
   require_coordinates(X);
   if (held_out_rows_.size() == 0) {
-    if (X.cols() < tuning::kGemmColumns) return predictions(fold_->held_out_, X);
+    if (2 * X.cols() < Z_.cols()) return predictions(fold_->held_out_, X);
     held_out_rows_ = fold_->predictions(fold_->held_out_, Z_);
   }
   return product(held_out_rows_, X);

@@ -27,7 +27,7 @@ class SubspaceSpectrum final : public Spectrum {
       double longest, Index depth);
 
   SubspaceSpectrum(std::shared_ptr<const Subspace> fold, Factor::Indices pivots, Index target,
-                   const Matrix& basis, double top);
+                   const Matrix& basis);
 
   Matrix coefficients(const MatrixView& X) const override;
   Matrix held_out(const MatrixView& X) const override;

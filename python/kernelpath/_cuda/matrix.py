@@ -4,6 +4,8 @@ import weakref
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 
+import numpy as np
+
 from .. import _core
 from .._matrices import ExactMatrix
 from .._typing import Floats, Points
@@ -42,10 +44,13 @@ class DeviceMatrix(ExactMatrix):
         return free_bytes()
 
     @device_memory("The landmarks' moments")
-    def decomposed(self, moments: list[Floats]) -> list[tuple[Floats, Floats]]:
-        cupy = require_cupy()
-        pairs = (cupy.linalg.eigh(cupy.asarray(matrix)) for matrix in moments)
-        return [(values.get(), vectors.get(order="F")) for values, vectors in pairs]
+    def reduced(self, parts: list[Floats], shares: Floats, means: Floats) -> list[_core.Reduction]:
+        cupy, reductions = require_cupy(), []
+        for own, mean in zip(shares, means.T, strict=True):
+            moments = sum(share * part for share, part in zip(own, parts, strict=True))
+            values, vectors = cupy.linalg.eigh(cupy.asarray(moments - np.outer(mean, mean)))
+            reductions.append(_core.Reduction(values.get(), vectors.get(order="F")))
+        return reductions
 
     def _products(
         self, X: Points, Z: Points | None, storage: str, columns: int

@@ -109,9 +109,8 @@ class SubspaceSolver(SpectralSolver):
     @property
     def _falls_fast(self) -> bool:
         """Whether so few eigenvalues matter that the whole path is cheap."""
-        values = self._run.values
-        count = np.count_nonzero(values * constants.CHEAP_STEPS > values[-1])
-        is_known = count < len(values) or not self._run.can_grow
+        count = self._run.large_values
+        is_known = count < self._run.rank or not self._run.can_grow
         return bool(is_known and count < constants.CHEAP_PRODUCTS)
 
     def _extend(self, time: float) -> None:

@@ -37,11 +37,11 @@ class SubspaceRun:
             submatrices, self._factor, self._diagonal, problem.folds[-1].p, floor
         )
         self.folds: dict[int, _core.Subspace] = {}
-        self._tops: dict[int, _core.Top] = {}
         self._spectra: dict[int, list[_core.SubspaceSpectrum]] = {}
+        self._tops: dict[int, _core.Top] = {}  # of the folds that were released
         self._basis = 0.0, 0
         self.rank = self.products = self.products_on_rank = 0
-        self.values = np.empty(0)  # the kept fold's eigenvalues on the landmarks alone
+        self.large_values = 0  # how many of the landmarks' eigenvalues count for a cheap path
         self.grow(self.costs.first_landmarks())
 
     @property
@@ -62,38 +62,35 @@ class SubspaceRun:
             return
         self.rank, self.products_on_rank = self._factor.rank, 0
         earlier, folds = self.folds, list(self.folds or range(len(self.problem.folds)))
-        self.folds, self._tops, self._spectra = {}, {}, {}
+        self.folds, self._spectra = {}, {}
         weighted = [self.problem.folds[f].p[:, None] * self._targets(f) for f in folds]
         ends = np.cumsum([columns.shape[1] for columns in weighted])[:-1]
         sums = np.split(self._factor.transposed_times(np.hstack(weighted)), ends, axis=1)
-        decomposed = self.K.decomposed(list(self._moments(folds, sums)))
-        for f, own in zip(folds, sums, strict=True):
-            self.values, vectors = decomposed.pop(0)
-            self.folds[f] = self._subspace(f, self.values, vectors, own)
+        for f, own, reduced in zip(folds, sums, list(self._reduced(folds, sums)), strict=True):
+            self.folds[f] = self._subspace(f, reduced, own)
             if f in earlier:
                 self.folds[f].inherit(earlier.pop(f))
+        level = self.top(self.problem.kept).value / constants.CHEAP_STEPS
+        self.large_values = int(reduced.counts_above(np.array([level]))[0]) if level > 0 else 0
 
-    def _moments(self, folds: list[int], first_moments: list[Floats]) -> Iterator[Floats]:
-        """Of F's columns, on each fold's training rows. A group of rows is summed once."""
+    def _reduced(self, folds: list[int], sums: list[Floats]) -> Iterator[_core.Reduction]:
+        """F's moments on each fold's training rows. A group of rows is summed once."""
         problem, weights = self.problem, self.problem.folds[-1].p
         trained = [
             replace(fold, held_out=fold.held_out[:0], counts=fold.training_counts)
             for fold in (problem.folds[f] for f in folds)
         ]
-        order = zip(trained, first_moments, strict=True)
+        totals = np.array([fold.total_weight for fold in trained]) / problem.folds[-1].total_weight
+        means, first = problem.is_free * np.column_stack([own[:, -1] for own in sums]), 0
         for grouping in groupings(trained, problem.n):
-            sums = np.zeros((grouping.count, self.rank**2))
-            for group in np.flatnonzero(grouping.training.any(axis=0)):
-                rows = np.flatnonzero((grouping.labels == group) & (weights > 0))
-                sums[group] = self._factor.moments(rows, weights[rows]).ravel("F")
-            if not np.isfinite(sums).all():
+            used = np.flatnonzero(grouping.training.any(axis=0))
+            members = (np.flatnonzero((grouping.labels == g) & (weights > 0)) for g in used)
+            parts = [self._factor.moments(rows, weights[rows]) for rows in members]
+            if not all(np.isfinite(part.trace()) for part in parts):
                 raise ValueError("the kernel's values are too large to square: scale X down")
-            for counts, (fold, first) in zip(grouping.training, order, strict=False):
-                shares = counts * (problem.folds[-1].total_weight / fold.total_weight)
-                moments = (shares @ sums).reshape(self.rank, self.rank)
-                if problem.is_free:
-                    moments -= np.outer(first[:, -1], first[:, -1])
-                yield moments
+            own = slice(first, first := first + len(grouping.training))
+            shares = grouping.training[:, used] / totals[own, None]
+            yield from self.K.reduced(parts, shares, means[:, own])
 
     def _targets(self, f: int) -> Floats:
         """A fold's targets, its probes, and a column of ones."""
@@ -107,22 +104,20 @@ class SubspaceRun:
         """Of a fold's operator. Entries' errors are independent, so it shrinks with the rows."""
         return self._epsilon * float(np.hypot.reduce(self.problem.folds[f].p * self._diagonal))
 
-    def _subspace(self, f: int, values: Floats, vectors: Floats, sums: Floats) -> _core.Subspace:
+    def _subspace(self, f: int, reduced: _core.Reduction, sums: Floats) -> _core.Subspace:
         fold = self.problem.folds[f]
         rows = fold.p, self._targets(f)[:, :-1], fold.held_out, self.problem.is_free
         trace = float(fold.p @ abs(self._landmarks.unexplained))
-        return _core.Subspace(self._factor, *rows, values, vectors, sums, trace, self.rounding(f))
+        return _core.Subspace(self._factor, *rows, reduced, sums, trace, self.rounding(f))
 
     def release(self, folds: Sequence[int]) -> None:
         """Free these folds' memory, and leave them out from now on."""
         for f in folds:
-            del self.folds[f]
+            self._tops[f] = self.folds.pop(f).top()
             self._spectra.pop(f, None)
 
     def top(self, f: int) -> _core.Top:
-        if f not in self._tops:
-            self._tops[f] = self.folds[f].top()
-        return self._tops[f]
+        return self._tops[f] if f in self._tops else self.folds[f].top()
 
     def spectra(
         self, folds: Sequence[int], longest: float, depth: int
@@ -156,4 +151,3 @@ class SubspaceRun:
         self.products_on_rank += 1
         for f in parts:
             self._spectra.pop(f, None)
-            self._tops.pop(f, None)

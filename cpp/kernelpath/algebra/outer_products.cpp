@@ -1,4 +1,4 @@
-#include "kernelpath/gram/outer_products.hpp"
+#include "kernelpath/algebra/outer_products.hpp"
 
 #include "kernelpath/runtime/parallel.hpp"
 #include "kernelpath/runtime/simd.hpp"
@@ -50,38 +50,22 @@ void add_tile(const double* a, const double* b, Index depth, Sums& sums, Index t
   }
 }
 
-}  // namespace
-
-void add_outer_products(Sums sums, const Eigen::Ref<const RowMatrix<double>>& left,
-                        const Eigen::Ref<const RowMatrix<double>>& right,
-                        const VectorView& weights) {
-  const Index n = weights.size(), size = left.cols() + right.cols();
-  if (left.rows() != n || right.rows() != n || sums.rows() != size || sums.cols() != size) {
-    fail("the rows, their weights and the sums differ in size");
-  }
-  if (n == 0 || size == 0) return;
-  const Index panels = ceil_div(size, kWidth);
+// `packed` has room for the rows. Its panel p holds columns p kWidth, ... of every row, times the
+// root of the row's weight.
+void add_rows(Sums& sums, const VectorView& weights, Range chunk,
+              const std::function<void(Index, double*)>& write_row, double* packed) {
+  const Index n = chunk.size(), size = sums.rows(), panels = ceil_div(size, kWidth);
   const int threads = threads_for(double(n) * size * size);
-
-  // Panel p holds columns p kWidth, ... of every row, times the root of the row's weight.
-  // It comes from the heap, which reuses it: mapping a Buffer at each call cost up to 30%.
-  Vector packed((panels * n + kAhead) * kWidth);
   const auto at = [&](Index panel, Index row) { return &packed[(panel * n + row) * kWidth]; };
-  const Vector roots = weights.cwiseSqrt();
   constexpr Index kPackedTogether = 16;
   parallel_for(ceil_div(n, kPackedTogether), threads, [&](Index task, int) {
     const Range rows = piece({0, n}, kPackedTogether, task);
-    for (Index p = 0; p < panels; ++p) {
-      for (Index i = rows.begin; i < rows.end; ++i) {
-        Eigen::Map<Eigen::Matrix<double, 1, kWidth>> to(at(p, i));
-        if ((p + 1) * kWidth <= left.cols()) {
-          to = roots[i] * left.row(i).segment<kWidth>(p * kWidth);
-          continue;
-        }
-        for (Index j = 0, c = p * kWidth; j < kWidth; ++j, ++c) {
-          const Index past = c - left.cols();
-          to[j] = c >= size ? 0 : roots[i] * (past < 0 ? left(i, c) : right(i, past));
-        }
+    Vector row = Vector::Zero(panels * kWidth);
+    for (Index i = rows.begin; i < rows.end; ++i) {
+      write_row(chunk.begin + i, row.data());
+      const double root = std::sqrt(weights[chunk.begin + i]);
+      for (Index p = 0; p < panels; ++p) {
+        Eigen::Vector<double, kWidth>::Map(at(p, i)) = root * row.segment<kWidth>(p * kWidth);
       }
     }
   });
@@ -101,6 +85,22 @@ void add_outer_products(Sums sums, const Eigen::Ref<const RowMatrix<double>>& le
       }
     }
   });
+}
+
+}  // namespace
+
+void add_outer_products(Sums sums, const VectorView& weights,
+                        const std::function<void(Index, double*)>& write_row) {
+  const Index n = weights.size(), size = sums.rows();
+  if (sums.cols() != size) fail("the sums are not square");
+  if (n == 0 || size == 0) return;
+  const Index chunks = ceil_div(n, 2 * kDepth), height = ceil_div(n, chunks);
+  // It comes from the heap, which reuses it: mapping a Buffer at each call cost up to 30%.
+  Vector packed((ceil_div(size, kWidth) * height + kAhead) * kWidth);
+  for (Index chunk = 0; chunk < chunks; ++chunk) {
+    checkpoint();
+    add_rows(sums, weights, piece({0, n}, height, chunk), write_row, packed.data());
+  }
 }
 
 }  // namespace kernelpath

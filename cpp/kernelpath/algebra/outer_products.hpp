@@ -4,14 +4,14 @@
 // denormals, and weights and joins the columns while it packs them.
 #pragma once
 
+#include <functional>
+
 #include "kernelpath/runtime/types.hpp"
 
 namespace kernelpath {
 
-// Adds the lower triangle of sum_i weights_i a_i a_i' to `sums`, where a_i = [left_i | right_i].
-void add_outer_products(Eigen::Ref<RowMatrix<double>> sums,
-                        const Eigen::Ref<const RowMatrix<double>>& left,
-                        const Eigen::Ref<const RowMatrix<double>>& right,
-                        const VectorView& weights);
+// Adds the lower triangle of sum_i weights_i a_i a_i' to `sums`. `write_row(i, to)` gives a_i.
+void add_outer_products(Eigen::Ref<RowMatrix<double>> sums, const VectorView& weights,
+                        const std::function<void(Index, double*)>& write_row);
 
 }  // namespace kernelpath
