@@ -58,7 +58,7 @@ def ridge(fold, landmarks, alpha):
 def correct(matrix, fold, landmarks, alpha):
     spectrum = ridge(fold, landmarks, alpha)[0]
     needs = spectrum.needs(_core.Filter(), np.array([301 / alpha]), np.ones(1))
-    parts = _core.new_parts([fold], [spectrum.directions(spectrum.greatest(needs, 1)[1])])
+    parts = _core.new_parts([fold], [spectrum.directions(spectrum.greatest(needs, 1, 0)[1])])
     assert _core.correct(matrix.operator(1), [fold], parts)
 
 

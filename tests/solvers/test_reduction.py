@@ -25,7 +25,9 @@ def test_each_sum_is_an_orthogonal_image_of_a_narrow_band(size, rng):
     for reduction, (a, b), mean in zip(reductions, shares, means.T, strict=True):
         V = reduction.from_band(np.eye(size))
         assert_close(V.T @ V, np.eye(size), 1e-14)
-        assert_close(whole(reduction, size), a * parts[0] + b * parts[1] - np.outer(mean, mean), 1e-13)
+        assert_close(
+            whole(reduction, size), a * parts[0] + b * parts[1] - np.outer(mean, mean), 1e-13
+        )
         assert not np.tril(reduction.band_times(np.eye(size)), -17).any()
 
 

@@ -2,18 +2,13 @@
 
 #include <vector>
 
+#include "kernelpath/algebra/multiply.hpp"
 #include "kernelpath/runtime/parallel.hpp"
 
 namespace kernelpath {
 namespace {
 
 constexpr Index kBlockRows = 256;
-
-// Sums accumulate in float64, so points are widened a block at a time.
-template <class T>
-RowMatrix<double> widened(const Points<T>& points, Range rows) {
-  return points.middleRows(rows.begin, rows.size()).template cast<double>();
-}
 
 }  // namespace
 
@@ -25,8 +20,8 @@ Matrix LinearGram<T>::primal_weights(const MatrixView& V) const {
     for (Index b = share; b < ceil_div(V.rows(), kBlockRows); b += shares) {
       checkpoint();
       const Range rows = piece({0, V.rows()}, kBlockRows, b);
-      sums[share].noalias() +=
-          widened(Z_, rows).transpose() * V.middleRows(rows.begin, rows.size());
+      add_times(transpose_of(sums[share]), transpose_of(V).in_cols(rows),
+                block_of(Z_).in_rows(rows));
     }
   });
   for (int share = 1; share < shares; ++share) sums[0] += sums[share];
@@ -36,11 +31,11 @@ Matrix LinearGram<T>::primal_weights(const MatrixView& V) const {
 template <class T>
 Matrix LinearGram<T>::multiply(const MatrixView& V) const {
   const Matrix weights = primal_weights(V);
-  Matrix product(X_.rows(), V.cols());
+  Matrix product = Matrix::Zero(X_.rows(), V.cols());
   const int threads = threads_for(8.0 * X_.size() * V.cols());
   parallel_for(ceil_div(X_.rows(), kBlockRows), threads, [&](Index b, int) {
     const Range rows = piece({0, X_.rows()}, kBlockRows, b);
-    product.middleRows(rows.begin, rows.size()).noalias() = widened(X_, rows) * weights;
+    add_inner(block_of(product).in_rows(rows), block_of(X_).in_rows(rows), transpose_of(weights));
   });
   return product;
 }

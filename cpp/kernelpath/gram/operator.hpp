@@ -32,7 +32,7 @@ class Operator {
 
   template <class Values>
   void require_finite(const Values& values) const {
-    if (values.allFinite()) return;
+    if ((values * 0).sum() == 0) return;  // allFinite() does not use vectors
     fail("the kernel's values overflow ", single_precision() ? "float32" : "float64",
          " or are NaN: scale X down, or lower gamma or degree");
   }

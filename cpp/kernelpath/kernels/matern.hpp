@@ -18,7 +18,7 @@ struct Matern : SquaredDifferences {
     return {.has_width = true,
             .holds_constant = true,
             .feature_cost = kForm == Form::differences ? 3 : 1,
-            .profile_cost = 3,
+            .profile_cost = 2,
             .frequencies = "student",
             .freedom = Halves};
   }

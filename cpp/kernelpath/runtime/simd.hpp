@@ -147,13 +147,30 @@ KP_INLINE Pack<T> abs(Pack<T> x) {
   KP_EACH_PART(Register<T>(BitsOf<T>(x.part[p]) & magnitude));
 }
 
+// For finite x >= 0, to about the last place. AVX-512's own root takes up to 37 cycles, so there
+// Newton's steps refine an estimate of 14 bits.
 template <class T>
 KP_INLINE Pack<T> sqrt(Pack<T> x) {
+#if defined(__AVX512F__)
+  Pack<T> inverse = max(x, std::numeric_limits<T>::min());
+  KP_UNROLLED_FOR (Register<T>& part : inverse.part) {
+    if constexpr (sizeof(T) == 4) part = _mm512_rsqrt14_ps(part);
+    if constexpr (sizeof(T) == 8) part = _mm512_rsqrt14_pd(part);
+  }
+  Pack<T> root = x * inverse, half_inverse = inverse * T(0.5);
+  if constexpr (sizeof(T) == 8) {
+    const Pack<T> error = T(0.5) - root * half_inverse;
+    root = root * error + root;
+    half_inverse = half_inverse * error + half_inverse;
+  }
+  return (x - root * root) * half_inverse + root;
+#else
   using Lanes = Eigen::Array<T, Pack<T>::kSize, 1>;
   Lanes lanes;
   x.store(lanes.data());
   lanes = lanes.sqrt();
   return Pack<T>::load(lanes.data());
+#endif
 }
 
 // The nearest integer, for |x| < 2^(digits - 2): adding 1.5 * 2^(digits - 1) drops the fraction.

@@ -68,7 +68,7 @@ inline constexpr Index kTallEntries = 16384;
 
 // A wider band is found in fewer passes over the matrix, but its solves take longer. The matrix is
 // updated this many rows at a time.
-inline Index band_width(Index size) { return size < 2000 ? 16 : 32; }
+inline Index band_width(Index size) { return size < 2000 ? 16 : size < 4000 ? 24 : 48; }
 inline constexpr Index kReducedRows = 48;
 
 // Sampled rows of SGD that share one product with the current model.

@@ -51,7 +51,7 @@ Matrix Bordered::times(const MatrixView& X) const {
 }
 
 std::pair<double, Vector> Bordered::top(const Vector& guess) const {
-  constexpr Index kSteps = 16;
+  constexpr Index kSteps = 8;
   Matrix W = Matrix::Zero(size(), std::min(kSteps, size())), images(size(), W.cols());
   W.col(0).head(guess.size()) = guess;
   Index count = 0;

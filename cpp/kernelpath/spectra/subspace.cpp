@@ -77,18 +77,12 @@ Subspace::Subspace(const Factor& F, const Vector& p, const Matrix& Y, Indices he
   const Matrix reduced_sums = V_->to_band(sums);
   cross_ = reduced_sums.leftCols(k);
   means_ = reduced_sums.col(k) * double(centred);
-  landmarks_top_ = moments_.band.top_vector();
-}
-
-const std::pair<double, Vector>& Subspace::top_pair() const {
-  if (!top_) top_ = moments_.top(landmarks_top_);
-  return *top_;
+  top_ = moments_.top(moments_.band.top_vector());
 }
 
 std::vector<Matrix> Subspace::bases(double longest, Index depth) const {
   if (!krylov_ || krylov_->longest() != longest) {
-    krylov_.emplace(moments_, std::max(top_pair().first, std::numeric_limits<double>::min()),
-                    longest);
+    krylov_.emplace(moments_, positive_top(), longest);
   }
   return krylov_->bases(cross_, depth);
 }
@@ -176,7 +170,16 @@ void Subspace::inherit(Subspace& earlier) {
   Matrix ESQ = product(std::exchange(earlier.G_, {}), earlier.R_), added = FSQ;
   added.topRows(earlier.V_->size()).setZero();
   ESQ -= F_.times(first_rows(F_.rows()), added);
-  const Matrix PG = append(Q, std::move(ESQ), V_->to_band(FSQ));
+  // A few at a time, so that most of the work is in matrix products. P G takes the place of E S Q.
+  constexpr Index kTogether = 12;
+  const Matrix reduced = V_->to_band(FSQ);
+  Matrix& PG = ESQ;
+  for (Index first = 0; first < Q.cols(); first += kTogether) {
+    const Index count = std::min(kTogether, Q.cols() - first);
+    PG.block(0, first, S_.size(), count) = append(
+        Q.middleCols(first, count), ESQ.middleCols(first, count), reduced.middleCols(first, count));
+  }
+  PG.conservativeResize(S_.size(), Eigen::NoChange);
   extend_moments(PG, F_.transposed_times(PG));
 }
 
@@ -224,7 +227,7 @@ void Subspace::extend_moments(const MatrixView& PG, const MatrixView& FPG) {
   moments_.corner.conservativeResize(s, s);
   moments_.corner.rightCols(count) = sums;
   moments_.corner.bottomRows(count) = sums.transpose();
-  top_.reset();
+  top_ = moments_.top(top_.second);
 }
 
 // The first direction is mostly noise, which meets little of the remainder but is mapped to its
@@ -237,7 +240,7 @@ double Subspace::remainder() const {
 }
 
 Subspace::Top Subspace::top() const {
-  auto [value, vector] = top_pair();
+  auto [value, vector] = top_;
   if (value > 0) vector /= std::sqrt(value);  // its function then has length 1
   const double fresh = std::max(1 - shared_with_directions(vector).squaredNorm(), 0.0);
   return {value, trace_ * fresh, {Matrix::Zero(Y_.cols(), 1), vector}};

@@ -68,7 +68,7 @@ class Subspace {
   // Given P G and F' P G for those features, extends the moments.
   void extend_moments(const MatrixView& PG, const MatrixView& FPG);
 
-  const std::pair<double, Vector>& top_pair() const;
+  double positive_top() const { return std::max(top_.first, std::numeric_limits<double>::min()); }
   std::vector<Matrix> bases(double longest, Index depth) const;  // for each target
 
   void keep_new(Matrix& W) const;  // the part that is orthogonal to Q
@@ -86,14 +86,10 @@ class Subspace {
   const Matrix Y_;  // S Y
   const std::shared_ptr<const Reduction> V_;
   Bordered moments_;
-  Vector landmarks_top_;  // the band's top eigenvector
-
-  // What is worked out from the moments on demand. The first is forgotten when they grow.
-  mutable std::optional<std::pair<double, Vector>> top_;
-  mutable std::optional<RationalKrylov> krylov_;
-
-  Matrix cross_;  // [F G]' P Y
-  Vector means_;  // [F G]' p if centred, and otherwise zero
+  std::pair<double, Vector> top_;                 // their top eigenvalue and its vector
+  mutable std::optional<RationalKrylov> krylov_;  // kept from one `bases` to the next
+  Matrix cross_;                                  // [F G]' P Y
+  Vector means_;                                  // [F G]' p if centred, and otherwise zero
   Matrix Q_, G_, R_, FSQ_, QY_;
   Matrix GSQ_;  // R but for the products' rounding, which the lengths of new parts cannot afford
   std::vector<double> sizes_;  // of the remainder, as each direction saw it

@@ -22,7 +22,6 @@ std::vector<std::vector<std::unique_ptr<SubspaceSpectrum>>> SubspaceSpectrum::of
   std::vector<std::vector<std::unique_ptr<SubspaceSpectrum>>> spectra(count);
   const auto prepare = [&](Index f, int) {
     if (folds[f]->Y_.cols() != k) fail("the folds differ in their targets");
-    folds[f]->top_pair();
     bases[f] = folds[f]->bases(longest, depth);
     spectra[f].resize(k);
   };
@@ -40,7 +39,7 @@ SubspaceSpectrum::SubspaceSpectrum(std::shared_ptr<const Subspace> space, Factor
     : fold_(std::move(space)),
       pivots_(std::move(pivots)),
       target_(target),
-      top_(std::max(fold_->top_pair().first, std::numeric_limits<double>::min())),
+      top_(fold_->positive_top()),
       remainder_(fold_->remainder()),
       variance_(fold_->Y_.col(target).squaredNorm()),
       Z_(W) {
@@ -87,7 +86,8 @@ Matrix SubspaceSpectrum::predictions(const Factor::Indices& rows, const MatrixVi
 Matrix SubspaceSpectrum::held_out(const MatrixView& X) const {
   require_coordinates(X);
   if (held_out_rows_.size() == 0) {
-    if (2 * X.cols() < Z_.cols()) return predictions(fold_->held_out_, X);
+    models_asked_ += X.cols();
+    if (models_asked_ < Z_.cols()) return predictions(fold_->held_out_, X);
     held_out_rows_ = fold_->predictions(fold_->held_out_, Z_);
   }
   return product(held_out_rows_, X);
@@ -138,7 +138,7 @@ double SubspaceSpectrum::basis_error_at(const Vector& g, const Vector& g_at_x) c
 
 Vector SubspaceSpectrum::error(const Vector& theta, const Vector& g, const Vector& x,
                                const Vector& g_at_x) const {
-  const double missing = greatest(needs_at(theta, g, x, g_at_x), 0).first;
+  const double missing = greatest(needs_at(theta, g, x, g_at_x), 0, 0).first;
   return Vector::Constant(1, std::hypot(missing, basis_error_at(g, g_at_x)));
 }
 
@@ -165,15 +165,17 @@ Vector SubspaceSpectrum::basis_error(const Filter& filter, const Vector& positio
 
 // Pivoted Cholesky of the new parts' inner products. A negative square is rounding, which is then
 // all that is known of that length.
-std::pair<double, Matrix> SubspaceSpectrum::greatest(const Matrix& needs, Index count) const {
+std::pair<double, Matrix> SubspaceSpectrum::greatest(const Matrix& needs, Index count,
+                                                     double least_share) const {
   if (needs.rows() != fresh_.rows()) fail("the needs do not match the spectrum");
   if (needs.cols() == 0) return {0, needs};
   const Matrix pulled = product(fresh_, needs);
   Vector left = needs.cwiseProduct(pulled).colwise().sum().cwiseAbs();
   const double length = std::sqrt(left.maxCoeff());
+  const double floor = least_share * least_share * left.maxCoeff();
   Matrix L(needs.cols(), count);
   std::vector<Index> taken;
-  for (Index c = 0; std::ssize(taken) < count && left.maxCoeff(&c) > 0; left[c] = 0) {
+  for (Index c = 0; std::ssize(taken) < count && left.maxCoeff(&c) > floor; left[c] = 0) {
     const Index j = std::ssize(taken);
     L.col(j) =
         inner_products(needs, pulled.col(c)) - product(L.leftCols(j), L.row(c).head(j).transpose());

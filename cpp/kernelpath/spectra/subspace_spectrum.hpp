@@ -38,7 +38,8 @@ class SubspaceSpectrum final : public Spectrum {
   Matrix needs(const Filter& filter, const Vector& positions, const Vector& weights) const;
 
   // The length of the longest new part among such columns, and a few of them that span the most.
-  std::pair<double, Matrix> greatest(const Matrix& needs, Index count) const;
+  // Each adds at least `least_share` of that length.
+  std::pair<double, Matrix> greatest(const Matrix& needs, Index count, double least_share) const;
 
   Directions directions(const Matrix& needs) const;
 
@@ -67,7 +68,9 @@ class SubspaceSpectrum final : public Spectrum {
   Vector short_values_;
   Matrix short_models_;
 
-  mutable Matrix held_out_rows_;  // of the Ritz vectors' functions, once they are asked for
+  // The Ritz vectors' functions on the held-out rows, once more models than that were asked for.
+  mutable Matrix held_out_rows_;
+  mutable Index models_asked_ = 0;
 };
 
 }  // namespace kernelpath

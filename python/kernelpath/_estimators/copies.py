@@ -47,7 +47,8 @@ def originals(X: Rows, Y: Floats, weights: Floats) -> Indices | None:
     if is_new_point.all():
         return None
     points = np.cumsum(is_new_point) - 1
-    targets = np.unique(Y[rows], axis=0, return_inverse=True)[1].ravel()
+    by_row = None if Y.shape[1] == 1 else 0  # sorting whole rows is ten times slower
+    targets = np.unique(Y[rows], axis=by_row, return_inverse=True)[1].ravel()
     _, starts, kinds = np.unique(points * len(rows) + targets, True, True)
     agrees = np.bincount(points[starts])[points] == 1
     is_continuous = targets.max() >= max(_MOST_LEVELS, _CONTINUOUS * len(starts))

@@ -147,14 +147,16 @@ EXPLAINED = {True: 1e-5, False: 1e-12}
 # The first landmarks cost as much as this many products, which is little for an easy fit, and a
 # hard one adds more. Past the most, their decompositions would take minutes.
 FIRST_LANDMARKS_COST, LEAST_LANDMARKS, MOST_LANDMARKS = 3, 64, 8000
-# This many times the landmarks is taken to save this share of the products. RBF fits saved half.
-LANDMARKS_GROWTH, GROWTH_SAVES = 1.7, 0.4
+# The landmarks grow by one of these factors. Less would not repay reducing their moments again.
+LANDMARKS_GROWTHS = 1.5, 2, 2.5, 3
 # Far more products than Lanczos usually takes are not believed until they have been spent.
 MOST_FORESEEN = 100
 # The kept model's limit asks this many times more than the search's.
 LATER_EXCESS = 3
 # The columns of a product, for all the folds. Up to here they cost about as much as the entries.
 CORRECTION_COLUMNS = 12
+# A second direction for a target must add this share of the first one's length.
+LEAST_NEED_SHARE = 0.2
 # Products between looks at the path: this share of those so far, and at least this many.
 CORRECTIONS_GROWTH, LEAST_CORRECTIONS = 0.5, 3
 # The span past the lowest row that corrections first serve, at this share of the judge's limits.
@@ -239,12 +241,13 @@ TYPICAL_PRODUCTS = {True: 110, False: 70}
 EIGEN_FLOPS, CHOLESKY_FLOPS = (5, 10_000), (0.4, 2000)
 # Computing an entry of narrow rows costs as much as this many columns.
 FREE_ENTRY_COLUMNS = 12
-# For m landmarks: the factor and its moments over n m^2, and what the folds' decompositions take
-# side by side as a share of one after the other.
-LANDMARK_FLOPS, PARALLEL_EIGEN = 4, 0.6
+# For m landmarks: the factor and its moments over n m^2, and a fold's band over m^3 and over m^2.
+LANDMARK_FLOPS, REDUCTION_FLOPS = 3, (2.5, 1000)
 # For each column of a correction: the passes over the factor over n m, the folds' vectors over n,
-# and the seconds of their small problems, with the typical number of vectors in each fold.
-FACTOR_PASS_FLOPS, VECTOR_FLOPS, STEP_SECONDS, TYPICAL_VECTORS = 12, 6000, 1e-3, 30
+# the band's solves over m, and the seconds of the small problems. The last three are for the
+# typical number of vectors in each fold.
+FACTOR_PASS_FLOPS, VECTOR_FLOPS, BAND_FLOPS, STEP_SECONDS = 10, 6000, 1e5, 5e-4
+TYPICAL_VECTORS = 30
 # The products that real data take after landmarks.
 TYPICAL_CORRECTIONS = 12
 # The candidates that a coarse-to-fine search evaluates.

@@ -78,7 +78,7 @@ class Corrector:
             filters = [(*self._filter_on(f, m, values), w) for m, (values, w) in aims.items()]
             for j, spectrum in enumerate(spectra[: _columns(aims)]):
                 needs = np.hstack([spectrum.needs(kind, at, w[:, j]) for kind, at, w in filters])
-                excess, needs = spectrum.greatest(needs, width)
+                excess, needs = spectrum.greatest(needs, width, constants.LEAST_NEED_SHARE)
                 excesses[f] = max(excesses[f], excess)
                 directions.setdefault(f, []).append(spectrum.directions(needs))
         if not self.knows_top:
@@ -114,12 +114,11 @@ class Corrector:
         left = condition**0.5 * np.log(constants.LATER_EXCESS * max(excess, 1)) / 4
         left = min(left, constants.MOST_FORESEEN)
         left += run.products_on_rank * (excess > constants.LATER_EXCESS)
-        repays = run.costs.repays_growth(
-            run.rank, len(run.folds), run.folds[kept].corrections, left
-        )
-        if repays:
-            run.grow(round(constants.LANDMARKS_GROWTH * run.rank))
-        return repays
+        corrections = [fold.corrections for fold in run.folds.values()]
+        rank = run.costs.best_landmarks(run.rank, corrections, left, run.decay)
+        if grows := rank > run.rank:
+            run.grow(rank)
+        return grows
 
     def _correct(self, parts: dict[int, Floats]) -> None:
         run = self._run

@@ -24,19 +24,25 @@ class LandmarkCosts:
         folds = len(self.problem.folds)
         return (folds * self.problem.k + self.probes) * self.width(folds)
 
+    def _passes(self, rank: int, columns: int) -> float:
+        """Over the factor, for so many columns."""
+        work = constants.FACTOR_PASS_FLOPS * self.problem.n * rank * columns
+        return work / self.problem.K.speed / constants.FLOPS
+
     def correction(self, rank: int, earlier: int = 0) -> float:
         """One product, its passes over the factor, and the folds' work on the `earlier` ones."""
-        problem, n = self.problem, self.problem.n
-        each = 2.0 * n * (self.columns + constants.FREE_ENTRY_COLUMNS) / (1 + self.single)
-        each += constants.FACTOR_PASS_FLOPS * rank * (self.columns + constants.ENTRY_COLUMNS)
-        vectors = constants.VECTOR_FLOPS * n / constants.FLOPS + constants.STEP_SECONDS
-        vectors *= self.columns * max(problem.k**0.5, earlier / constants.TYPICAL_VECTORS)
-        return float(n * each / problem.K.speed / constants.FLOPS + vectors)
+        problem, n, columns = self.problem, self.problem.n, self.columns
+        product = 2.0 * n**2 * (columns + constants.FREE_ENTRY_COLUMNS) / (1 + self.single)
+        vectors = (constants.VECTOR_FLOPS * n + constants.BAND_FLOPS * rank) / constants.FLOPS
+        vectors += constants.STEP_SECONDS
+        vectors *= columns * max(problem.k**0.5, earlier / constants.TYPICAL_VECTORS)
+        passes = self._passes(rank, columns + constants.ENTRY_COLUMNS)
+        return float(product / problem.K.speed / constants.FLOPS + passes + vectors)
 
     def landmarks(self, rank: int, folds: int) -> float:
-        """The factor, its moments and their decompositions, which gain less from a fast device."""
-        speed, (cubic, square) = self.problem.K.speed, constants.EIGEN_FLOPS
-        small = constants.PARALLEL_EIGEN * folds * (cubic * rank + square) / speed**0.5
+        """The factor, its moments and their reductions, which gain less from a fast device."""
+        speed, (cubic, square) = self.problem.K.speed, constants.REDUCTION_FLOPS
+        small = folds * (cubic * rank + square) / speed**0.5
         tall = constants.LANDMARK_FLOPS * self.problem.n / speed
         return float(rank**2 * (tall + small) / constants.FLOPS)
 
@@ -58,6 +64,16 @@ class LandmarkCosts:
         corrections = constants.TYPICAL_CORRECTIONS * self.correction(rank)
         return self.landmarks(rank, len(self.problem.folds)) + corrections
 
-    def repays_growth(self, rank: int, folds: int, corrections: int, products_left: float) -> bool:
-        saved = constants.GROWTH_SAVES * products_left * self.correction(rank, corrections)
-        return saved > self.landmarks(round(constants.LANDMARKS_GROWTH * rank), folds)
+    def best_landmarks(self, rank: int, corrections: list[int], left: float, decay: float) -> int:
+        """With `left` products to go, if the trace of the remainder falls as rank^-decay.
+
+        Its top eigenvalue falls by one more power, and the products as the root of that.
+        """
+        earlier = max(corrections)
+
+        def cost(grown: int) -> float:
+            fixed = self.landmarks(grown, len(corrections)) + self._passes(grown, sum(corrections))
+            products = left * (grown / rank) ** (-(1 + decay) / 2)
+            return products * self.correction(grown, earlier) + fixed * (grown > rank)
+
+        return min((round(factor * rank) for factor in (1, *constants.LANDMARKS_GROWTHS)), key=cost)

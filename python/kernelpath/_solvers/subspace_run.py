@@ -41,6 +41,7 @@ class SubspaceRun:
         self._tops: dict[int, _core.Top] = {}  # of the folds that were released
         self._basis = 0.0, 0
         self.rank = self.products = self.products_on_rank = 0
+        self.decay = 0.0  # the power of the rank at which the remainder's trace has been falling
         self.large_values = 0  # how many of the landmarks' eigenvalues count for a cheap path
         self.grow(self.costs.first_landmarks())
 
@@ -88,6 +89,9 @@ class SubspaceRun:
             parts = [self._factor.moments(rows, weights[rows]) for rows in members]
             if not all(np.isfinite(part.trace()) for part in parts):
                 raise ValueError("the kernel's values are too large to square: scale X down")
+            later = sum(part.diagonal()[self.rank // 2 :].sum() for part in parts)
+            left = max(weights @ abs(self._landmarks.unexplained), self.entry_rounding)
+            self.decay = float(np.log2(1 + later / left))
             own = slice(first, first := first + len(grouping.training))
             shares = grouping.training[:, used] / totals[own, None]
             yield from self.K.reduced(parts, shares, means[:, own])
