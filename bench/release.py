@@ -73,6 +73,12 @@ SECTIONS: dict[str, Section] = {
     "small": _section(
         "Few rows", *((name, n, {}) for n in (500, 2000) for name in REGRESSIONS[1:])
     ),
+    "large": _section(
+        "Many rows",
+        ("protein", 40_000, {}),
+        ("protein", 30_000, {"kernel": "matern12"}),
+        ("kin40k", 20_480, {"n_components": 5000}),
+    ),
     "others": _section(
         "Other routes",
         ("letter", 4000, {}),

@@ -134,6 +134,7 @@ void bind_landmarks(py::module_& module) {
       .def("grow", &Landmarks::grow, ReleaseGil())
       .def_property_readonly("pivots", &Landmarks::pivots)
       .def_property_readonly("unexplained", &Landmarks::unexplained, py::return_value_policy::copy);
+  module.def("product", product, ReleaseGil());
   bind_reduction(module);
   bind_subspace(module);
 }

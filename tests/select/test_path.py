@@ -1,5 +1,7 @@
 """Seeing a fit: path_, staged_predict, the progress bar and the plot."""
 
+import re
+
 import matplotlib
 import numpy as np
 import pytest
@@ -7,6 +9,7 @@ from sklearn.exceptions import ConvergenceWarning, NotFittedError
 
 import kernelpath as kp
 from helpers import assert_close
+from kernelpath._select import constants
 
 matplotlib.use("Agg")
 
@@ -48,6 +51,31 @@ def test_verbose_counts_products_and_the_default_is_silent(data, capsys):
     assert capsys.readouterr() == ("", "")
     model = kp.KernelRegressor(verbose=True).fit(*data)
     assert f"{model.n_products_} products" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("options", "status"),
+    [
+        ({"solver": "krylov", "alpha": 1e-3}, r"final model is ([\d.e+]+) times its limit"),
+        ({"solver": "krylov", "gamma": 0.3}, r"best candidates is ([\d.e+]+) times its limit"),
+        ({"solver": "subspace"}, r"best candidates is ([\d.e+]+) times its limit"),
+        ({"solver": "direct", "n_iter": 40}, r"the last is (40)"),
+    ],
+)
+def test_verbose_says_how_far_the_fit_is_from_done(options, status, capsys, monkeypatch):
+    for name, value in {
+        "MOST_LANDMARKS": 64,
+        "FIRST_SEARCH_PRODUCTS": 4,
+        "ROWS_IN_A_LOOK": 1,
+    }.items():
+        monkeypatch.setattr(constants, name, value)
+    X = np.random.default_rng(0).standard_normal((900, 5))
+    kp.KernelRegressor(verbose=True, **options).fit(
+        X, np.sin(X).sum(axis=1) + np.cos(np.arange(900)) / 2
+    )
+    shown = capsys.readouterr().err
+    assert float(re.search(status, shown)[1]) > 1
+    assert "done" in shown.rsplit("\r", 1)[1]
 
 
 @pytest.mark.parametrize("n_iter", ["cv", "gcv", "discrepancy", 50])

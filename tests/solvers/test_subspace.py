@@ -178,7 +178,7 @@ def test_more_landmarks_are_taken_where_they_save_products(monkeypatch, backend)
     few = check_search(X, y, backend=backend)
     monkeypatch.setattr(constants, "MOST_LANDMARKS", 300)
     monkeypatch.setattr(constants, "FIRST_LANDMARKS_COST", 0)
-    monkeypatch.setattr(constants, "GROWTH_SAVES", 100)
+    monkeypatch.setattr(constants, "STEP_SECONDS", 1)
     assert check_search(X, y, backend=backend).n_products_ < few.n_products_ / 2
 
 

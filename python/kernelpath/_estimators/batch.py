@@ -1,14 +1,13 @@
 """What the regressor and the classifier share: fitting a real function."""
 
 import warnings
-from contextlib import ExitStack, closing, nullcontext
+from contextlib import ExitStack, closing
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import validate_data
-from tqdm.auto import tqdm
 
 from .._cuda.matrix import DeviceMatrix
 from .._dask.lazy import header
@@ -18,7 +17,7 @@ from .._kernels import Kernel
 from .._losses import Loss
 from .._matrices import ExactMatrix, KernelMatrix
 from .._methods import Method
-from .._select.problem import Budget, Fold, Problem
+from .._select.problem import Fold, Lessons, Problem
 from .._select.result import Result
 from .._select.scores import Score
 from .._sketches.matrix import SketchedMatrix
@@ -33,6 +32,7 @@ from .folds import cross_validation_folds, leave_one_out
 from .idle import warn_of_idle_arguments
 from .intercept import lacks_constant, measured_from, origin_of
 from .narrow import unseen_column
+from .progress import watched_budget
 from .report import fitted_choices, path_record
 from .scales import warn_of_another_scale
 from .settings import Settings
@@ -122,7 +122,7 @@ class KernelModel(FittedModel):
             drawing = score.joint, settings.seed, first
             folds[:0] = cross_validation_folds(given["cv"], X, split_on, weights, groups, *drawing)
 
-        def attempt(factor: float, points: tuple[Points, Points]) -> Result:
+        def attempt(factor: float, lessons: Lessons, points: tuple[Points, Points]) -> Result:
             own, step, seed = kernel.narrowed(factor), settings.step, settings.seed
             with ExitStack() as held:
                 K: KernelMatrix
@@ -135,26 +135,27 @@ class KernelModel(FittedModel):
                 else:
                     K = ExactMatrix(own, *points, settings.storage)
                 problem = Problem(
-                    K, columns, folds, step, intercept, loss, score, budget, seed, copies
+                    K, columns, folds, step, intercept, loss, score, budget, seed, copies, lessons
                 )
                 return solve(problem, rule, settings.solver, settings.tol)
 
-        def fit(factor: float) -> Result:
+        def fit(factor: float, lessons: Lessons) -> Result:
             """At this many times the kernel's gamma, in float64 if float32 cuts it short."""
-            result = attempt(factor, points)
+            result = attempt(factor, lessons, points)
             is_single = result.choice.path.problem.K.single_precision and not kernel.is_precomputed
             if is_single and result.outruns_precision and budget.left >= 2:
                 return attempt(
-                    factor, (X.astype(float), None if X_val is None else X_val.astype(float))
+                    factor,
+                    lessons,
+                    (X.astype(float), None if X_val is None else X_val.astype(float)),
                 )
             return result
 
-        with (
-            tqdm(desc="kernelpath", unit=" products") if given["verbose"] else nullcontext() as bar
-        ):
-            budget = Budget(settings.max_products, None if bar is None else bar.update)
+        with watched_budget(settings.max_products, given["verbose"]) as budget:
             searches = settings.searches_gamma
-            factor, result, warning = search_gamma(fit, budget) if searches else (1, fit(1), None)
+            factor, result, warning = (
+                search_gamma(fit, budget) if searches else (1, fit(1, Lessons()), None)
+            )
         warn_of_idle_arguments(self, kernel, settings, groups, has_validation_set=X_val is not None)
         self._keep(result, settings, kernel.narrowed(factor), X, origin, flat=targets.ndim == 1)
         function = self._function(self.dual_coef_, self.intercept_)

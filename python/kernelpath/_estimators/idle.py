@@ -8,6 +8,7 @@ from typing import Any
 
 from .._kernels import Kernel
 from .._methods import METHODS
+from .._select import constants
 from .._select.rules import RULES
 from .._validation import is_default
 from .settings import Settings
@@ -35,6 +36,11 @@ class Use:
         return self.is_sketched and self.given["loss"] == "squared"
 
     @property
+    def is_large_sketch(self) -> bool:
+        """A tolerance then rules out the quick search."""
+        return (self.given["n_components"] or 0) >= constants.LARGE_SKETCH
+
+    @property
     def repeats_a_choice(self) -> bool:
         """Whether method_, n_iter_, alpha_ and gamma_ may have been passed back."""
         method, n_iter, gamma = (self.given[name] for name in ("method", "n_iter", "gamma"))
@@ -50,7 +56,7 @@ class Use:
 
 
 _FOLDS = 'it needs folds, which n_iter="cv" without alpha or gamma="cv" makes, and X_val replaces'
-_SOLVED = "with the squared loss, a sketch is solved exactly in one pass"
+_SOLVED = "with the squared loss, a sketch has a solver of its own"
 
 # Each argument, whether a fit reads it, and what it needs.
 _READERS: dict[str, tuple[Callable[[Use], bool], str]] = {
@@ -88,7 +94,7 @@ _BATCH_READERS: dict[str, tuple[Callable[[Use], bool], str]] = {
         'it needs held-out rows, from n_iter="cv" without alpha, gamma="cv" or X_val',
     ),
     "solver": (lambda use: not use.is_solved_whole, _SOLVED),
-    "tol": (lambda use: not use.is_solved_whole, _SOLVED),
+    "tol": (lambda use: not use.is_solved_whole or use.is_large_sketch, _SOLVED),
 }
 
 # A search reads these, so they may be left over beside the choices that it made.

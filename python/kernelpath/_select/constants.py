@@ -155,7 +155,8 @@ MOST_FORESEEN = 100
 LATER_EXCESS = 3
 # The columns of a product, for all the folds. Up to here they cost about as much as the entries.
 CORRECTION_COLUMNS = 12
-# A second direction for a target must add this share of the first one's length.
+# Ridge's residuals at neighbouring alphas soon become parallel. So a second direction for a target
+# must add this share of the first one's length. Other filters' estimates rely on all of theirs.
 LEAST_NEED_SHARE = 0.2
 # Products between looks at the path: this share of those so far, and at least this many.
 CORRECTIONS_GROWTH, LEAST_CORRECTIONS = 0.5, 3
@@ -192,6 +193,18 @@ CONFIRMED_ROWS, CONFIRMED_ROUNDING = 1024, 4
 # In float32, rows this many of the kernel's widths from their median move by 1e-5 of a width. The
 # median is of a sample. Past the last size, or under its reciprocal, squares leave float32.
 SINGLE_WIDTHS, CENTRE_ROWS, SINGLE_SIZE = 200, 1000, 1e12
+
+# Lanczos in float32 takes this share of the time. A fit of fewer seconds is not worth the risk of
+# having to start again.
+MIXED_SHARE, LEAST_MIXED_SECONDS = 0.6, 3
+
+# -- Large sketches
+
+# From this many centres, the folds' decompositions take longer than 50 products with the sketch,
+# if those have few columns and features.
+LARGE_SKETCH, LARGE_SKETCH_COLUMNS, LARGE_SKETCH_FEATURES = 2500, 24, 64
+# With more rows for each centre, the landmarks would outgrow the m x m matrices that they replace.
+ROWS_PER_CENTRE, SKETCH_SQUARES = 12, 16
 
 # -- The recursion
 
@@ -272,3 +285,6 @@ GAMMA_STRIDE, MOST_GAMMA_STRIDES = 3.0, 7
 WORTHWHILE, CLEARLY_WORSE = FLAT, 0.2
 # The parabola's vertex is worth a fit if it is this many strides from the best point.
 LEAST_VERTEX_SHIFT = 0.1
+# A width whose leading method is this margin behind an earlier width will not be kept: the best
+# method beats the others by under 4% of the RMSE.
+BEATEN = 0.08

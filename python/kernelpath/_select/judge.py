@@ -39,6 +39,21 @@ class Choice:
     def final(self) -> bool:
         return self.decided and self.excess <= 1
 
+    @property
+    def errors(self) -> Floats:
+        """What the chosen rows scored."""
+        errors = self.path.validation_error if self.criterion is None else self.criterion
+        scores = np.arange(errors.shape[1])
+        return np.asarray(errors[self.best[scores], scores])
+
+    @property
+    def is_beaten(self) -> bool:
+        """Whether an earlier kernel did so much better that this model will not be kept."""
+        earlier = self.path.problem.lessons.errors
+        if earlier is None or self.criterion is None or not self.decided:
+            return False
+        return bool((self.errors > earlier + constants.BEATEN * abs(earlier)).all())
+
     def trimmed(self) -> "Choice":
         """The same choice, among the rows that are shown."""
         shown = self.shown.copy()

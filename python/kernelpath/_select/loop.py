@@ -40,5 +40,5 @@ class Solver(Protocol):
 def select(solver: Solver, rule: Rule) -> Result:
     while True:
         choice = rule.choose(Judge(solver.path(), solver.accuracy, rule.validates))
-        if choice.final or not solver.refine(choice):
+        if choice.final or choice.is_beaten or not solver.refine(choice):
             return solver.result(choice)

@@ -32,6 +32,7 @@ class Budget:
 
     limit: float = np.inf
     on_products: Callable[[int], object] | None = None
+    on_status: Callable[[str], object] | None = None
     used: int = 0
 
     @property
@@ -50,6 +51,22 @@ class Budget:
         self.used += products
         if self.on_products is not None:
             self.on_products(products)
+
+    def report(self, status: str) -> None:
+        if self.on_status is not None:
+            self.on_status(status)
+
+    def report_excess(self, excess: float, *, is_kept: bool) -> None:
+        subject = "the final model" if is_kept else "the best candidates"
+        self.report(f"the solver's error in {subject} is {excess:.3g} times its limit")
+
+
+@dataclass(frozen=True)
+class Lessons:
+    """What fits of the same rows with other kernels have shown."""
+
+    errors: Floats | None = None  # for each score, those of the best of them
+    landmarks: int = 0  # that this one will need at least
 
 
 @dataclass(frozen=True)
@@ -104,6 +121,7 @@ class Problem:
     budget: Budget = field(default_factory=Budget)
     seed: int = 0
     copies: int = 0  # rows that only repeat another, and so are no further observations
+    lessons: Lessons = field(default_factory=Lessons)
 
     def __post_init__(self) -> None:
         # Solvers see Y, the targets scaled by powers of two, so that no square leaves float64.

@@ -27,6 +27,7 @@ class Result:
     stages: Models | None = None  # the model at every row, if K cannot be had again
     limit: str | None = None  # what cut the solver short: "max_products" or "memory"
     tol: float | None = None  # what an iterative solver aimed at
+    landmarks: int = 0
 
     @property
     def misses_tolerance(self) -> bool:

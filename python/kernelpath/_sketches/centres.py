@@ -11,7 +11,7 @@ import numpy as np
 from .. import _core
 from .._kernels import Kernel
 from .._partitioned import stacked
-from .._typing import Floats, Mask, Points, Rows
+from .._typing import Floats, Indices, Mask, Rows
 from .blocks import blocks, float_rows, require_memory, sample
 from .features import DEPENDENT, Nystroem
 
@@ -22,15 +22,15 @@ _MOST_SCANNED = 2**20
 
 def choose_centres(
     kernel: Kernel, X: Rows, weights: Floats, count: int, rng: np.random.Generator
-) -> Points:
+) -> Indices:
     """At most `count` rows of positive weight. Fewer are taken if they explain the others."""
     rows, chances = sample(weights, _MOST_SCANNED, rng)
     if len(rows) <= count:
-        return float_rows(X, rows, kernel)
+        return rows
     shares = weights[rows] / weights.max() / chances
     size = max(_POOL_PER_CENTRE * count, _SMALLEST_POOL)
 
-    def from_pool(importance: Floats, size: int, count: int) -> Points:
+    def from_pool(importance: Floats, size: int, count: int) -> Indices:
         taken, chances = sample(importance, size, rng)
         pool = float_rows(X, rows[taken], kernel)
         require_memory(len(taken) * min(count, len(taken)))
@@ -38,14 +38,15 @@ def choose_centres(
         F = _core.host_factor(K, False)
         landmarks = _core.Landmarks(K, F, diagonal, shares[taken] / chances, DEPENDENT)
         landmarks.grow(count, rng.random)
-        return pool[landmarks.pivots if len(landmarks.pivots) else [0]]  # a zero kernel has none
+        pivots = landmarks.pivots if len(landmarks.pivots) else [0]  # a zero kernel has none
+        return np.asarray(rows[taken][pivots])
 
     importance = shares / shares.sum()
     if len(rows) > size:
         pilot = from_pool(shares, size // 4, max(count // _CENTRES_PER_PILOT, min(count, 32)))
         scanned = np.zeros(len(weights), bool)
         scanned[rows] = True
-        unexplained = stacked(_unexplained, Nystroem.on(kernel, pilot), X, scanned)
+        unexplained = stacked(_unexplained, Nystroem.on(kernel, X[pilot]), X, scanned)
         unexplained /= unexplained.max() or 1
         # The rows that a pilot explains worst are those that m centres will still not explain.
         for power in (1, 3):

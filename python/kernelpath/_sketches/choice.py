@@ -54,4 +54,5 @@ class Sketch:
             return Fourier.drawn(kernel, X[first : first + 1], self.size, rng)
         if self.centres is not None:
             return Nystroem.on(kernel, self.centres)
-        return Nystroem.on(kernel, choose_centres(kernel, X, weights, self.size, rng))
+        rows = choose_centres(kernel, X, weights, self.size, rng)
+        return Nystroem.on(kernel, X[rows], rows)

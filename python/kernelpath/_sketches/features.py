@@ -10,7 +10,7 @@ from scipy.linalg import lapack
 
 from .. import _core
 from .._kernels import Kernel
-from .._typing import Floats, Points, Rows
+from .._typing import Floats, Indices, Points, Rows
 from .blocks import apply_by_blocks, blocks, float_rows, require_memory
 
 # A centre adds nothing once the others explain all but this share of its k(z, z).
@@ -84,9 +84,10 @@ class Nystroem(FeatureMap):
     centres: Points
     whitening: Floats  # W, an upper triangle
     factor: Floats | None  # W^-T, where that is well enough conditioned to be `deferred`
+    rows: Indices | None = None  # of the centres, as they were drawn from the training rows
 
     @classmethod
-    def on(cls, kernel: Kernel, centres: Rows) -> "Nystroem":
+    def on(cls, kernel: Kernel, centres: Rows, rows: Indices | None = None) -> "Nystroem":
         """Centres that repeat, or that the others explain, are left out."""
         centres = float_rows(centres, kernel=kernel)
         require_memory(4 * centres.shape[0] ** 2)
@@ -105,7 +106,8 @@ class Nystroem(FeatureMap):
         factor = None
         if np.einsum("ij,ij->", W, W) <= _MOST_MAGNIFICATION:
             factor = np.multiply(np.triu(L[:rank, :rank].T), norms[kept], order="C").T
-        return cls(kernel, centres[kept], np.ascontiguousarray(W / norms[kept, None]), factor)
+        rows = None if rows is None else rows[np.sort(kept)]
+        return cls(kernel, centres[kept], np.ascontiguousarray(W / norms[kept, None]), factor, rows)
 
     def plain(self) -> dict[str, Any]:
         return {"name": "nystroem", "whitening": self.whitening}
@@ -136,7 +138,7 @@ class Nystroem(FeatureMap):
         sums = np.zeros((self.size, V.shape[1]))
         for rows, block in blocks(X, self.size, self.kernel):
             sums += self.kernel.operator(self.centres, block).apply(V[rows])
-        return np.asarray(np.einsum("ij,ic->jc", self.whitening, sums))
+        return _core.product(self.whitening.T, sums)
 
     def squared_norms(self, X: Points) -> Floats:
         return self.kernel.operator(X).diagonal()

@@ -16,8 +16,9 @@ from . import costs
 from .cholesky import CholeskySolver
 from .dense import DenseSolver
 from .lanczos import LanczosSolver
+from .large_sketch import LargeSketchSolver
 from .leave_one_out import LeaveOneOutSolver
-from .mixed import MixedSolver
+from .mixed import MixedLanczosSolver, MixedSubspaceSolver
 from .recursion import RecursionSolver
 from .sketch import SketchSolver
 from .subspace import SubspaceSolver
@@ -27,15 +28,17 @@ SOLVERS: list[type[Solver]] = [
     RecursionSolver,
     LanczosSolver,
     SubspaceSolver,
-    MixedSolver,
+    MixedLanczosSolver,
+    MixedSubspaceSolver,
     DenseSolver,
     CholeskySolver,
     LeaveOneOutSolver,
+    LargeSketchSolver,
     SketchSolver,
 ]
 
 # What `solver=` takes. A sketch is asked for by `n_components`.
-SOLVER_CHOICES = ("auto", *dict.fromkeys(kind.name for kind in SOLVERS if kind is not SketchSolver))
+SOLVER_CHOICES = ("auto", *dict.fromkeys(kind.name for kind in SOLVERS if kind.name != "sketch"))
 
 
 def solve(problem: Problem, rule: Rule, wanted: str, tol: float | None) -> Result:
@@ -67,6 +70,9 @@ def solve(problem: Problem, rule: Rule, wanted: str, tol: float | None) -> Resul
 def _first_that_serves(
     kinds: list[type[Solver]], problem: Problem, rule: Rule, tol: float | None
 ) -> Result:
+    single = MixedLanczosSolver, MixedSubspaceSolver
+    for later in [kind for kind in kinds if kind in single][1:]:  # float32 gets one try
+        kinds = [kind for kind in kinds if kind is not later]
     for kind in kinds[:-1]:
         with suppress(CannotServe):
             return select(kind(problem, rule, tol), rule)

@@ -43,6 +43,7 @@ class Corrector:
             excess = max(excesses[f] for f in measured)
             if excess <= 1 and self.knows_top:
                 break
+            run.problem.budget.report_excess(excess, is_kept=False)
             if not self._grow(aims, excess):
                 self._correct(run.new_parts(directions))
             changed = True
@@ -65,6 +66,7 @@ class Corrector:
             excess = float(np.hypot(longest, constants.BASIS_SHARE))
             if (excess <= 1 and self.knows_top) or self.limit:
                 return excess
+            run.problem.budget.report_excess(excess, is_kept=True)
             if not self._grow(aims, excess):
                 self._correct(parts)
 
@@ -74,11 +76,12 @@ class Corrector:
         """Each fold's largest error over its limit, and the directions that would lower it."""
         run, kept = self._run, self._run.problem.kept
         excesses, directions = dict.fromkeys(run.folds, 0.0), dict[int, list[_core.Directions]]()
+        share = constants.LEAST_NEED_SHARE * all(method.is_ridge for method in aims)
         for f, spectra in zip(run.folds, self.spectra(list(run.folds)), strict=True):
             filters = [(*self._filter_on(f, m, values), w) for m, (values, w) in aims.items()]
             for j, spectrum in enumerate(spectra[: _columns(aims)]):
                 needs = np.hstack([spectrum.needs(kind, at, w[:, j]) for kind, at, w in filters])
-                excess, needs = spectrum.greatest(needs, width, constants.LEAST_NEED_SHARE)
+                excess, needs = spectrum.greatest(needs, width, share)
                 excesses[f] = max(excesses[f], excess)
                 directions.setdefault(f, []).append(spectrum.directions(needs))
         if not self.knows_top:

@@ -87,6 +87,7 @@ class LanczosSolver(SpectralSolver):
         elif any(end > self._known[method] for method, end in ends.items()):
             self._replay({method: (self._known[method], end) for method, end in ends.items()})
         elif not choice.decided and self._run.can_advance(self._measured):
+            self._report_search(choice)
             falling = _still_falling(choice)
             share = constants.GROWTH_WHILE_FALLING if falling else constants.GROWTH_NEAR_END
             self._run.advance(
@@ -99,6 +100,15 @@ class LanczosSolver(SpectralSolver):
         else:
             return False
         return True
+
+    def _report_search(self, choice: Choice) -> None:
+        """Of the leading methods' rows, up to the span past the best that the search needs."""
+        path, judge = choice.path, Judge(choice.path, self.accuracy, self._rule.validates)
+        near = path.time <= (self.accuracy.patience or 1) * path.time[choice.best].max()
+        errors = np.sqrt(path.pooled(path.solver_error**2))
+        excess = errors / judge.limit(constants.CHOOSABLE)
+        rows = near & np.isin(path.curve, path.curve[choice.best])
+        self.problem.budget.report_excess(float(excess[rows].max()), is_kept=False)
 
     def _affordable(self, choice: Choice) -> Accuracy:
         """The search goes further where products are few, and gives up once they are many."""
@@ -172,6 +182,7 @@ class LanczosSolver(SpectralSolver):
         if np.isfinite(path.kept_error[choice.rows]).all():
             if choice.excess <= 1 or not run.can_advance(folds):
                 return False
+            self.problem.budget.report_excess(choice.excess, is_kept=True)
             share = next(
                 share for over, share in constants.GROWTH_BY_EXCESS if choice.excess > over
             )

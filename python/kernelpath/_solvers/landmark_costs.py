@@ -13,6 +13,7 @@ class LandmarkCosts:
     problem: Problem
     single: bool
     probes: int
+    product_share: float = 1
 
     def width(self, folds: int) -> int:
         """The directions that each target of this many folds adds with one product."""
@@ -33,6 +34,7 @@ class LandmarkCosts:
         """One product, its passes over the factor, and the folds' work on the `earlier` ones."""
         problem, n, columns = self.problem, self.problem.n, self.columns
         product = 2.0 * n**2 * (columns + constants.FREE_ENTRY_COLUMNS) / (1 + self.single)
+        product *= self.product_share
         vectors = (constants.VECTOR_FLOPS * n + constants.BAND_FLOPS * rank) / constants.FLOPS
         vectors += constants.STEP_SECONDS
         vectors *= columns * max(problem.k**0.5, earlier / constants.TYPICAL_VECTORS)
@@ -74,6 +76,7 @@ class LandmarkCosts:
         def cost(grown: int) -> float:
             fixed = self.landmarks(grown, len(corrections)) + self._passes(grown, sum(corrections))
             products = left * (grown / rank) ** (-(1 + decay) / 2)
-            return products * self.correction(grown, earlier) + fixed * (grown > rank)
+            return float(products * self.correction(grown, earlier) + fixed * (grown > rank))
 
-        return min((round(factor * rank) for factor in (1, *constants.LANDMARKS_GROWTHS)), key=cost)
+        ranks = [int(factor * rank) for factor in (1, *constants.LANDMARKS_GROWTHS)]
+        return min(ranks, key=cost)

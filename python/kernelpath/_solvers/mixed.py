@@ -1,4 +1,7 @@
-"""solver="subspace" for a quick search on float64 rows, with its products in float32."""
+"""Quick searches on float64 rows, with their products in float32.
+
+Where that rounding could show, each leaves the fit to the same solver in float64.
+"""
 
 from dataclasses import replace
 
@@ -7,35 +10,80 @@ from scipy import sparse
 
 from .._matrices import ExactMatrix
 from .._select import constants
+from .._select.judge import Choice, Judge
 from .._select.loop import CannotServe
 from .._select.problem import Problem
+from .._select.result import Result
 from .._select.rules.rule import Rule
 from .._typing import Floats
-from .subspace import SubspaceSolver
+from .lanczos import LanczosSolver
+from .subspace import SubspaceSolver, sampled_rows
 
 
-class MixedSolver(SubspaceSolver):
-    """Where float32's rounding could show, it leaves the fit to the same solver in float64."""
-
+class MixedSubspaceSolver(SubspaceSolver):
     is_single = True
 
     @classmethod
     def cost(cls, problem: Problem, rule: Rule, tol: float | None) -> float:
         cost = super().cost(problem, rule, tol)
-        is_quick = rule.searches and tol is None and problem.n > constants.SMALL_ROWS
-        if cost < np.inf and is_quick and isinstance(problem.K, ExactMatrix):
-            return cost if _keeps_differences(problem.K) else np.inf
-        return np.inf
+        return cost if cost < np.inf and _suits(problem, rule, tol) else np.inf
 
     def products_matrix(self) -> ExactMatrix:
-        K = super().products_matrix()
-        centre = _centre(K)
-        X_val = None if K.X_val is None else (K.X_val - centre).astype(np.float32)
-        return replace(K, X=(K.X - centre).astype(np.float32), X_val=X_val)
+        return _in_float32(self.reference_matrix())
 
     def require_range(self, time: float) -> None:
         if time > self.furthest:
             raise CannotServe
+
+
+class MixedLanczosSolver(LanczosSolver):
+    @staticmethod
+    def cost(problem: Problem, rule: Rule, tol: float | None) -> float:
+        cost = LanczosSolver.cost(problem, rule, tol)
+        is_long = constants.LEAST_MIXED_SECONDS < cost < np.inf
+        can_restart = problem.budget.left > 2 * constants.MANY_PRODUCTS
+        return (
+            constants.MIXED_SHARE * cost
+            if is_long and can_restart and _suits(problem, rule, tol)
+            else np.inf
+        )
+
+    def __init__(self, problem: Problem, rule: Rule, tol: float | None) -> None:
+        assert isinstance(problem.K, ExactMatrix)
+        self._given, self._K, self._single = problem, problem.K, _in_float32(problem.K)
+        super().__init__(replace(problem, K=self._single), rule, tol)
+
+    def refine(self, choice: Choice) -> bool:
+        is_endless = self._run.products > constants.MANY_PRODUCTS or self.accuracy.least_time > 0
+        if "precision" in choice.reasons or is_endless:
+            raise CannotServe
+        return super().refine(choice)
+
+    def result(self, choice: Choice) -> Result:
+        result = super().result(choice)
+        rows, counts = sampled_rows(self.problem)
+        coefficients, path = result.models.coefficients[-1], choice.path
+        misses = self._K.rows_times(rows, coefficients) - self._single.rows_times(
+            rows, coefficients
+        )
+        errors = np.sqrt(path.pooled(counts @ np.square(misses) / counts.sum()))
+        limits = Judge(path, self.accuracy, self._rule.validates).kept_limit(searches=True)
+        scores = np.arange(len(errors))
+        if "precision" in result.reasons or (errors > limits[choice.best[scores], scores]).any():
+            raise CannotServe
+        path = replace(result.choice.path, problem=self._given)
+        return replace(result, choice=replace(result.choice, path=path))
+
+
+def _suits(problem: Problem, rule: Rule, tol: float | None) -> bool:
+    is_quick = rule.searches and tol is None and problem.n > constants.SMALL_ROWS
+    return is_quick and isinstance(problem.K, ExactMatrix) and _keeps_differences(problem.K)
+
+
+def _in_float32(K: ExactMatrix) -> ExactMatrix:
+    centre = _centre(K)
+    X_val = None if K.X_val is None else (K.X_val - centre).astype(np.float32)
+    return replace(K, X=(K.X - centre).astype(np.float32), X_val=X_val)
 
 
 def _centre(K: ExactMatrix) -> Floats:

@@ -94,6 +94,10 @@ class RecursionSolver:
 
     def refine(self, choice: Choice) -> bool:
         self._store(choice)
+        path = choice.path
+        goal = f"the best so far is {path.value[choice.best].max():g}"
+        goal = goal if choice.criterion is not None else f"the last is {self._grid.value.max():g}"
+        self.problem.budget.report(f"at candidate {path.value[-1]:g}, and {goal}")
         if (
             self.problem.budget.used - self._start > constants.LONG_WALK
             and not self.problem.is_least_squares

@@ -74,9 +74,13 @@ class SubspaceSolver(SpectralSolver):
             self._extend(problem.effective_rows / max(run.folds[problem.kept].remainder, 1e-200))
             self._look(self.grid.methods[: 1 if rule.validates else None])
 
-    def products_matrix(self) -> ExactMatrix:
+    def reference_matrix(self) -> ExactMatrix:
+        """What the kept model will be evaluated with."""
         assert isinstance(self.problem.K, ExactMatrix)
         return self.problem.K
+
+    def products_matrix(self) -> ExactMatrix:
+        return self.reference_matrix()
 
     def require_range(self, time: float) -> None:
         """The search wants to see as far as this effective time."""
@@ -215,7 +219,10 @@ class SubspaceSolver(SpectralSolver):
             self.fill_kept(path, "training_error")
         problem.budget.spend(0 if self._run.products else 1)  # the landmarks alone count as one
         result = replace(super().result(choice), limit=limit, tol=self.accuracy.tol)
-        if not limit and (self._run.K.single_precision or not self._rule.searches):
+        result = replace(result, landmarks=self._run.rank)
+        if not limit and (
+            self._run.K.single_precision or problem.K.is_sketched or not self._rule.searches
+        ):
             self._confirm(choice, result)
         return result
 
@@ -229,14 +236,13 @@ class SubspaceSolver(SpectralSolver):
         """On a sample of rows, the problem's own K must turn the coefficients into the predictions
         that were judged. That shows their rounding, which the estimates leave out.
         """
-        problem, path, K = self.problem, choice.path, self.problem.K
-        assert isinstance(K, ExactMatrix)
-        places = (np.arange(constants.CONFIRMED_ROWS) + 0.5) / constants.CONFIRMED_ROWS
-        drawn = np.searchsorted(np.cumsum(self.folds[-1].p), places)
-        self._confirmed, counts = np.unique(drawn, return_counts=True)
+        problem, path = self.problem, choice.path
+        self._confirmed, counts = sampled_rows(problem)
         coefficients, intercepts = (models[-1] for models in result.models)
         (judged,) = self.models(problem.kept, path, choice.rows[-1:], "confirmed")
-        misses = K.rows_times(self._confirmed, coefficients) + intercepts - judged
+        misses = (
+            self.reference_matrix().rows_times(self._confirmed, coefficients) + intercepts - judged
+        )
         errors = np.sqrt(path.pooled(counts @ np.square(misses) / counts.sum()))
         limits = self.judge(path).kept_limit(self._rule.searches)
         if not self._rule.searches:  # the exact coefficients are about time x the residuals
@@ -245,6 +251,12 @@ class SubspaceSolver(SpectralSolver):
         scores = np.arange(len(errors))
         if (errors > limits[choice.best[scores], scores]).any():
             raise CannotServe
+
+
+def sampled_rows(problem: Problem) -> tuple[Indices, Indices]:
+    """Training rows that stand for them all, and how often each was drawn."""
+    places = (np.arange(constants.CONFIRMED_ROWS) + 0.5) / constants.CONFIRMED_ROWS
+    return np.unique(np.searchsorted(np.cumsum(problem.folds[-1].p), places), return_counts=True)
 
 
 def _probes(rule: Rule) -> int:

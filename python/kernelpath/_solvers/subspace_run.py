@@ -22,7 +22,7 @@ class SubspaceRun:
 
     def __init__(self, problem: Problem, K: ExactMatrix, probes: int) -> None:
         self.problem, self.K = problem, K
-        self.costs = LandmarkCosts(problem, K.single_precision, probes)
+        self.costs = LandmarkCosts(problem, K.single_precision, probes, K.product_share)
         self._generator = np.random.default_rng(problem.seed)
         self._probes = self._generator.choice([-1.0, 1.0], (problem.n, probes))
         self._products = K.for_few_products().operator(self.costs.columns)
@@ -33,9 +33,8 @@ class SubspaceRun:
         self._epsilon = float(np.finfo(np.float32 if K.single_precision else float).eps)
         self.entry_rounding = self._epsilon * float(problem.folds[-1].p @ abs(self._diagonal))
         self._factor, floor = K.factor(submatrices), constants.EXPLAINED[K.single_precision]
-        self._landmarks = _core.Landmarks(
-            submatrices, self._factor, self._diagonal, problem.folds[-1].p, floor
-        )
+        shares = K.landmark_shares(problem.folds[-1].p)
+        self._landmarks = _core.Landmarks(submatrices, self._factor, self._diagonal, shares, floor)
         self.folds: dict[int, _core.Subspace] = {}
         self._spectra: dict[int, list[_core.SubspaceSpectrum]] = {}
         self._tops: dict[int, _core.Top] = {}  # of the folds that were released
@@ -43,7 +42,7 @@ class SubspaceRun:
         self.rank = self.products = self.products_on_rank = 0
         self.decay = 0.0  # the power of the rank at which the remainder's trace has been falling
         self.large_values = 0  # how many of the landmarks' eigenvalues count for a cheap path
-        self.grow(self.costs.first_landmarks())
+        self.grow(max(self.costs.first_landmarks(), problem.lessons.landmarks))
 
     @property
     def can_grow(self) -> bool:
@@ -90,7 +89,7 @@ class SubspaceRun:
             if not all(np.isfinite(part.trace()) for part in parts):
                 raise ValueError("the kernel's values are too large to square: scale X down")
             later = sum(part.diagonal()[self.rank // 2 :].sum() for part in parts)
-            left = max(weights @ abs(self._landmarks.unexplained), self.entry_rounding)
+            left = max(float(weights @ abs(self._landmarks.unexplained)), self.entry_rounding)
             self.decay = float(np.log2(1 + later / left))
             own = slice(first, first := first + len(grouping.training))
             shares = grouping.training[:, used] / totals[own, None]

@@ -7,7 +7,7 @@ from scipy import sparse
 
 from .._partitioned import summed
 from .._select import constants
-from .._select.problem import Budget
+from .._select.problem import Budget, Lessons
 from .._select.result import Result
 from .._typing import Floats, Rows
 
@@ -53,22 +53,26 @@ def _moments(about: tuple[Floats, Floats, int], X: Rows, p: Floats) -> Floats:
 
 
 def search_gamma(
-    fit: Callable[[float], Result], budget: Budget
+    fit: Callable[[float, Lessons], Result], budget: Budget
 ) -> tuple[float, Result, str | None]:
     """The best factor for gamma, its fit, and a warning if a limit cut the search short.
 
     It strides downhill from a factor of 1, and then tries the vertex of a parabola.
     """
     errors: dict[float, float] = {0: 1}
-    place, kept = 0.0, fit(1)
-    first = _best_errors(kept)
+    place, kept = 0.0, fit(1, Lessons())
+    first, landmarks = kept.choice.errors, {0.0: kept.landmarks}
 
     def error(stride: float) -> float:
         nonlocal place, kept
         if stride not in errors and budget.left >= 2:
-            result = fit(constants.GAMMA_STRIDE**stride)
+            # A narrower kernel needs more landmarks.
+            wider = (count for earlier, count in landmarks.items() if earlier < stride)
+            lessons = Lessons(kept.choice.errors, max(wider, default=0))
+            result = fit(constants.GAMMA_STRIDE**stride, lessons)
+            landmarks[stride] = result.landmarks
             # Each target counts by its change relative to the first bandwidth's error.
-            changes = (_best_errors(result) - first) / np.maximum(abs(first), 1e-300)
+            changes = (result.choice.errors - first) / np.maximum(abs(first), 1e-300)
             errors[stride] = 1 + float(changes.mean())
             if errors[stride] < errors[place]:
                 place, kept = stride, result
@@ -99,10 +103,3 @@ def search_gamma(
             + (', or kernel="linear".' if best < 0 else ".")
         )
     return factor, kept, warning
-
-
-def _best_errors(result: Result) -> Floats:
-    choice = result.choice
-    errors = choice.path.validation_error if choice.criterion is None else choice.criterion
-    scores = np.arange(errors.shape[1])
-    return np.asarray(errors[choice.best[scores], scores])

@@ -1,0 +1,123 @@
+"""Quick searches that take a cheaper route, against the dense solver or the sketch's moments."""
+
+import numpy as np
+import pytest
+
+import kernelpath as kp
+from estimator_helpers import classification_problem
+from helpers import regression_problem
+from kernelpath._select import constants
+from kernelpath._solvers import lanczos_run, subspace_run
+
+(X, NEW), (y, NEW_Y) = (np.split(part, [500]) for part in regression_problem(600, d=5))
+WEIGHTS = np.random.default_rng(0).integers(0, 4, 500) * 0.7
+
+
+@pytest.fixture(autouse=True)
+def _as_on_many_rows(monkeypatch):
+    for name, value in {
+        "SMALL_ROWS": 100,
+        "MOST_LANDMARKS": 64,
+        "CHEAP_PRODUCTS": 20,
+        "LEAST_MIXED_SECONDS": 0,
+        "LARGE_SKETCH": 150,
+    }.items():
+        monkeypatch.setattr(constants, name, value)
+
+
+@pytest.fixture
+def precisions(monkeypatch):
+    """Whether each Lanczos run had float32 products."""
+    seen, start = [], lanczos_run.LanczosRun.__init__
+
+    def spy(run, problem, **options):
+        seen.append(problem.K.single_precision)
+        start(run, problem, **options)
+
+    monkeypatch.setattr(lanczos_run.LanczosRun, "__init__", spy)
+    return seen
+
+
+def check(X, y, weights=None, *, fit=None, solver="krylov", **options):
+    """The choice is as good as the whole path's, and the kept model is the one that it names."""
+    model = kp.KernelRegressor(solver=solver, **options).fit(X, y, weights, **fit or {})
+    exactly = {"tol": 1e-8} if "n_components" in options else {"solver": "dense"}
+    whole = kp.KernelRegressor(**exactly, **options).fit(X, y, weights, **fit or {})
+    lowest = whole.path_.validation_error.min()
+    assert model.path_.validation_error.min() == pytest.approx(lowest, rel=0.01)
+    chosen = {"method": model.method_, "alpha": model.alpha_}
+    chosen |= {} if model.alpha_ else {"n_iter": model.n_iter_, "step": model.step_}
+    exact = kp.KernelRegressor(**exactly, **options | chosen).fit(X, y, weights)
+    misses = np.square(model.predict(X) - exact.predict(X))
+    assert np.average(misses, weights=weights) < constants.KEPT**2 * lowest
+    return model
+
+
+def test_a_long_lanczos_search_computes_in_float32_and_predicts_in_float64(precisions):
+    model = check(X + 1.7e9, y, WEIGHTS, gamma=0.2)
+    assert precisions == [True]
+    assert model.X_fit_.dtype == model.predict(NEW).dtype == np.float64
+
+
+def test_lanczos_goes_on_in_float64_past_the_end_of_float32(precisions):
+    check(X[:, :2], np.sin(X[:, 0]) + 1e-3 * np.cos(np.arange(500)), gamma=0.05)
+    assert precisions == [True, False]
+
+
+def test_a_lanczos_model_that_float64_does_not_confirm_is_fitted_again(precisions, monkeypatch):
+    monkeypatch.setattr(constants, "SINGLE_WIDTHS", np.inf)
+    check(X + 3e6 * np.sign(X[:, :1]), y, gamma=0.1)
+    assert precisions == [True, False]
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"weights": WEIGHTS, "fit_intercept": "free"},
+        {"fit": {"X_val": NEW, "y_val": NEW_Y}},
+        {"kernel": "matern12", "method": "nu"},
+    ],
+)
+def test_a_large_sketch_is_corrected_and_not_decomposed(options, tmp_path):
+    model = check(X, y, solver="auto", n_components=200, **options)
+    assert (model.solver_, len(model.X_fit_)) == ("sketch", 200)
+    assert model.n_products_ > 1
+    kp.save(model, tmp_path / "model.kp")
+    stages = list(kp.load(tmp_path / "model.kp").staged_predict(NEW))
+    np.testing.assert_allclose(stages[model.path_.best_index], model.predict(NEW), atol=1e-9)
+
+
+def test_a_large_sketch_of_classes_agrees_with_its_moments():
+    rows, labels = classification_problem(500, classes=3)
+    quick, whole = (
+        kp.KernelClassifier(n_components=160, gamma=1, method="ridge", tol=tol).fit(rows, labels)
+        for tol in (None, 1e-8)
+    )
+    assert (quick.n_products_ > 1, whole.n_products_) == (True, 1)
+    assert np.mean(quick.predict(rows) != whole.predict(rows)) < 0.01
+
+
+def test_a_search_for_gamma_finishes_only_widths_that_may_be_kept(monkeypatch):
+    hasty = kp.KernelRegressor(gamma="cv", solver="krylov").fit(X, y)
+    monkeypatch.setattr(constants, "BEATEN", np.inf)
+    patient = kp.KernelRegressor(gamma="cv", solver="krylov").fit(X, y)
+    assert hasty.gamma_ == pytest.approx(patient.gamma_, rel=0.05)
+    assert hasty.n_products_ <= patient.n_products_
+    check(X, y, gamma=hasty.gamma_)
+
+
+def test_a_narrower_width_starts_with_the_landmarks_of_a_wider_one(monkeypatch):
+    monkeypatch.setattr(constants, "MOST_LANDMARKS", 400)
+    monkeypatch.setattr(constants, "FIRST_LANDMARKS_COST", 0)
+    monkeypatch.setattr(constants, "STEP_SECONDS", 1)
+    runs, start = [], subspace_run.SubspaceRun.__init__
+
+    def spy(run, *given):
+        start(run, *given)
+        runs.append((run.rank, run))
+
+    monkeypatch.setattr(subspace_run.SubspaceRun, "__init__", spy)
+    kp.KernelRegressor(gamma="cv", solver="subspace").fit(X, y)
+    (first, wider), (second, _) = runs[:2]
+    assert first < wider.rank == second
