@@ -74,8 +74,8 @@ class KernelRegressor(MultiOutputMixin, RegressorMixin, KernelModel):
         A limit on the Gram products. None means 5,000 for a search, and no limit otherwise.
     n_components : int, optional
         Fits on a sketch of at most this many features, at a cost linear in the rows. X is read in
-        blocks and is not kept. With the squared loss one pass sums it, and every candidate is then
-        exact, so `solver` and `tol` have no effect. X may then be a Dask array or frame, whose
+        blocks and is not kept. With the squared loss one pass sums it, and `solver` has no effect.
+        From 2,500 centres a search may be quick, unless `tol` is set. X may then be a Dask array or frame, whose
         partitions are reduced on the workers of the current client.
     sketch : "nystroem" or "fourier"
         Kernel functions at centres that are chosen among the rows, or random Fourier features.
@@ -87,7 +87,7 @@ class KernelRegressor(MultiOutputMixin, RegressorMixin, KernelModel):
     random_state : int, RandomState, Generator or None
         Seeds the folds and the random Lanczos columns.
     verbose : bool
-        Whether to show a progress bar.
+        Whether to show a progress bar, with the solver's error beside its limit.
 
     Attributes
     ----------
