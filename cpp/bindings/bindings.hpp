@@ -19,5 +19,6 @@ void bind_direct_solvers(py::module_& module);
 void bind_spectra(py::module_& module);
 void bind_one_pass(py::module_& module);
 void bind_landmarks(py::module_& module);
+void bind_widths(py::module_& module);
 
 }  // namespace kernelpath::bindings

@@ -11,6 +11,8 @@ void bind_kernels(py::module_& module) {
       .def_readonly("holds_constant", &KernelTraits::holds_constant)
       .def_readonly("is_linear", &KernelTraits::is_linear)
       .def_readonly("is_periodic", &KernelTraits::is_periodic)
+      .def_readonly("has_slope", &KernelTraits::has_slope)
+      .def_readonly("gamma_power", &KernelTraits::gamma_power)
       .def_readonly("lowest_degree", &KernelTraits::lowest_degree)
       .def_readonly("highest_degree", &KernelTraits::highest_degree)
       .def_readonly("feature_cost", &KernelTraits::feature_cost)

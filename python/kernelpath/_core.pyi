@@ -22,6 +22,8 @@ class KernelTraits:
     holds_constant: bool
     is_linear: bool
     is_periodic: bool
+    has_slope: bool
+    gamma_power: float
     lowest_degree: int
     highest_degree: int
     feature_cost: float
@@ -342,3 +344,28 @@ class LeaveOneOut:
     def predictions(self, gains: Floats, picks: Indices, /) -> Floats: ...
 
 def require_nearly_definite(smallest: float, largest: float, /) -> None: ...
+
+class RowBlock:
+    def __init__(
+        self,
+        Y: Floats,
+        lowest: Floats,
+        highest: Floats,
+        weights: Floats,
+        sets: list[tuple[list[int], int]],
+        /,
+    ) -> None: ...
+
+class BlockErrors:
+    losses: Floats
+    by_points: Floats
+    by_log_alpha: float
+
+class BlockLoss:
+    def __init__(self, blocks: list[RowBlock], /) -> None: ...
+    def __call__(
+        self, X: Floats, name: str, degree: int, coef0: float, alpha: float, with_gradient: bool, /
+    ) -> BlockErrors: ...
+
+def warped(positions: Floats, pieces: list[int], rises: Floats, /) -> Floats: ...
+def by_rises(positions: Floats, pieces: list[int], by_points: Floats, /) -> Floats: ...

@@ -7,7 +7,9 @@
 //   scale(g)    the factor s_k of a feature whose gamma is g
 //   term(d, s)  a feature's share of u, from d = x_k - z_k (not for inner products)
 //   profile(u)  the entry
-// and is listed in registry.hpp.
+// and is listed in registry.hpp. Its widths can be learned if it also has
+//   slope(u)          d profile / d u, or 0 at a cusp
+//   term_slope(d, s)  d term / d d, unless it is an inner product or has SquaredDifferences
 #pragma once
 
 #include <cmath>
@@ -40,5 +42,8 @@ struct SquaredDifferences {
     return -(scaled * scaled);
   }
 };
+
+template <class Kernel>
+concept HasSlope = requires(const Kernel& kernel, Pack<double> u) { kernel.slope(u); };
 
 }  // namespace kernelpath

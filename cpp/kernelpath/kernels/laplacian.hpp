@@ -25,6 +25,16 @@ struct Laplacian {
   KP_INLINE Pack<T> profile(Pack<T> u) const {
     return exp2(u);
   }
+
+  template <class T>
+  KP_INLINE Pack<T> term_slope(Pack<T> difference, T scale) const {
+    return sign(difference) * -scale;
+  }
+
+  template <class T>
+  KP_INLINE Pack<T> slope(Pack<T> u) const {
+    return exp2(u) * std::numbers::ln2_v<T>;
+  }
 };
 
 }  // namespace kernelpath

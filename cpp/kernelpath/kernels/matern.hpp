@@ -28,13 +28,31 @@ struct Matern : SquaredDifferences {
 
   template <class T>
   KP_INLINE Pack<T> profile(Pack<T> u) const {
-    constexpr T kBeyondUnderflow = 1e6;  // keeps infinity * 0 out
-    const Pack<T> q_squared = min(max(-u, T(0)), kBeyondUnderflow);
+    const Pack<T> q_squared = bounded(-u);
     const Pack<T> q = sqrt(q_squared);
     const Pack<T> decay = exp2(q * -std::numbers::log2e_v<T>);
     if constexpr (Halves == 1) return decay;
     if constexpr (Halves == 3) return decay * q + decay;
     return decay * (q_squared * T(1.0 / 3) + q) + decay;
+  }
+
+  template <class T>
+  KP_INLINE Pack<T> slope(Pack<T> u) const {
+    const Pack<T> q_squared = bounded(-u);
+    const Pack<T> q = sqrt(q_squared);
+    const Pack<T> half_decay = exp2(q * -std::numbers::log2e_v<T>) * T(0.5);
+    if constexpr (Halves == 1) {
+      return half_decay * q / max(q_squared, std::numeric_limits<T>::min());
+    }
+    if constexpr (Halves == 3) return half_decay;
+    return (half_decay * q + half_decay) * T(1.0 / 3);
+  }
+
+ private:
+  template <class T>
+  static KP_INLINE Pack<T> bounded(Pack<T> q_squared) {
+    constexpr T kBeyondUnderflow = 1e6;  // keeps infinity * 0 out
+    return min(max(q_squared, T(0)), kBeyondUnderflow);
   }
 };
 

@@ -20,8 +20,19 @@ struct Polynomial {
 
   template <class T>
   KP_INLINE Pack<T> profile(Pack<T> u) const {
-    Pack<T> square = u + T(coef0), power = T(1);
-    for (int bits = degree;; square = square * square) {
+    return raised(u + T(coef0), degree);
+  }
+
+  template <class T>
+  KP_INLINE Pack<T> slope(Pack<T> u) const {
+    return raised(u + T(coef0), std::max(degree - 1, 0)) * T(degree);
+  }
+
+ private:
+  template <class T>
+  static KP_INLINE Pack<T> raised(Pack<T> square, int exponent) {
+    Pack<T> power = T(1);
+    for (int bits = exponent;; square = square * square) {
       if (bits & 1) power = power * square;
       if ((bits >>= 1) <= 0) return power;
     }

@@ -20,6 +20,11 @@ struct Rbf : SquaredDifferences {
   KP_INLINE Pack<T> profile(Pack<T> u) const {
     return exp2(u);
   }
+
+  template <class T>
+  KP_INLINE Pack<T> slope(Pack<T> u) const {
+    return exp2(u) * std::numbers::ln2_v<T>;
+  }
 };
 
 }  // namespace kernelpath

@@ -11,14 +11,21 @@
 
 namespace kernelpath {
 
+template <class Kernel>
+KernelTraits traits_of(const KernelParameters& given) {
+  KernelTraits traits = Kernel::traits(given);
+  traits.has_slope = HasSlope<Kernel>;
+  if (traits.has_width) traits.gamma_power = 2 / std::log2(Kernel::scale(4) / Kernel::scale(1));
+  return traits;
+}
+
 template <class... Kernel>
 struct KernelList {
   static std::vector<std::string> names() { return {Kernel::kName...}; }
 
   static KernelTraits traits(const KernelParameters& given) {
     KernelTraits found;
-    const bool known =
-        ((given.name == Kernel::kName && (found = Kernel::traits(given), true)) || ...);
+    const bool known = ((given.name == Kernel::kName && (found = traits_of<Kernel>(given), true)) || ...);
     if (!known) fail("kernel '", given.name, "' is unknown");
     return found;
   }

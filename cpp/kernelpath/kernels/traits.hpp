@@ -15,6 +15,11 @@ struct KernelTraits {
   int lowest_degree = 0;
   int highest_degree = 1000;
 
+  // The registry sets these from the kernel's code. Multiplying a feature by s is the same as
+  // multiplying its gamma by s^gamma_power.
+  bool has_slope = false;
+  double gamma_power = 0;
+
   // An entry costs feature_cost multiply-adds for each feature, and profile_cost times an exp2.
   double feature_cost = 1;
   double profile_cost = 1;

@@ -123,6 +123,7 @@ struct Pack {
   friend KP_INLINE Pack operator+(Pack a, Pack b) { KP_EACH_PART(a.part[p] + b.part[p]); }
   friend KP_INLINE Pack operator-(Pack a, Pack b) { KP_EACH_PART(a.part[p] - b.part[p]); }
   friend KP_INLINE Pack operator*(Pack a, Pack b) { KP_EACH_PART(a.part[p] * b.part[p]); }
+  friend KP_INLINE Pack operator/(Pack a, Pack b) { KP_EACH_PART(a.part[p] / b.part[p]); }
   friend KP_INLINE Pack operator-(Pack a) { KP_EACH_PART(-a.part[p]); }
   friend KP_INLINE Pack max(Pack a, Pack b) { KP_EACH_PART(larger(a.part[p], b.part[p])); }
   friend KP_INLINE Pack min(Pack a, Pack b) {
@@ -145,6 +146,19 @@ template <class T>
 KP_INLINE Pack<T> abs(Pack<T> x) {
   const auto magnitude = ~BitsOf<T>{} >> 1;
   KP_EACH_PART(Register<T>(BitsOf<T>(x.part[p]) & magnitude));
+}
+
+// -1, 0 or 1.
+template <class T>
+KP_INLINE Pack<T> sign(Pack<T> x) {
+  const Register<T> zero{};
+  const auto sign_bit = ~(~BitsOf<T>{} >> 1), one = BitsOf<T>(zero + 1);
+  KP_EACH_PART(x.part[p] == zero ? zero : Register<T>((BitsOf<T>(x.part[p]) & sign_bit) | one));
+}
+
+template <class T>
+KP_INLINE T sum_of(Pack<T> x) {
+  return sum_of_lanes((x.part[0] + x.part[1]) + (x.part[2] + x.part[3]));
 }
 
 // For finite x >= 0, to about the last place. AVX-512's own root takes up to 37 cycles, so there

@@ -1,0 +1,20 @@
+// Symmetric matrices on one thread, of which only one triangle is computed.
+#pragma once
+
+#include "kernelpath/algebra/multiply.hpp"
+
+namespace kernelpath {
+
+void set_zero(Block<double> A);
+
+// Copies the upper triangle to the lower.
+void mirror(Block<double> A);
+
+// C += sign A B, on the upper triangle and a little below it.
+void add_times_upper(Block<double> C, Block<const double> A, Block<const double> B, int sign = 1);
+
+// A, of which the upper triangle is read, becomes its whole inverse. `work` has A's size. False if
+// a pivot is under `floor`.
+bool invert(Block<double> A, Block<double> work, double floor);
+
+}  // namespace kernelpath
