@@ -32,21 +32,21 @@ def counted(X: Any, name: str, units: Units | None = None) -> Any:
             label = list(X.columns)[j] if hasattr(X, "columns") else j
             columns.append(_counts(times[j], np.dtype(units[j]), f"{name}'s column {label!r}"))
         else:
-            columns.append(np.asarray(_column(table, j)))
+            columns.append(np.asarray(column_of(table, j)))
     numeric = all(column.dtype.kind in "biuf" for column in columns)
     return np.column_stack([column.astype(float if numeric else object) for column in columns])
 
 
-def _column(X: Any, j: int) -> Any:
+def column_of(X: Any, j: int) -> Any:
     return X.iloc[:, j] if hasattr(X, "iloc") else X[:, j]
 
 
 def _time_columns(X: Any) -> dict[int, AnyArray]:
     if hasattr(X, "columns") and hasattr(X, "dtypes"):
-        columns = {j: _column(X, j) for j, own in enumerate(X.dtypes) if _is_time(own)}
-        return {j: _as_times(column) for j, column in columns.items()}
-    if _is_time(getattr(X, "dtype", None)):
-        return dict(enumerate(np.atleast_2d(_as_times(X).T))) if len(X.shape) in (1, 2) else {}
+        columns = {j: column_of(X, j) for j, own in enumerate(X.dtypes) if is_time(own)}
+        return {j: as_times(column) for j, column in columns.items()}
+    if is_time(getattr(X, "dtype", None)):
+        return dict(enumerate(np.atleast_2d(as_times(X).T))) if len(X.shape) in (1, 2) else {}
     loose = isinstance(X, list | tuple) or (isinstance(X, np.ndarray) and X.dtype == object)
     if loose and getattr(X, "ndim", 2) == 2 and len(X) and isinstance(X[0], _ROW):
         first = X[0] if getattr(X[0], "ndim", 1) == 1 else ()
@@ -58,13 +58,13 @@ def _time_columns(X: Any) -> dict[int, AnyArray]:
 _ROW, _TIME = (list, tuple, np.ndarray), (np.datetime64, np.timedelta64)
 
 
-def _is_time(dtype: Any) -> bool:
+def is_time(dtype: Any) -> bool:
     """NumPy's and pandas' types have a kind, and polars' a name."""
     by_name = type(dtype).__name__ in ("Date", "Datetime", "Duration")
     return by_name or getattr(dtype, "kind", None) in ("m", "M")
 
 
-def _as_times(column: Any) -> AnyArray:
+def as_times(column: Any) -> AnyArray:
     values = np.asarray(column)
     if values.dtype == object:  # pandas gives objects for a time zone, and UTC when asked
         kind = "datetime64" if column.dtype.kind == "M" else "timedelta64"

@@ -1,0 +1,69 @@
+"""A number as its position among its column's knots, and a time as its places in the calendar."""
+
+import numpy as np
+
+from .._losses import weighted_median
+from .._typing import Floats
+
+PIECES = 8
+# The knots' ranks: half-way between even and Chebyshev's, since the tails are stretched the most.
+_EVEN = np.linspace(0, 1, PIECES + 1)
+_RANKS = _EVEN / 2 + (1 - np.cos(np.pi * _EVEN)) / 4
+
+# A column is skewed if it correlates less than this with its ranks. A normal one has 0.977.
+_SKEWED = 0.95
+
+# Beyond the training rows a position goes on for this share of a piece, and then stays.
+_OVERHANG = 0.25
+
+_DAY = 86_400.0
+_PERIODS = (_DAY, 7 * _DAY, 365.2425 * _DAY)
+
+
+def knots_of(values: Floats, weights: Floats) -> tuple[Floats, Floats, Floats]:
+    """Knots among finite values, and two sets of rises: a line's, and ones that temper a skew.
+
+    The knots run the way that the first two distinct values do, so that a sign changes nothing.
+    """
+    sign = 1.0 if values[(values != values[0]).argmax()] > values[0] else -1.0
+    distinct, places = np.unique(sign * values, return_inverse=True)
+    shares = np.bincount(places, weights / weights.sum())
+    ranks = np.cumsum(shares) - shares / 2
+    ranks = (ranks - ranks[0]) / (ranks[-1] - ranks[0])
+    # A value that most rows share must leave some knots to the others.
+    blend = (ranks + np.linspace(0, 1, len(distinct))) / 2
+    chosen = np.interp(_RANKS, blend, np.arange(len(distinct)))
+    chosen = np.unique(np.rint(chosen + 1e-6).astype(np.intp))
+
+    scaled = distinct / abs(distinct).max()
+    line = np.diff(scaled[chosen]) / (scaled[-1] - scaled[0])
+    x, r = scaled - shares @ scaled, ranks - shares @ ranks
+    is_skewed = shares @ (x * r) < _SKEWED * np.sqrt((shares @ x**2) * (shares @ r**2))
+    tempered = np.sqrt(line * np.diff(ranks[chosen])) if is_skewed else line
+    return sign * distinct[chosen], line, tempered
+
+
+def median_of(values: Floats, weights: Floats) -> float:
+    return float(weighted_median(values[:, None], weights / weights.sum())[0])
+
+
+def positions(values: Floats, knots: Floats) -> Floats:
+    """k at knot k, and linear between."""
+    factor = np.copysign(0.5, knots[-1] - knots[0])  # halves cannot overflow in a difference
+    values, knots = factor * values, factor * knots
+    piece = np.clip(np.searchsorted(knots, values) - 1, 0, len(knots) - 2)
+    with np.errstate(over="ignore"):
+        within = (values - knots[piece]) / np.diff(knots)[piece]
+    return np.asarray(piece + np.clip(within, -_OVERHANG, 1 + _OVERHANG))
+
+
+def periods_of(seconds: Floats) -> list[float]:
+    """The day, the week and the year, if the times span one and a half and differ in phase."""
+    span = np.ptp(seconds)
+    return [period for period in _PERIODS if span > 1.5 * period and np.ptp(seconds % period) > 0]
+
+
+def phases(seconds: Floats, period: float) -> Floats:
+    """A point on a circle, or its centre where the time is missing."""
+    angles = 2 * np.pi * (seconds % period) / period
+    return np.asarray(np.nan_to_num(np.column_stack([np.cos(angles), np.sin(angles)])) / 2)

@@ -1,0 +1,184 @@
+"""The rows that a kernel is learned on: a sample in two halves, and their blocks."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from .. import _core
+from .._kernels import Kernel
+from .._select.problem import Fold, power_of_two_scale
+from .._sketches.blocks import float_rows, sample
+from .._typing import AnyArray, Floats, Indices, Mask, Rows
+from . import constants
+
+
+@dataclass(frozen=True)
+class Task:
+    """What is to be predicted, and from which rows."""
+
+    Y: Floats  # (n, k)
+    weights: Floats
+    is_classes: bool = False  # whether Y is +-1, where more than right costs nothing
+    deltas: Floats | None = None  # Huber's, for each target
+    is_centred: bool = True
+    folds: list[Fold] | None = None  # if some rows must not predict each other
+    groups: AnyArray | None = None
+    originals: Indices | None = None  # of each row, if some are copies
+
+
+@dataclass(frozen=True)
+class Batch:
+    """A few blocks, which the core works on in parallel."""
+
+    X: Floats  # one block's rows after another's
+    native: _core.BlockLoss
+    weight: float  # of the judged rows
+    squared_weight: float
+
+    def errors(
+        self, points: Floats, kernel: Kernel, alpha: float, *, with_gradient: bool
+    ) -> _core.BlockErrors:
+        name = str(kernel.function)
+        return self.native(points, name, kernel.degree, kernel.coef0, alpha, with_gradient)
+
+
+Halves = list[list[Batch]]
+
+
+class Pool:
+    """Its rows are in random order. Each half judges what was learned on the other."""
+
+    def __init__(self, X: Rows, task: Task, seed: int) -> None:
+        self._rng = np.random.default_rng(seed)
+        most = min(constants.POOL_ROWS, constants.POOL_ENTRIES // X.shape[1])
+        rows, self.weights = _drawn(task, most, self._rng)
+        distinct = task.weights if task.originals is None else np.bincount(task.originals, task.weights)
+        self._all_rows = int(np.count_nonzero(distinct))
+        points = float_rows(X, rows)
+        self.X: Floats = points.toarray() if sparse.issparse(points) else points
+        self._Y, self._bounds = _targets(task, rows, self.weights)
+
+        self._folds: list[tuple[Mask, Mask]] | None = None  # the rows judged, and those kept away
+        self._is_judged = np.full(len(rows), task.folds is None)
+        if task.folds is not None:
+            self._folds = []
+            for fold in task.folds:
+                judged = np.isin(rows, fold.held_out) & ~self._is_judged
+                self._is_judged |= judged
+                self._folds.append((judged, (fold.training_counts[rows] == 0) & ~judged))
+
+        units = np.arange(len(rows))
+        if task.groups is not None:
+            groups = np.unique(task.groups[rows], return_inverse=True)[1]
+            if groups.max() + 1 >= constants.FEWEST_GROUPS:
+                units = self._rng.permutation(groups.max() + 1)[groups]
+        self._halves = [np.flatnonzero(units % 2 == half) for half in (0, 1)]
+
+    @property
+    def keeps_rows_apart(self) -> bool:
+        return self._folds is not None
+
+    @property
+    def can_teach(self) -> bool:
+        """Whether there are rows enough, and anything to predict."""
+        fewest = min(np.count_nonzero(self._is_judged[half]) for half in self._halves)
+        return bool(fewest >= constants.FEWEST_ROWS and np.ptp(self._Y, axis=0).any())
+
+    @property
+    def seen_share(self) -> float:
+        """Of all the rows, those that the blocks hold."""
+        return min(len(self.X), 2 * constants.HALF_ROWS) / self._all_rows
+
+    def random_blocks(self) -> Halves:
+        return [self._batches(np.array_split(own, _block_count(len(own)))) for own in self._halves]
+
+    def near_blocks(self, points: Floats) -> Halves:
+        """Of neighbours among the pool's mapped `points`."""
+        parts = (_neighbours(points, own, _block_count(len(own))) for own in self._halves)
+        return [self._batches(own) for own in parts]
+
+    def _batches(self, parts: list[Indices]) -> list[Batch]:
+        parts = [parts[i] for i in self._rng.permutation(len(parts))]
+        parts = [part for part in parts if self._is_judged[part].any()]
+        parts, size = parts[: _block_count(constants.HALF_ROWS)], constants.BATCH_BLOCKS
+        return [self._batch(parts[i : i + size]) for i in range(0, len(parts), size)]
+
+    def _batch(self, parts: list[Indices]) -> Batch:
+        blocks, judged = [], []
+        for part in parts:
+            sets = self._sets(part)
+            bounds = (bound[part] for bound in self._bounds)
+            blocks.append(_core.RowBlock(self._Y[part], *bounds, self.weights[part], sets))
+            judged.append(part[[i for rows, count in sets for i in rows[:count]]] if sets else part)
+        X, weights = self.X[np.concatenate(parts)], self.weights[np.concatenate(judged)]
+        return Batch(X, _core.BlockLoss(blocks), weights.sum(), weights @ weights)
+
+    def _sets(self, part: Indices) -> list[tuple[list[int], int]]:
+        """For each fold, the block's rows that it judges, and then the others that it lacks."""
+        sets, room = [], constants.SET_ROWS * len(part)
+        for f in self._rng.permutation(len(self._folds or ())):
+            assert self._folds is not None
+            judged, away = (np.flatnonzero(mask[part]).tolist() for mask in self._folds[f])
+            if judged and len(judged + away) <= room:
+                sets.append((judged + away, len(judged)))
+                room -= len(judged + away)
+        return sets
+
+
+def _drawn(task: Task, most: int, rng: np.random.Generator) -> tuple[Indices, Floats]:
+    """About `most` rows at most, and their weights. A copy adds its weight to its original."""
+    weights = task.weights / task.weights.max()
+    if task.originals is not None:
+        weights = np.bincount(task.originals, weights, len(weights))
+    if np.count_nonzero(weights) > most:  # rare kinds of row must not vanish from the sample
+        kinds = np.zeros(len(weights), np.intp)
+        if task.is_classes:
+            kinds = 2 * (task.Y.argmax(axis=1) + (task.Y.max(axis=1) > 0))
+        for fold in task.folds or ():
+            kinds[fold.held_out] |= 1
+        totals = np.bincount(kinds, weights)
+        weights = weights / np.sqrt(np.where(totals > 0, totals, 1))[kinds]
+    rows, chances = sample(weights, most, rng)
+    order, weights = rng.permutation(len(rows)), weights[rows] / chances
+    return rows[order], np.maximum(weights / weights.mean(), constants.LEAST_WEIGHT)[order]
+
+
+def _targets(task: Task, rows: Indices, weights: Floats) -> tuple[Floats, tuple[Floats, Floats]]:
+    """Standardised targets, and the bounds of a miss that `RowBlock` takes."""
+    given, p = task.Y[rows], weights / weights.sum()
+    scale = power_of_two_scale(given)
+    Y = given / scale
+    centred = Y - Y[0] - p @ (Y - Y[0])
+    Y, free = centred if task.is_centred else Y, np.full(Y.shape, np.inf)
+    if task.is_classes:
+        return Y, (np.where(given > 0, 0, -free), np.where(given < 0, 0, free))
+    spread = np.sqrt(p @ centred**2)
+    spread[spread == 0] = 1
+    with np.errstate(over="ignore"):
+        bound = free if task.deltas is None else np.minimum(free, task.deltas / scale / spread)
+    return on_grid(Y / spread), (-bound, bound)
+
+
+def on_grid(values: Floats) -> Floats:
+    return np.asarray(np.rint(values / constants.GRID) * constants.GRID)
+
+
+def _block_count(rows: int) -> int:
+    """One, or whole batches."""
+    size = constants.BATCH_BLOCKS
+    return 1 if rows <= constants.BLOCK_ROWS else size * -(-rows // (size * constants.BLOCK_ROWS))
+
+
+def _neighbours(points: Floats, rows: Indices, count: int) -> list[Indices]:
+    """Cut the rows across their longest axis, again and again, into `count` equal parts."""
+    if count == 1:
+        return [rows]
+    centred = points[rows] - points[rows].mean(axis=0)
+    along = np.cos(np.arange(len(rows)) ** 2.0)
+    for _ in range(4):  # the power method
+        along = centred @ (along @ centred)
+        along /= abs(along).max() or 1
+    rows, left = rows[np.argsort(on_grid(along), kind="stable")], count // 2
+    cut = len(rows) * left // count
+    return _neighbours(points, rows[:cut], left) + _neighbours(points, rows[cut:], count - left)

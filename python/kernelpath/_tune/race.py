@@ -1,0 +1,132 @@
+"""Which kernels and metrics are worth a fit to all the rows."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cache
+from typing import Any
+
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+from .._kernels import Kernel
+from .._typing import Indices
+from . import constants
+from .constants import STEPS
+from .descent import Candidate, judged, learned, mean_loss
+from .metric import Metric, Parameters
+from .pool import Halves, Pool
+
+
+def race(
+    pool: Pool,
+    kernels: list[Kernel],
+    starts: list[Metric],
+    owners: Indices,
+    stages: Sequence[str],
+    report: Callable[[str], object],
+) -> list[Candidate]:
+    """The finalists, from the best. Each of the `stages` frees one more kind of parameter."""
+    scout = Kernel.named(constants.SCOUT) if kernels[0].traits.frequencies else kernels[0]
+    firsts = [Candidate(scout, 2 * [Parameters.at(start, owners)]) for start in starts]
+    if not pool.can_teach:
+        return [_handed_to(kernel, firsts[0], pool) for kernel in kernels]
+
+    # BLAS's threads would spin on the cores that the blocks need.
+    with _libraries().limit(limits=1, user_api="blas"):
+        report("learning which features matter")
+        blocks = pool.random_blocks()
+        equals = [learned(first, blocks, ["level"], STEPS["level"]) for first in firsts]
+        scouts = [learned(own, blocks, ["widths"], STEPS["scouting"]) for own in equals]
+        equal, scouted = _best(equals), _best(scouts)
+
+        report("racing the kernels")
+        blocks = _telling_blocks(pool, scouted)
+        lines = [
+            learned(_handed_to(kernel, scouted, pool), blocks, ["widths"], STEPS["heat"])
+            for kernel in kernels
+        ]
+        plain = []
+        if equal.loss < constants.OUTRUN * scouted.loss:
+            own = _telling_blocks(pool, equal)
+            plain = [
+                learned(_handed_to(kernel, equal, pool), own, ["level"], STEPS["level"])
+                for kernel in kernels
+            ]
+        report("refining the leaders")
+        finalists = _leaders(lines)
+        blocks = _telling_blocks(pool, finalists[0])
+        finalists = [_refined(line, pool, blocks, stages) for line in finalists]
+        finalists = _leaders(finalists + plain)
+    return [replace(own, optimism=own.optimism**pool.seen_share) for own in finalists]
+
+
+def rank(pool: Pool, kernels: list[Kernel], metrics: list[Metric]) -> list[Kernel]:
+    """The leading kernels, each under a metric of its own that is not learned."""
+    if not pool.can_teach:
+        return kernels
+    with _libraries().limit(limits=1, user_api="blas"):
+        owners = np.zeros(pool.X.shape[1], np.intp)
+        lines = [
+            Candidate(kernel, 2 * [Parameters.at(metric, owners)])
+            for kernel, metric in zip(kernels, metrics, strict=True)
+        ]
+        blocks = _telling_blocks(pool, lines[-1])
+        leaders = _leaders([learned(line, blocks, [], STEPS["level"]) for line in lines])
+        return [line.kernel for line in leaders]
+
+
+def _refined(line: Candidate, pool: Pool, blocks: Halves, stages: Sequence[str]) -> Candidate:
+    best, free, pieces = judged(line, blocks), ["widths"], np.array(line.metric.pieces)
+    if "bends" in stages and 0 < np.count_nonzero(pieces > 1) <= constants.MOST_BENT:
+        best = _best([best, learned(best, blocks, ["widths", "bends"], STEPS["bends"])])
+        free += ["bends"] if best.halves[0].bends.any() else []
+    else:
+        best = _best([best, learned(best, blocks, free, STEPS["bends"])])
+    # The Laplacian kernel's strength is that it follows the axes.
+    if "turns" in stages and best.kernel.traits.gamma_power == 2 and len(pieces) > 1:
+        spreads = best.metric(pool.X).std(axis=0)
+        widest = np.argsort(-spreads, kind="stable")[: constants.MOST_TURNED]
+        turns = np.zeros((len(widest), len(widest)))
+        halves = [replace(half, turned=np.sort(widest), turns=turns) for half in best.halves]
+        turned = learned(replace(best, halves=halves), blocks, [*free, "turns"], STEPS["turns"])
+        best = _best([best, turned])
+    return best
+
+
+def _telling_blocks(pool: Pool, line: Candidate) -> Halves:
+    """Neighbours see the small scales, unless they are the very rows that are kept apart."""
+
+    def loss(blocks: Halves) -> float:
+        return sum(mean_loss(line.metric, line.alpha, line.kernel, own) for own in blocks)
+
+    near = pool.near_blocks(line.metric(pool.X))
+    return min(near, pool.random_blocks(), key=loss) if pool.keeps_rows_apart else near
+
+
+def _handed_to(kernel: Kernel, line: Candidate, pool: Pool) -> Candidate:
+    """With the level at which the rows lie as far apart in this kernel's norm as in the last's."""
+    points = line.metric(pool.X)
+    gaps, p = abs(points - pool.weights @ points / pool.weights.sum()), pool.weights
+    old, new = (
+        (p @ (2**0.5 * gaps) ** power / p.sum()).sum() ** (1 / power)
+        for power in (line.kernel.traits.gamma_power, kernel.traits.gamma_power)
+    )
+    shift = np.float32(np.log(old / new) if new else 0)
+    return Candidate(kernel, [replace(half, level=half.level + shift) for half in line.halves])
+
+
+def _best(lines: list[Candidate]) -> Candidate:
+    return min(lines, key=lambda line: line.loss)
+
+
+def _leaders(lines: list[Candidate]) -> list[Candidate]:
+    """The best of each family, from the best."""
+    leaders: dict[bool, Candidate] = {}
+    for line in sorted(lines, key=lambda line: line.loss):
+        leaders.setdefault(line.kernel.function in constants.ROUGH, line)
+    return list(leaders.values())
+
+
+@cache
+def _libraries() -> Any:
+    return ThreadpoolController()
