@@ -31,12 +31,14 @@ void bind_widths(py::module_& module) {
         const WithoutGil released;
         return loss({std::move(name), {}, degree, coef0}, points, alpha, with_gradient);
       });
-  module.def("warped", [](const Table& positions, const std::vector<Index>& pieces, const Rows& rises) {
-    return warped(table_points(positions), pieces, rises);
-  });
-  module.def("by_rises", [](const Table& positions, const std::vector<Index>& pieces, const Table& by_points) {
-    return by_rises(table_points(positions), pieces, table_points(by_points));
-  });
+  module.def("warped",
+             [](const Table& positions, const std::vector<Index>& pieces, const Rows& rises) {
+               return warped(table_points(positions), pieces, rises);
+             });
+  module.def("by_rises",
+             [](const Table& positions, const std::vector<Index>& pieces, const Table& by_points) {
+               return by_rises(table_points(positions), pieces, table_points(by_points));
+             });
 }
 
 }  // namespace kernelpath::bindings

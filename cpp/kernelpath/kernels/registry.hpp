@@ -25,7 +25,8 @@ struct KernelList {
 
   static KernelTraits traits(const KernelParameters& given) {
     KernelTraits found;
-    const bool known = ((given.name == Kernel::kName && (found = traits_of<Kernel>(given), true)) || ...);
+    const bool known =
+        ((given.name == Kernel::kName && (found = traits_of<Kernel>(given), true)) || ...);
     if (!known) fail("kernel '", given.name, "' is unknown");
     return found;
   }

@@ -13,7 +13,11 @@ using Rows = RowMatrix<double>;
 class Misses {
  public:
   Misses(const RowBlock& block, Block<const double> A, Block<double> B)
-      : block_(block), A_(A), B_(B), c_(times_inverse(block.Y)), v_(c_.rows(), c_.cols()),
+      : block_(block),
+        A_(A),
+        B_(B),
+        c_(times_inverse(block.Y)),
+        v_(c_.rows(), c_.cols()),
         losses_(Vector::Zero(A.rows)) {
     v_.setZero();
     if (block.sets.empty()) {

@@ -33,9 +33,8 @@ class KernelPairs final : public Pairs {
     across_.setZero(X.cols(), round_up(size, Wide::kSize));
     across_.leftCols(size) = Z_.transpose();
     sum(U_ = sums_.resized(size));
-    for_upper_packs(size, [&](Index i, Index j) {
-      kernel_.profile(Wide::load(&U_(i, j))).store(&K(i, j));
-    });
+    for_upper_packs(
+        size, [&](Index i, Index j) { kernel_.profile(Wide::load(&U_(i, j))).store(&K(i, j)); });
   }
 
   void pull_back(Block<double> W, Eigen::Ref<RowMatrix<double>> by_points) override {
