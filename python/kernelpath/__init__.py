@@ -3,6 +3,8 @@
 from importlib.metadata import version as _version
 
 from . import filters, reference, steps
+from ._auto.classifier import AutoKernelClassifier
+from ._auto.regressor import AutoKernelRegressor
 from ._batch_methods import gradient_descent, heavy_ball, nesterov, nu_method
 from ._config import show_config
 from ._estimators.classifier import KernelClassifier
@@ -22,6 +24,8 @@ from ._storage import load, save
 __version__ = _version("kernelpath")
 
 __all__ = [
+    "AutoKernelClassifier",
+    "AutoKernelRegressor",
     "Gram",
     "KernelClassifier",
     "KernelRegressor",

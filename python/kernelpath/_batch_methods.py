@@ -1,6 +1,5 @@
 """The batch methods as functions from a kernel matrix and targets to dual coefficients."""
 
-import warnings
 from typing import Any
 
 import numpy as np
@@ -25,6 +24,7 @@ from ._validation import (
     check_targets,
     check_weights,
 )
+from ._warnings import warn
 
 
 def gradient_descent(
@@ -149,5 +149,5 @@ def _batch(
     given = Given.of([[method]], np.array(iterations)[:, None])
     result = solve(problem, given, solver, FUNCTION_TOLERANCE[matrix.single_precision])
     if warning := result.warning:
-        warnings.warn(warning, ConvergenceWarning, stacklevel=3)
+        warn(warning, ConvergenceWarning)
     return problem.unscaled(result.models.coefficients).reshape(np.shape(n_iter) + y.shape)

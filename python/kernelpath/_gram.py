@@ -1,6 +1,5 @@
 """The Gram matrix as a SciPy linear operator."""
 
-import warnings
 from functools import cached_property
 from typing import Any
 
@@ -17,6 +16,7 @@ from ._kernels import Kernel
 from ._times import counted, time_units
 from ._typing import AnyArray, Floats
 from ._validation import BACKENDS, check_choice, check_number, check_points, check_targets, width
+from ._warnings import warn
 
 
 class Gram(LinearOperator):
@@ -74,7 +74,7 @@ class Gram(LinearOperator):
         formula = Kernel.asked(given, width(X), lambda: 1 / width(X))
         if callable(kernel) or formula.is_precomputed:  # named kernels share one set of arguments
             for name, reason in formula.idle(given).items():
-                warnings.warn(f"{name} has no effect: {reason}. Leave {name} out.", stacklevel=2)
+                warn(f"{name} has no effect: {reason}. Leave {name} out.")
         if Z is not None:
             if formula.is_precomputed:
                 raise ValueError('Z has no meaning with kernel="precomputed"')

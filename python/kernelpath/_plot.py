@@ -26,6 +26,7 @@ def plot_path(model: Any, *, target: int = 0, ax: Any = None) -> Any:
         from matplotlib import pyplot, ticker
     except ImportError as error:
         raise ImportError('plot_path needs Matplotlib: install the "plot" extra') from error
+    model = getattr(model, "estimator_", model)
     check_is_fitted(model, "path_")
     path = model.path_
     target = check_integer(target, "target", at_least=0, at_most=np.size(path.best_index) - 1)

@@ -17,6 +17,7 @@ __all__ = [
     "gradient_descent",
     "gram",
     "heavy_ball",
+    "held_out_loss",
     "landmark_ridge",
     "nesterov",
     "nu_method",
@@ -258,6 +259,31 @@ def landmark_ridge(K: Any, y: Any, alpha: float, landmarks: Any, corrections: in
         c = C @ np.linalg.solve(KC.T @ KC + alpha * C.T @ KC, KC.T @ y)
         C = np.column_stack([C, y - K @ c])
     return np.asarray(c)
+
+
+def held_out_loss(
+    K: Any,
+    y: Any,
+    alpha: float,
+    sample_weight: Any = None,
+    bounds: Any = (-np.inf, np.inf),
+    splits: Any = None,
+) -> float:
+    """What gamma="learn" minimises in a block: ridge's summed loss on the rows that it leaves out.
+
+    A miss e costs weight u (2 e - u), where u is e held within `bounds`. `splits` are pairs of
+    training and held-out rows, by default one for each row.
+    """
+    K, y = _dense(K), np.asarray(y, dtype=float)
+    weights = np.ones(len(y)) if sample_weight is None else np.asarray(sample_weight, dtype=float)
+    lowest, highest = (np.broadcast_to(bound, y.shape) for bound in bounds)
+    total, rows = 0.0, np.arange(len(y))
+    for train, test in splits or ((np.delete(rows, i), [i]) for i in rows):
+        c = np.linalg.solve(K[np.ix_(train, train)] + np.diag(alpha / weights[train]), y[train])
+        e = y[test] - K[np.ix_(test, train)] @ c
+        u = np.clip(e, lowest[test], highest[test])
+        total += float(np.sum(weights[test] @ (u * (2 * e - u))))
+    return total
 
 
 def _dense(K: Any) -> _Array:

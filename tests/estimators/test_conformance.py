@@ -16,6 +16,7 @@ from online_helpers import ONLINE
 
 ESTIMATORS = [kp.KernelRegressor, kp.KernelClassifier]
 CHECKED = [kind() for kind in ESTIMATORS + ONLINE]
+CHECKED += [kp.AutoKernelRegressor(), kp.AutoKernelClassifier()]
 CHECKED += [ONLINE[0](n_components=40), ONLINE[1](n_components=60, sketch="fourier")]
 
 

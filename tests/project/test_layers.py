@@ -11,11 +11,11 @@ from conftest import REPOSITORY
 
 CPP_LAYERS = ["runtime", "algebra", "kernels", "gram", "solvers", "spectra", "widths"]
 PYTHON_LAYERS = [
-    *("_typing", "_system", "_core", "_times", "_validation", "_callables"),
+    *("_typing", "_warnings", "_system", "_core", "_times", "_validation", "_callables"),
     *("_kernels", "_methods", "_losses", "_caching", "_partitioned", "_matrices"),
     *("_cuda", "_select", "_sketches", "_solvers", "_tune", "_tables", "_dask"),
     *("_gram", "filters", "steps", "_batch_methods", "_stochastic"),
-    *("_storage", "_estimators", "_online"),
+    *("_storage", "_estimators", "_online", "_auto"),
     *("_plot", "_config"),
 ]
 PACKAGE = REPOSITORY / "python" / "kernelpath"

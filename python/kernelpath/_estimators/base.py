@@ -1,14 +1,12 @@
-"""What all four estimators share: checks of X, and a kernel from their arguments to the model."""
+"""What the batch and online estimators share: checks of X, and a kernel from their arguments."""
 
-import warnings
-from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Callable
+from contextlib import closing
 from functools import partial
 from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._callables import own_rows
@@ -17,7 +15,6 @@ from .._kernels import Kernel
 from .._select.constants import MOST_OFFSET_VARIANCE, ROWS_FOR_OFFSETS
 from .._sketches.choice import SKETCHES, Sketch
 from .._sketches.features import rebuild
-from .._storage.state import VersionedState
 from .._times import Units, counted, time_units
 from .._tune.gamma import scale_gammas
 from .._typing import AnyArray, Floats, Points, Rows
@@ -26,16 +23,19 @@ from .._validation import (
     check_integer,
     check_points,
     check_rows,
+    is_default,
     is_numeric,
     require_floats,
     require_shape,
     width,
 )
+from .._warnings import warn
+from .checked import CheckedEstimator
 
 Output = Callable[[Floats], AnyArray]  # from a function's values to what the user asked for
 
 
-class KernelEstimator(VersionedState, BaseEstimator):
+class KernelEstimator(CheckedEstimator):
     """f(x) = intercept + sum_i c_i k(x_i, x), with a column of c for each target."""
 
     kernel: Any
@@ -48,17 +48,6 @@ class KernelEstimator(VersionedState, BaseEstimator):
     X_fit_: Points
     dual_coef_: Floats
     intercept_: Any
-
-    @contextmanager
-    def _all_or_nothing(self) -> Iterator[None]:
-        """A fit that fails or is interrupted leaves the estimator as it was."""
-        before = dict(vars(self))
-        try:
-            yield
-        except BaseException:
-            self.__dict__.clear()
-            self.__dict__.update(before)
-            raise
 
     def _check_training_points(self, X: Any, *, in_blocks: bool = False) -> Points:
         """With `in_blocks`, an array is neither copied nor converted: see `check_rows`."""
@@ -86,43 +75,35 @@ class KernelEstimator(VersionedState, BaseEstimator):
         """For rows of X's types. It does not refer to the estimator, so it can travel."""
         units = vars(self).get("_time_units")  # a model of format 1 did not keep them
         if units is not None and (unknown := sorted(time_units(X).keys() - units.keys())):
-            warnings.warn(
+            warn(
                 f"{name} has times in the columns {unknown}, where the fit had numbers, so they "
-                "are counted in their own unit. Convert them as the training rows were.",
-                stacklevel=2,
+                "are counted in their own unit. Convert them as the training rows were."
             )
         kernel = self._formula["kernel"] if like is None else self.kernel
         like = self.X_fit_ if like is None else like
         return _row_check(kernel, units, in_blocks, flat=like is not None and len(like.shape) == 1)
 
-    def _compare_features(self, X: Any, name: str) -> None:
-        try:
-            validate_data(self, X, skip_check_array=True, reset=False)
-        except ValueError as error:
-            raise ValueError(str(error) if name == "X" else f"{name}: {error}") from None
-
     @property
     def _wants_sketch(self) -> bool:
         return self.n_components is not None or self.centers is not None
 
-    def _starting_kernel(self, X: Rows, weights: Floats) -> Kernel:
+    def _starting_kernel(self, X: Rows, weights: Floats, **instead: Any) -> Kernel:
         def scale() -> float:
             return self._scale_gamma(X, weights) if is_numeric(X) else 1.0
 
         given = {name: getattr(self, name) for name in ("kernel", "gamma", "degree", "coef0")}
-        return Kernel.asked(given, width(X), scale)
+        return Kernel.asked(given | instead, width(X), scale)
 
     def _scale_gamma(self, X: Rows, weights: Floats) -> float:
         gamma, centred = scale_gammas(X, weights)
         if self.gamma != "scale":  # a search starts where it would on centred columns
             return centred
         if centred > MOST_OFFSET_VARIANCE * gamma and np.count_nonzero(weights) >= ROWS_FOR_OFFSETS:
-            warnings.warn(
+            warn(
                 f'gamma="scale" is {gamma:.3g}, which is {centred / gamma:.3g} times too small '
                 "for the spread within the columns of X, because their means lie far apart. "
                 "Standardise X, "
-                f'or use gamma={centred:.3g}, or gamma="cv" in a batch estimator.',
-                stacklevel=5,
+                f'or use gamma={centred:.3g}, or gamma="cv" in a batch estimator.'
             )
         return gamma
 
@@ -138,8 +119,10 @@ class KernelEstimator(VersionedState, BaseEstimator):
 
     def _keep_kernel(self, kernel: Kernel) -> None:
         """Predictions must not depend on arguments that are changed after the fit."""
-        is_one = np.ndim(self.gamma) == 0 or not kernel.reads("gamma")
-        self.gamma_: Any = float(kernel.gamma[0]) if is_one else kernel.gamma
+        has_many = np.ndim(self.gamma) > 0 or is_default(self.gamma, "learn")
+        self.gamma_: Any = (
+            kernel.gamma if has_many and kernel.reads("gamma") else float(kernel.gamma[0])
+        )
         self._formula: dict[str, Any] = {"kernel": kernel.function}
         self._formula.update(degree=kernel.degree, coef0=kernel.coef0)
         if kernel.passed:

@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.metrics import accuracy_score
 
 from .._losses import LogisticLoss, Loss, SquaredLoss
+from .._select.result import Result
 from .._select.scores import Score
 from .._typing import AnyArray, Floats, Indices
 from .._validation import check_choice, check_weights, computed
@@ -64,7 +65,8 @@ class KernelClassifier(DecisionMixin, KernelModel):
         has no column in `dual_coef_`. For a 0/1 matrix y, the numbers of its columns.
     dual_coef_, intercept_, X_fit_
         The decision function is intercept_ + k(x, X_fit_) @ dual_coef_.
-    method_, n_iter_, alpha_, effective_time_, gamma_, step_, solver_, n_products_, path_, coef_
+    method_, n_iter_, alpha_, effective_time_, path_
+    kernel_, gamma_, step_, solver_, n_products_, coef_
         As in `KernelRegressor`, with one choice for all the classes.
     """
 
@@ -142,6 +144,19 @@ class KernelClassifier(DecisionMixin, KernelModel):
 
         `X_val` and `y_val` take the place of the folds.
         """
+        self._fit(X, y, sample_weight, X_val, y_val, groups)
+        return self
+
+    def _fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any,
+        X_val: Any,
+        y_val: Any,
+        groups: Any = None,
+        optimism: float | None = None,
+    ) -> Result:
         with self._all_or_nothing(), ExitStack() as held:
             points = self._check_rows(X, held)
             y, sample_weight, y_val, groups = computed(y, sample_weight, y_val, groups)
@@ -165,7 +180,7 @@ class KernelClassifier(DecisionMixin, KernelModel):
                 held_out = HeldOut(X_val, y_val, validation, len(labels))
             loss, score = self._loss_and_score(held_out)
             stratifies = self._multilabel and not hasattr(self.cv, "split")
-            self._fit_function(
+            result = self._fit_function(
                 points,
                 validation,
                 targets,
@@ -175,10 +190,11 @@ class KernelClassifier(DecisionMixin, KernelModel):
                 loss=loss,
                 score=score,
                 validation_weights=shares,
+                optimism=optimism,
             )
             if isinstance(score, ClassScorerScore):
                 score.review(self.path_, row_weights if validation is None else None)
-        return self
+        return result
 
     def _class_coder(self, y: AnyArray, weights: Floats) -> Coder:
         self.classes_, self._fitted_classes = weighted_classes(y, weights)

@@ -32,6 +32,12 @@ class FittedModel(KernelEstimator):
         return self.backend == "cuda"
 
     @property
+    def kernel_(self) -> Any:
+        """The kernel that was used, which kernel="auto" chooses."""
+        check_is_fitted(self)
+        return self._formula["kernel"]
+
+    @property
     def coef_(self) -> Floats:
         """The linear kernel's weights, of shape (features,) or (targets, features), as in Ridge."""
         if not hasattr(self, "_formula") or not self._fitted_kernel().is_linear:

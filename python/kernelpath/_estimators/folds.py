@@ -1,22 +1,59 @@
 """Turns `cv` into folds."""
 
-import warnings
 from collections.abc import Iterable
+from dataclasses import dataclass, fields
+from functools import cached_property
 from numbers import Real
 from typing import Any
 
 import numpy as np
-from sklearn.model_selection import GroupKFold, KFold
+from sklearn.model_selection import GroupKFold, KFold, LeaveOneOut
 
 from .._select.constants import MOST_FOLDS
 from .._select.problem import Fold, row_counts
+from .._tune.pool import Task
 from .._typing import AnyArray, Floats, Indices, Points
 from .._validation import check_integer
+from .._warnings import warn
 
 Splits = Iterable[tuple[Any, Any]]
 
 # The share of held-out rows that may have a copy in training. Real tables have up to 4%.
 _MOST_LEAKS = 0.1
+
+
+@dataclass(frozen=True)
+class Splitting:
+    """The arguments of `cross_validation_folds`. `cv` is read once: it may be a generator."""
+
+    cv: Any
+    X: Any
+    y: AnyArray
+    weights: Floats
+    groups: Any
+    is_classes: bool
+    seed: int
+    first: Indices | None
+
+    @cached_property
+    def folds(self) -> list[Fold]:
+        return cross_validation_folds(*(getattr(self, own.name) for own in fields(self)))
+
+    @property
+    def copies(self) -> int:
+        first = self.first
+        return 0 if first is None else int(np.count_nonzero(first != np.arange(len(first))))
+
+    @property
+    def leaves_one_out(self) -> bool:
+        return isinstance(self.cv, LeaveOneOut)
+
+    def task(self, Y: Floats, deltas: Floats | None = None, is_centred: bool = True) -> Task:
+        """Shuffled folds do not mean to keep any rows apart."""
+        is_shuffled = self.groups is None and (self.cv is None or isinstance(self.cv, Real))
+        folds = None if is_shuffled or self.leaves_one_out else self.folds
+        groups = None if folds is None or self.groups is None else np.asarray(self.groups)
+        return Task(Y, self.weights, self.is_classes, deltas, is_centred, folds, groups, self.first)
 
 
 def cross_validation_folds(
@@ -87,11 +124,10 @@ def _warn_of_leaks(folds: list[Fold], first: Indices) -> None:
         trained = np.bincount(first, fold.weights > 0)[first] - (fold.weights > 0)
         leaks += int(np.count_nonzero(trained[fold.held_out]))
     if (share := leaks / sum(len(fold.held_out) for fold in folds)) > _MOST_LEAKS:
-        warnings.warn(
+        warn(
             f"{share:.0%} of the rows that cv holds out have a copy among its training rows, which "
             "rewards overfitting. Drop the copies, or use a number for cv "
-            "and no groups that part them.",
-            stacklevel=5,
+            "and no groups that part them."
         )
 
 

@@ -1,7 +1,6 @@
 """Arguments that the user set, and that nothing in this fit reads."""
 
 import inspect
-import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -11,6 +10,7 @@ from .._methods import METHODS
 from .._select import constants
 from .._select.rules import RULES
 from .._validation import is_default
+from .._warnings import warn
 from .settings import Settings
 
 
@@ -30,6 +30,10 @@ class Use:
     @property
     def makes_folds(self) -> bool:
         return self.settings.validates and not self.has_validation_set
+
+    @property
+    def reads_cv(self) -> bool:
+        return bool(self.makes_folds or self.settings.learns_gamma or self.settings.chooses_kernel)
 
     @property
     def is_solved_whole(self) -> bool:
@@ -84,9 +88,9 @@ _BATCH_READERS: dict[str, tuple[Callable[[Use], bool], str]] = {
         lambda use: not use.stops_by("cv", "gcv", "discrepancy"),
         'it needs n_iter="rademacher"',
     ),
-    "cv": (lambda use: use.makes_folds, _FOLDS),
+    "cv": (lambda use: use.reads_cv, _FOLDS),
     "groups": (
-        lambda use: use.makes_folds and not _lists_splits(use.given["cv"]),
+        lambda use: use.reads_cv and not _lists_splits(use.given["cv"]),
         f"{_FOLDS}, and cv as a number or a splitter",
     ),
     "scoring": (
@@ -123,9 +127,7 @@ def warn_of_idle_arguments(
         if is_set and name not in spared and not reads(use):
             idle[name] = needs
     for name, needs in idle.items():
-        warnings.warn(
-            f"{name} has no effect: {needs}. Leave {name} out.", stacklevel=4 if settings else 5
-        )
+        warn(f"{name} has no effect: {needs}. Leave {name} out.")
 
 
 def _defaults(kind: type) -> dict[str, Any]:

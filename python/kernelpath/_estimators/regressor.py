@@ -10,6 +10,7 @@ from sklearn.metrics import r2_score
 from sklearn.utils.validation import check_is_fitted
 
 from .._losses import HuberLoss, Loss, SquaredLoss, automatic_delta
+from .._select.result import Result
 from .._select.scores import MeanSquaredError, Score
 from .._sketches.reduction import MOST_HELD_OUT
 from .._typing import Floats
@@ -19,11 +20,9 @@ from .._validation import (
     check_targets,
     check_weights,
     computed,
-    require_floats,
-    require_shape,
 )
 from .batch import KernelModel
-from .intervals import half_widths, held_out_residuals
+from .intervals import half_widths, held_out_misses, held_out_residuals, require_residuals
 from .scorers import HeldOut, ScorerScore
 from .scoring import HuberScore
 
@@ -41,9 +40,10 @@ class KernelRegressor(MultiOutputMixin, RegressorMixin, KernelModel):
         Fixes ridge's strength, as in `KernelRidge`, and nothing is searched.
         `method`, `n_iter` and `alpha` also take a value for each target.
     kernel, degree, coef0
-        See `Gram`.
-    gamma : float, (d,) array, "scale" or "cv"
-        "scale" is 1 / (d var(X)), and "cv" searches from there.
+        See `Gram`. kernel="auto" chooses among "matern12", "laplacian", "matern32" and "rbf".
+    gamma : float, (d,) array, "scale", "cv" or "learn"
+        "scale" is 1 / (d var(X)), and "cv" searches from there. "learn" finds a gamma for each
+        feature, on blocks of a few hundred rows.
     step : "auto", "bound" or float
         See `gradient_descent`.
     nu, beta, momentum : float
@@ -75,8 +75,8 @@ class KernelRegressor(MultiOutputMixin, RegressorMixin, KernelModel):
     n_components : int, optional
         Fits on a sketch of at most this many features, at a cost linear in the rows. X is read in
         blocks and is not kept. With the squared loss one pass sums it, and `solver` has no effect.
-        From 2,500 centres a search may be quick, unless `tol` is set. X may then be a Dask array or frame, whose
-        partitions are reduced on the workers of the current client.
+        From 2,500 centres a search may be quick, unless `tol` is set. X may be a Dask array or
+        frame, whose partitions are reduced on the workers of the current client.
     sketch : "nystroem" or "fourier"
         Kernel functions at centres that are chosen among the rows, or random Fourier features.
     centers : (m, d) array or sparse matrix, optional
@@ -99,8 +99,8 @@ class KernelRegressor(MultiOutputMixin, RegressorMixin, KernelModel):
         for ridge, and `alpha_` for the other methods.
     coef_
         With kernel="linear", the weights of the features, as in `Ridge`.
-    gamma_, step_, solver_, n_products_
-        The bandwidth, step and solver that were used, and the Gram products that the fit took.
+    kernel_, gamma_, step_, solver_, n_products_
+        What was used, and the Gram products that the fit took.
     huber_delta_
         The delta that was used, shaped like `intercept_`. None for the squared loss.
     path_ : Bunch
@@ -178,6 +178,19 @@ class KernelRegressor(MultiOutputMixin, RegressorMixin, KernelModel):
         groups: Any = None,
     ) -> "KernelRegressor":
         """Fit y, of shape (n,) or (n, k). `X_val` and `y_val` take the place of the folds."""
+        self._fit(X, y, sample_weight, X_val, y_val, groups)
+        return self
+
+    def _fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any,
+        X_val: Any,
+        y_val: Any,
+        groups: Any = None,
+        optimism: float | None = None,
+    ) -> Result:
         with self._all_or_nothing(), ExitStack() as held:
             points = self._check_rows(X, held)
             y, sample_weight, y_val, groups = computed(y, sample_weight, y_val, groups)
@@ -202,15 +215,18 @@ class KernelRegressor(MultiOutputMixin, RegressorMixin, KernelModel):
                 groups=groups,
                 loss=loss,
                 score=score,
+                optimism=optimism,
             )
             if isinstance(score, ScorerScore):
                 score.review(self.path_, weights if validation is None else None)
             most = 2 * MOST_HELD_OUT if self._wants_sketch else None
-            self._residuals = held_out_residuals(result, most)
+            self._residuals, seed = None, result.choice.path.problem.seed
+            if result.held_out:
+                self._residuals = held_out_residuals(held_out_misses(result), most, seed)
             self.huber_delta_: float | Floats | None = None
             if isinstance(loss, HuberLoss):
                 self.huber_delta_ = float(loss.delta[0]) if y.ndim == 1 else loss.delta.copy()
-        return self
+        return result
 
     def _loss_and_score(self, Y: Floats, p: Floats, held_out: HeldOut) -> tuple[Loss, Score]:
         delta = self.huber_delta
@@ -250,7 +266,6 @@ class KernelRegressor(MultiOutputMixin, RegressorMixin, KernelModel):
         The fit must have held rows out, with n_iter="cv", gamma="cv" or `X_val`.
         """
         check_is_fitted(self)
-        coverage = check_number(coverage, "coverage", above=0, below=1)
         if self._residuals is None:
             raise ValueError(
                 "predict_interval needs held-out rows, and this fit had none: "
@@ -262,6 +277,4 @@ class KernelRegressor(MultiOutputMixin, RegressorMixin, KernelModel):
     def _check_model(self) -> None:
         super()._check_model()
         if self._residuals is not None:
-            rows, k = self._residuals["weights"].size, self.dual_coef_[0].size
-            require_floats(self._residuals["weights"], "the held-out weights", (rows,))
-            require_shape(self._residuals["sizes"], "the held-out residuals", (rows, k))
+            require_residuals(self._residuals, self.dual_coef_[0].size)

@@ -28,7 +28,7 @@ def fitted_choices(result: Result, single: bool) -> dict[str, Any]:
     return {name: _per_target(values, single) for name, values in choices.items()}
 
 
-def path_record(result: Result, rule: Rule, single: bool) -> Bunch:
+def path_record(result: Result, rule: Rule, single: bool, optimism: float) -> Bunch:
     """See docs/api.md for the fields."""
     choice, table, problem = result.choice, result.choice.path, result.choice.path.problem
     ridge = np.array([method.is_ridge for method in table.method])
@@ -53,6 +53,7 @@ def path_record(result: Result, rule: Rule, single: bool) -> Bunch:
         path.solver_error = shown(table.solver_error, problem.scale)
         if problem.judged:
             errors, units = problem.score.reported(problem, table.fold_errors)
+            units = units * optimism
             path.fold_errors = shown(errors, units)
             path.validation_error = shown(errors.mean(axis=1), units)
             path.validation_std = shown(errors.std(axis=1), units)

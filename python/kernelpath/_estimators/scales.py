@@ -1,12 +1,12 @@
 """Whether X_val is plainly on another scale than X, as when a pipeline has scaled only X."""
 
-import warnings
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from .._typing import Floats, Rows
+from .._warnings import warn
 
 _SAMPLE, _FEWEST_ROWS = 256, 10
 
@@ -27,10 +27,9 @@ def warn_of_another_scale(X: Rows, X_val: Rows) -> None:
     with np.errstate(all="ignore"):
         differ = _differ(own.astype(float), other.astype(float))
     if differ:
-        warnings.warn(
+        warn(
             "X_val is on another scale than X, so it is a poor guide to the model. Transform both "
-            'alike: a Pipeline leaves X_val as it is, unless it has transform_input=["X_val"].',
-            stacklevel=4,
+            'alike: a Pipeline leaves X_val as it is, unless it has transform_input=["X_val"].'
         )
 
 

@@ -1,7 +1,6 @@
 """`scoring=`: a scikit-learn scorer or a plain f(estimator, X, y), applied to every candidate."""
 
 import inspect
-import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -16,6 +15,7 @@ from .._select.problem import Fold, Problem
 from .._select.scores import Score
 from .._typing import AnyArray, Floats, Indices, Rows
 from .._validation import is_lazy
+from .._warnings import warn
 
 # A candidate that the scorer refuses gets this times its squared error. So it loses to any other,
 # and a search that starts outside the score's domain goes on while the predictions improve.
@@ -177,16 +177,14 @@ class ScorerScore(Score):
                 "Use another score, or fewer and larger folds"
             )
         if undefined.any():
-            warnings.warn(
+            warn(
                 f"scoring is undefined on some folds, so the others chose the model: "
-                f"{self._cause.rstrip('.')}. Use fewer and larger folds.",
-                stacklevel=3,
+                f"{self._cause.rstrip('.')}. Use fewer and larger folds."
             )
         if weights is not None and not self.takes_weights and np.ptp(weights[weights > 0]):
-            warnings.warn(
+            warn(
                 "scoring does not support sample_weight, so the held-out rows count alike. "
-                "Use a scorer that takes sample_weight.",
-                stacklevel=3,
+                "Use a scorer that takes sample_weight."
             )
 
 

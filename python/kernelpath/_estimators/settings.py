@@ -23,6 +23,7 @@ from .._validation import (
     check_number,
     check_seed,
     check_step,
+    is_default,
 )
 from .choices import given_models, is_searched, searched_methods
 
@@ -36,7 +37,9 @@ class Settings:
     fit_intercept: bool | str
     tol: float | None
     max_products: float
-    searches_gamma: bool
+    searches_gamma: bool  # for a factor of all the widths
+    learns_gamma: bool
+    chooses_kernel: bool
     seed: int
     storage: str
     backend: str
@@ -63,9 +66,10 @@ class Settings:
         else:
             rule = given_models(given["method"], given["n_iter"], given["alpha"], k, parameters)
 
-        searches_gamma = isinstance(given["gamma"], str) and (
-            check_choice(given["gamma"], "gamma", ("scale", "cv")) == "cv"
-        )
+        gamma = given["gamma"]
+        gamma = isinstance(gamma, str) and check_choice(gamma, "gamma", ("scale", "cv", "learn"))
+        # Widths are learned with the best alpha. A given model may need them all wider or narrower.
+        searches_gamma = gamma == "cv" or (gamma == "learn" and not rule.searches)
         if searches_gamma and not rule.compares:
             raise ValueError(
                 f'gamma="cv" compares errors, which n_iter="{given["n_iter"]}" does not estimate'
@@ -83,6 +87,8 @@ class Settings:
             None if tol is None else check_number(tol, "tol", above=0, below=1),
             np.inf if limit is None else limit,
             searches_gamma,
+            gamma == "learn",
+            is_default(given["kernel"], "auto"),
             check_seed(given["random_state"]),
             check_choice(given["storage"], "storage", ("auto", "free", "cached")),
             check_choice(given["backend"], "backend", BACKENDS),
@@ -91,7 +97,11 @@ class Settings:
     @property
     def validates(self) -> bool:
         """Whether any choice is made on held-out rows."""
-        return self.rule.validates if self.rule.searches else self.searches_gamma
+        return (
+            self.rule.validates
+            if self.rule.searches
+            else self.searches_gamma or self.chooses_kernel
+        )
 
     def require_compatible(self, kernel: Kernel, X: Rows, *, is_sketched: bool) -> None:
         if is_sketched and self.storage == "cached":
@@ -109,6 +119,10 @@ class Settings:
         if self.backend != "cpu" and self.solver == "dense" and not is_sketched:
             raise ValueError(
                 'solver="dense" holds K in this machine\'s main memory, so it needs backend="cpu"'
+            )
+        if self.learns_gamma and not (kernel.has_width and kernel.traits.has_slope):
+            raise ValueError(
+                f'gamma="learn" needs a built-in kernel that has a gamma, not {kernel.function!r}'
             )
         if self.searches_gamma and not kernel.reads("gamma"):
             raise ValueError(

@@ -1,11 +1,11 @@
 """Whether the order of the rows spoiled a one-pass fit."""
 
-import warnings
 from collections.abc import Callable
 
 import numpy as np
 
 from .._typing import Floats, Indices, Rows
+from .._warnings import warn
 
 _FEWEST_ROWS, _SAMPLE = 30, 256
 
@@ -37,10 +37,9 @@ def warn_of_sorted_rows(
         own, constant = errors(np.unique(np.linspace(0, len(targets) - 1, _SAMPLE).astype(np.intp)))
     forgot = (own > _POOR * constant) & (own > _WORSE * running)
     if ((ordered | by_feature) & forgot | ordered & (own > _USELESS * constant)).any():
-        warnings.warn(
+        warn(
             "The rows seem to be sorted, and the model suits only the last of them. Use "
-            "shuffle=True, or partial_fit if the order is meant.",
-            stacklevel=5,
+            "shuffle=True, or partial_fit if the order is meant."
         )
 
 

@@ -28,6 +28,7 @@ class Result:
     limit: str | None = None  # what cut the solver short: "max_products" or "memory"
     tol: float | None = None  # what an iterative solver aimed at
     landmarks: int = 0
+    optimism: float = 1.0  # how many times too low the held-out errors are, if widths were learned
 
     @property
     def misses_tolerance(self) -> bool:

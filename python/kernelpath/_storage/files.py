@@ -65,7 +65,7 @@ def _check_if_fitted(model: Any) -> None:
     try:
         if any(name.endswith("_") for name in vars(model)):
             model._check_model()
-    except (AttributeError, KeyError, RuntimeError, TypeError) as error:
+    except (AttributeError, LookupError, RuntimeError, TypeError) as error:
         raise ValueError(f"the fitted model is incomplete: {error}") from error
 
 
@@ -81,7 +81,8 @@ def _read(file: BinaryIO) -> Any:
     model = kind.__new__(kind)
     restore(model, document, Decoder(archive.arrays()))
     # Only now: a migration may remove an old attribute whose name has become a property.
-    if hidden := [name for name in vars(model) if hasattr(kind, name)]:
-        raise ValueError(f"its attributes {hidden} would hide those of the class")
+    for own in (model, *vars(model).get("estimators_", ())):
+        if hidden := [name for name in vars(own) if hasattr(type(own), name)]:
+            raise ValueError(f"its attributes {hidden} would hide those of the class")
     _check_if_fitted(model)
     return model

@@ -17,6 +17,8 @@ _PUBLIC_NAMES = (
     "KernelClassifier",
     "OnlineKernelRegressor",
     "OnlineKernelClassifier",
+    "AutoKernelRegressor",
+    "AutoKernelClassifier",
 )
 PUBLIC_CLASSES: dict[str, type["VersionedState"]] = {}
 
@@ -41,6 +43,8 @@ class VersionedState:
 
     # Attributes that only save time, and that the estimator rebuilds when they are missing.
     _NOT_STORED: ClassVar[tuple[str, ...]] = ()
+    # The class of the estimators in `estimators_`, if it has that attribute.
+    _MEMBER: ClassVar[Any] = None
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
@@ -66,9 +70,11 @@ def state_of(model: VersionedState, encoder: Encoder) -> dict[str, Any]:
     stored = {name: value for name, value in vars(model).items() if name not in model._NOT_STORED}
     if requests.ATTRIBUTE in stored:
         stored[requests.ATTRIBUTE] = requests.describe(stored[requests.ATTRIBUTE])
+    members = stored.pop("estimators_", []) if model._MEMBER else []
     values = {name: encoder.encode(value, name) for name, value in stored.items()}
     parameters = {name: values.pop(name) for name in _parameters(model) if name in values}
-    return {"format_version": FORMAT_VERSION, "parameters": parameters, "attributes": values}
+    state = {"format_version": FORMAT_VERSION, "parameters": parameters, "attributes": values}
+    return state | ({"members": [state_of(own, encoder) for own in members]} if members else {})
 
 
 def check_version(state: dict[str, Any]) -> None:
@@ -88,6 +94,10 @@ def restore(model: VersionedState, state: dict[str, Any], decoder: Decoder) -> N
         {name: decoder.decode(node) for name, node in state[part].items()}
         for part in ("parameters", "attributes")
     )
+    for own in state.get("members", ()):
+        check_version(own)
+        restore(member := model._MEMBER.__new__(model._MEMBER), own, decoder)
+        attributes.setdefault("estimators_", []).append(member)
     for version in range(state["format_version"], FORMAT_VERSION):
         _MIGRATIONS[version](type(model), parameters, attributes)
 

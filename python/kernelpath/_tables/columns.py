@@ -21,7 +21,7 @@ _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d.*)?")
 
 @dataclass(frozen=True)
 class Column:
-    """NaN stands for a missing value. A time is in seconds, and a label is its place in `levels`."""
+    """NaN is a missing value. A time is in seconds, and a label is its place in `levels`."""
 
     name: str | int
     kind: str  # "number", "time" or "label"
@@ -173,3 +173,9 @@ def _parsed_time(text: str) -> float:
     except ValueError:
         pass
     return np.nan
+
+
+def ranked(columns: list[Column]) -> Floats:
+    """Finite numbers that are equal where the values are, whatever a column's units."""
+    places = [np.unique(column.values, return_inverse=True)[1] for column in columns]
+    return np.column_stack([own / (own.max() or 1) for own in places])

@@ -78,7 +78,7 @@ def count_features(parts: list[Part], columns: int) -> int:
             require_floats(part["table"], "a column's table", shape)
     row = features(parts, columns * [Column(0, "label", np.full(1, np.nan))])
     require_floats(row, "a missing row's features", row.shape)
-    return row.shape[1]
+    return int(row.shape[1])
 
 
 def _features(part: Part, column: Column) -> Floats:

@@ -35,7 +35,7 @@ def level_means(codes: Indices, count: int, Y: Floats, weights: Floats) -> Float
     totals, squares = (np.bincount(codes, own, count) for own in (weights, weights**2))
     seen, whole = squares > 0, weights.sum()
     Y = Y - weights @ Y / whole
-    means = np.column_stack([np.bincount(codes, weights * y, count) for y in Y.T])
+    means = np.column_stack([np.bincount(codes, weights * y, count) for y in Y.T]).astype(float)
     means /= np.where(seen, totals, 1)[:, None]
 
     # The analysis of variance, where a level's mean has the variance within * noise.

@@ -44,6 +44,32 @@ def interpreted(columns: list[Column], categorical_features: Any) -> tuple[list[
     return taken, warnings
 
 
+def kinds_of(read: list[Column], taken: list[Column]) -> list[list[str]]:
+    """For each training column, what it came as and what it was taken for."""
+    return [
+        [old.kind, "anything" if np.isnan(new.values).all() else new.kind]
+        for old, new in zip(read, taken, strict=True)
+    ]
+
+
+def conformed(columns: list[Column], kinds: list[list[str]], name: str) -> list[Column]:
+    """New rows' columns, as what the training columns were taken for."""
+    taken = []
+    for column, (came_as, kind) in zip(columns, kinds, strict=True):
+        convert = {"number": Column.as_numbers, "time": Column.as_times}.get(kind, Column.as_labels)
+        taken.append(own := convert(column))
+        is_present, problem = ~np.isnan(column.values), None
+        if kind != "anything" and own.kind != kind and is_present.any():
+            problem = f"{own.kind}s"
+        elif came_as != "label" and (is_lost := is_present & np.isnan(own.values)).any():
+            problem = f"the text {column.levels[column.codes[is_lost.argmax()]]!r}"
+        if problem:
+            raise ValueError(
+                f"{name}'s column {column.name!r} has {problem}, where the fit had {kind}s"
+            )
+    return taken
+
+
 def _mostly_parses(text: Column, parsed: Column) -> bool:
     return len(np.unique(text.codes[np.isfinite(parsed.values)])) >= _PARSED * len(text.levels)
 
@@ -74,7 +100,7 @@ def _listed(columns: list[Column], features: Any) -> Mask:
     if features and all(isinstance(own, bool | np.bool_) for own in features):
         if len(features) != len(columns):
             raise ValueError(
-                f"categorical_features has {len(features)} booleans, but X has {len(columns)} columns"
+                f"categorical_features has {len(features)} booleans for {len(columns)} columns"
             )
         return np.array(features)
     for feature in features:

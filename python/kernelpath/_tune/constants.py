@@ -6,6 +6,8 @@ ROUGH, SMOOTH = ("matern12", "laplacian"), ("matern32", "rbf")
 KERNELS = (*ROUGH, *SMOOTH)
 # This one finds the features that matter first. Under a rough kernel the others hide them longer.
 SCOUT = "matern32"
+# Before anything is learned, the features have equal deviations, or equal ranges.
+STARTS = ("deviation", "range")
 
 # A row costs the square of its block's size, and a step reads a batch of blocks.
 BLOCK_ROWS, BATCH_BLOCKS = 200, 2

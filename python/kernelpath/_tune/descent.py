@@ -48,7 +48,9 @@ def judged(candidate: Candidate, blocks: Halves) -> Candidate:
     """
     models = [(half.metric, float(np.exp(half.alpha[0]))) for half in candidate.halves]
     models.append((candidate.metric, candidate.alpha))
-    logs = np.log([[mean_loss(*model, candidate.kernel, own) for own in blocks] for model in models])
+    logs = np.log(
+        [[mean_loss(*model, candidate.kernel, own) for own in blocks] for model in models]
+    )
     seen, unseen, mean = logs[:2].trace() / 2, logs[1::-1].trace() / 2, logs[2].mean()
     excess = max(min((unseen - seen) / 2, unseen - mean), 0)
     return replace(candidate, loss=float(np.exp(mean + excess)), optimism=float(np.exp(excess)))
@@ -83,7 +85,9 @@ def _descended(
         slopes, pulls = at.slopes(batch.X, errors), at.pulls()
         pace, moved = min(1, 2 * (1 - step / steps)), {}
         for name in free:
-            slope = slopes[name] / ((loss + usual) * batch.weight) + pulls.get(name, 0) / observations
+            slope = (
+                slopes[name] / ((loss + usual) * batch.weight) + pulls.get(name, 0) / observations
+            )
             move = pace * constants.RATES[name] * moments[name].direction(slope)
             moved[name] = getattr(at, name) - move
         moved["alpha"] = np.maximum(moved["alpha"], constants.LEAST_LOG_ALPHA)

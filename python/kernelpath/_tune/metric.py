@@ -36,7 +36,7 @@ class Metric:
         return _core.by_rises(X, self.pieces, by_points), by_turns
 
     def midway_to(self, other: "Metric") -> "Metric":
-        """At the geometric mean of their sizes. A feature that only one uses keeps half its width."""
+        """At the geometric mean of their sizes. A feature that only one uses keeps half."""
         first, second = (np.linalg.norm(own.rises) or 1.0 for own in (self, other))
         rises = (self.rises / first + other.rises / second) / 2 * np.sqrt(first * second)
         return replace(self, rises=rises, turns=(self.turns + other.turns) / 2)

@@ -50,10 +50,17 @@ class Pool:
     """Its rows are in random order. Each half judges what was learned on the other."""
 
     def __init__(self, X: Rows, task: Task, seed: int) -> None:
+        if X.shape[1] > constants.MOST_FEATURES:
+            raise ValueError(
+                f"X has {X.shape[1]:,} features, and widths are learned for at most "
+                f'{constants.MOST_FEATURES:,}. Use fewer, or one width for all, from gamma="cv"'
+            )
         self._rng = np.random.default_rng(seed)
         most = min(constants.POOL_ROWS, constants.POOL_ENTRIES // X.shape[1])
         rows, self.weights = _drawn(task, most, self._rng)
-        distinct = task.weights if task.originals is None else np.bincount(task.originals, task.weights)
+        distinct = (
+            task.weights if task.originals is None else np.bincount(task.originals, task.weights)
+        )
         self._all_rows = int(np.count_nonzero(distinct))
         points = float_rows(X, rows)
         self.X: Floats = points.toarray() if sparse.issparse(points) else points
@@ -90,6 +97,17 @@ class Pool:
         """Of all the rows, those that the blocks hold."""
         return min(len(self.X), 2 * constants.HALF_ROWS) / self._all_rows
 
+    def standardise(self, *, centre: bool) -> Floats:
+        """Give each feature a mean square of 1, and return what it was divided by."""
+        p, scale = self.weights / self.weights.sum(), power_of_two_scale(self.X)
+        X = self.X / scale
+        if centre:
+            X = X - X[0] - p @ (X - X[0])
+        spreads = np.sqrt(p @ X**2)
+        spreads[spreads == 0] = 1
+        self.X = on_grid(X / spreads)
+        return np.asarray(spreads * scale)
+
     def random_blocks(self) -> Halves:
         return [self._batches(np.array_split(own, _block_count(len(own)))) for own in self._halves]
 
@@ -108,11 +126,11 @@ class Pool:
         blocks, judged = [], []
         for part in parts:
             sets = self._sets(part)
-            bounds = (bound[part] for bound in self._bounds)
-            blocks.append(_core.RowBlock(self._Y[part], *bounds, self.weights[part], sets))
+            lowest, highest = (bound[part] for bound in self._bounds)
+            blocks.append(_core.RowBlock(self._Y[part], lowest, highest, self.weights[part], sets))
             judged.append(part[[i for rows, count in sets for i in rows[:count]]] if sets else part)
         X, weights = self.X[np.concatenate(parts)], self.weights[np.concatenate(judged)]
-        return Batch(X, _core.BlockLoss(blocks), weights.sum(), weights @ weights)
+        return Batch(X, _core.BlockLoss(blocks), weights.sum(), float(weights @ weights))
 
     def _sets(self, part: Indices) -> list[tuple[list[int], int]]:
         """For each fold, the block's rows that it judges, and then the others that it lacks."""

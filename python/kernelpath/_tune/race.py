@@ -60,8 +60,8 @@ def race(
     return [replace(own, optimism=own.optimism**pool.seen_share) for own in finalists]
 
 
-def rank(pool: Pool, kernels: list[Kernel], metrics: list[Metric]) -> list[Kernel]:
-    """The leading kernels, each under a metric of its own that is not learned."""
+def rank(pool: Pool, kernels: list[Kernel], metrics: list[Metric], free: list[str]) -> list[Kernel]:
+    """The leading kernels, each under a metric of its own."""
     if not pool.can_teach:
         return kernels
     with _libraries().limit(limits=1, user_api="blas"):
@@ -71,7 +71,7 @@ def rank(pool: Pool, kernels: list[Kernel], metrics: list[Metric]) -> list[Kerne
             for kernel, metric in zip(kernels, metrics, strict=True)
         ]
         blocks = _telling_blocks(pool, lines[-1])
-        leaders = _leaders([learned(line, blocks, [], STEPS["level"]) for line in lines])
+        leaders = _leaders([learned(line, blocks, free, STEPS["level"]) for line in lines])
         return [line.kernel for line in leaders]
 
 

@@ -1,0 +1,1 @@
+"""The estimators for raw tables: an encoder and a learned metric, in front of the batch ones."""

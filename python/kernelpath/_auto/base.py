@@ -1,0 +1,203 @@
+"""What the two estimators for raw tables share."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from .._estimators.checked import CheckedEstimator, GroupsRouting
+from .._estimators.copies import originals
+from .._estimators.folds import Splitting
+from .._estimators.intervals import Misses, held_out_misses
+from .._estimators.progress import watched_budget
+from .._kernels import Kernel
+from .._select.constants import SMALL_ROWS
+from .._select.problem import Fold
+from .._tables.columns import as_table, ranked, read_columns
+from .._tables.encoder import Encoded, count_features, encoded, features
+from .._tables.suspects import conformed, interpreted, kinds_of
+from .._tune import constants
+from .._tune.descent import Candidate
+from .._tune.metric import Metric, standardising
+from .._tune.pool import Pool, on_grid
+from .._tune.race import race
+from .._typing import AnyArray, Floats
+from .._validation import check_choice, check_integer, check_seed, require_floats, require_shape
+from .._warnings import warn
+from .blend import MOST_SHUFFLED, importances, shares_of
+
+# Past this many rows an exact fit takes minutes on two cores, and a sketch of this size about one.
+_MOST_EXACT_ROWS, _SKETCH_SIZE = 50_000, 3000
+
+# It lets a small fit stop as a large one does: at a small share of its own statistical error.
+_LOOSE_TOLERANCE = 1e-2
+
+# With more folds than this, labels are encoded on the usual five.
+_MOST_ENCODING_FOLDS = 20
+
+
+class AutoKernelModel(CheckedEstimator, GroupsRouting):
+    """f(row) = sum_m share_m estimator_m(metric_m(features(row)))"""
+
+    def __init__(
+        self,
+        *,
+        categorical_features: Any = "from_dtype",
+        cv: Any = 5,
+        n_components: int | str | None = "auto",
+        random_state: Any = 0,
+        verbose: bool = False,
+    ) -> None:
+        self.categorical_features = categorical_features
+        self.cv = cv
+        self.n_components = n_components
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    @property
+    def estimator_(self) -> Any:
+        """The inner model with the largest share."""
+        check_is_fitted(self)
+        return self.estimators_[0]
+
+    @property
+    def feature_importances_(self) -> Floats:
+        """Each column's share of how far the predictions move when it is shuffled."""
+        check_is_fitted(self)
+        return importances(self._values, self._sample, self._columns, self.n_features_in_)
+
+    def _checked_table(self, X: Any) -> Any:
+        table = as_table(X, "X")
+        validate_data(self, table, skip_check_array=True)
+        return table
+
+    def _fit_table(
+        self,
+        table: Any,
+        y: AnyArray,
+        Y: Floats,
+        weights: Floats,
+        X_val: Any,
+        y_val: Any,
+        groups: Any,
+    ) -> Misses:
+        """Y is y as real columns. Returns the held-out misses of the whole model."""
+        if (X_val is None) != (y_val is None):
+            raise ValueError("X_val and y_val must be given together")
+        seed, is_classes = check_seed(self.random_state), hasattr(self, "classes_")
+        self.n_components_ = self._sketch_size(int(np.count_nonzero(weights)))
+        read = read_columns(table, "X")
+        columns, warnings = interpreted(read, self.categorical_features)
+        for warning in warnings:
+            warn(warning)
+
+        first = originals(ranked(columns), Y, weights)
+        splitting = Splitting(self.cv, table, y, weights, groups, is_classes, seed, first)
+        encoding = encoded(columns, Y, weights, lambda: _encoding_folds(splitting))
+        self._kinds, self._parts, self._columns = (
+            kinds_of(read, columns),
+            encoding.parts,
+            encoding.columns,
+        )
+        validation = None if X_val is None else self._features(X_val, "X_val")
+        cv = (
+            self.cv
+            if validation is not None or splitting.leaves_one_out
+            else _listed(splitting.folds)
+        )
+
+        pool = Pool(on_grid(encoding.X), splitting.task(Y), seed)
+        self._sample = pool.X[:MOST_SHUFFLED].copy()
+        finalists, members, misses = self._finalists(pool, encoding), [], []
+        for line in finalists:
+            member, metric = (
+                self._member(line, seed, len(Y), cv if validation is None else 5),
+                line.metric,
+            )
+            points = None if validation is None else metric(validation)
+            result = member._fit(metric(encoding.X), y, weights, points, y_val, None, line.optimism)
+            members.append(member.set_params(cv=5, verbose=False))
+            misses.append(held_out_misses(result))
+        signs = result.choice.path.problem.targets if is_classes else None
+
+        shares = shares_of(misses, signs)
+        kept = [m for m in np.argsort(-shares, kind="stable") if shares[m] > 0]
+        self.estimators_, self.estimator_weights_ = [members[m] for m in kept], shares[kept]
+        self._metrics = [vars(finalists[m].metric) for m in kept]
+        return misses[0]._replace(values=np.tensordot(shares, [own.values for own in misses], 1))
+
+    def _sketch_size(self, rows: int) -> int | None:
+        if isinstance(self.n_components, str):
+            check_choice(self.n_components, "n_components", ("auto",))
+            return _SKETCH_SIZE if rows > _MOST_EXACT_ROWS else None
+        if self.n_components is None:
+            return None
+        return check_integer(self.n_components, "n_components", at_least=1)
+
+    def _finalists(self, pool: Pool, encoding: Encoded) -> list[Candidate]:
+        starts = [
+            standardising(unit, encoding.owners, pool.X, pool.weights, by)
+            for unit, by in zip((encoding.tempered, encoding.linear), constants.STARTS, strict=True)
+        ]
+        kernels = [Kernel.named(name) for name in constants.KERNELS]
+        with watched_budget(np.inf, self.verbose) as budget:
+            return race(pool, kernels, starts, encoding.owners, ("bends", "turns"), budget.report)
+
+    def _member(self, line: Candidate, seed: int, rows: int, cv: Any) -> Any:
+        is_small = rows <= SMALL_ROWS and self.n_components_ is None
+        return self._MEMBER(
+            method="ridge",
+            kernel=line.kernel.function,
+            gamma=1.0,
+            cv=cv,
+            tol=_LOOSE_TOLERANCE if is_small else None,
+            n_components=self.n_components_,
+            random_state=seed,
+            verbose=self.verbose,
+        )
+
+    def _features(self, X: Any, name: str = "X") -> Floats:
+        table = as_table(X, name)
+        self._compare_features(table, name)
+        return features(self._parts, conformed(read_columns(table, name), self._kinds, name))
+
+    def _values(self, X: Floats) -> Floats:
+        members = zip(self.estimator_weights_, self.estimators_, self._metrics, strict=True)
+        return np.asarray(
+            sum(share * own._function_values(Metric(**metric)(X)) for share, own, metric in members)
+        )
+
+    def _function_values(self, X: Any) -> Floats:
+        check_is_fitted(self)
+        return self._values(self._features(X))
+
+    def _check_model(self) -> None:
+        count = check_integer(self.n_features_in_, "n_features_in_", at_least=1)
+        d = count_features(self._parts, count)
+        require_floats(self.estimator_weights_, "estimator_weights_", (len(self.estimators_),))
+        require_floats(self._sample, "the sample of rows", (len(self._sample), d))
+        require_shape(self._columns, "the features' columns", (d,))
+        if len(self._kinds) != count or not set(self._columns.tolist()) <= set(range(count)):
+            raise ValueError(f"the encoder does not match n_features_in_ = {count}")
+        for member in self.estimators_:
+            member._check_model()
+        shape = 1, *self.estimator_.dual_coef_.shape[1:]
+        require_floats(self._values(self._sample[:1]), "a prediction", shape)
+
+
+def _listed(folds: list[Fold]) -> list[tuple[AnyArray, AnyArray]]:
+    rows = np.arange(len(folds[0].row_weights))
+    return [(np.repeat(rows, fold.training_counts), fold.held_out) for fold in folds]
+
+
+def _encoding_folds(splitting: Splitting) -> list[Fold]:
+    """The user's, and then shuffled ones for the rows that those never hold out."""
+    own = [] if splitting.leaves_one_out else splitting.folds
+    own = own if len(own) <= _MOST_ENCODING_FOLDS else []
+    return own + replace(splitting, cv=5, groups=None if own else splitting.groups).folds

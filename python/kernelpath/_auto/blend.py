@@ -1,0 +1,52 @@
+"""How much each finalist counts, and how much each column."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from .._estimators.intervals import Misses
+from .._select.problem import power_of_two_scale
+from .._typing import Floats, Indices
+
+# Shuffling predicts about this many rows in all, and between these many for each column.
+_SHUFFLED, _FEWEST_SHUFFLED, MOST_SHUFFLED = 16_384, 16, 512
+
+
+def shares_of(misses: list[Misses], signs: Floats | None) -> Floats:
+    """The shares that sum to 1 and have the least held-out error, of the best two models.
+
+    With the `signs` of classes, a value that is more than right is no error.
+    """
+    values, p = np.array([own.values for own in misses]), misses[0].weights
+    values, p = values / power_of_two_scale(values.reshape(-1, values.shape[2])), p / p.sum()
+    if signs is not None:
+        values = np.array([np.maximum(own.values * signs[own.rows], 0) for own in misses])
+    else:  # each target counts alike
+        values /= np.sqrt(p @ (values**2).mean(axis=0)) + 1e-300
+    order, shares = np.argsort((values**2).sum(axis=2) @ p, kind="stable"), np.zeros(len(misses))
+    if len(misses) > 1:
+        best, gap = values[order[0]], values[order[0]] - values[order[1]]
+        pull, size = p @ (best * gap).sum(axis=1), p @ (gap**2).sum(axis=1)
+        shares[order[1]] = np.clip(pull / size, 0, 0.5) if size > 1e-16 else 0
+    shares[order[0]] = 1 - shares.sum()
+    return shares
+
+
+def importances(
+    function: Callable[[Floats], Floats], X: Floats, columns: Indices, count: int
+) -> Floats:
+    """Each column's share of the squared change in `function`, as one at a time is shuffled.
+
+    X has features of rows in random order, and `columns` names each feature's column.
+    """
+    used = np.unique(columns)
+    X = X[: np.clip(_SHUFFLED // len(used), _FEWEST_SHUFFLED, MOST_SHUFFLED)]
+    before, changes = function(X).reshape(len(X), -1), np.zeros(count)
+    scale = power_of_two_scale(before - before[0])
+    spread = np.std((before - before[0]) / scale, axis=0)
+    spread[spread == 0] = 1
+    others = np.roll(X, 1, axis=0)
+    for column in used:
+        after = function(np.where(columns == column, others, X)).reshape(before.shape)
+        changes[column] = np.square((after - before) / scale / spread).sum()
+    return changes / (changes.sum() or 1)

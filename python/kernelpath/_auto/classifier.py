@@ -1,0 +1,86 @@
+"""Classification on a raw table."""
+
+from typing import Any
+
+from sklearn.base import ClassifierMixin
+
+from .._estimators.classifier import KernelClassifier
+from .._estimators.labels import (
+    Coding,
+    check_labels,
+    class_indices,
+    signed_targets,
+    weighted_classes,
+)
+from .._typing import AnyArray, Floats
+from .._validation import check_weights
+from .base import AutoKernelModel
+
+
+class AutoKernelClassifier(ClassifierMixin, AutoKernelModel):
+    """A kernel classifier for a raw table, with nothing to set.
+
+    It takes a pandas or polars frame, or an array, with numbers on any scale, booleans, categories,
+    text labels, dates and missing values. It learns how much each column matters and which kernel
+    suits the data, and then fits one or two `KernelClassifier`s and averages them.
+
+    Parameters
+    ----------
+    categorical_features : "from_dtype", or a list of names, positions or booleans
+        Text and categorical columns are always labels. List the columns of numbers that are too.
+    cv : int, splitter or (train, test) index pairs
+        As in `KernelClassifier`. Rows that it keeps apart do not predict each other at any stage.
+    n_components : "auto", int or None
+        The size of a sketch, or None for the exact model. "auto" is exact up to 50,000 rows.
+    random_state : int, RandomState, Generator or None
+        Seeds the folds and the blocks of rows that the kernel is learned on.
+    verbose : bool
+        Whether to show progress.
+
+    Attributes
+    ----------
+    feature_importances_ : (columns,) array
+        Each column's share of how far the predictions move when it is shuffled. It is computed
+        when it is read.
+    estimator_, estimators_, estimator_weights_
+        The inner model with the largest share, all of them, and their shares. They see the encoded
+        and scaled columns, not X.
+    n_components_ : int or None
+        The size of the sketch, or None if the model is exact.
+    classes_ : array
+        The sorted labels.
+    """
+
+    _MEMBER = KernelClassifier
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        X_val: Any = None,
+        y_val: Any = None,
+        groups: Any = None,
+    ) -> "AutoKernelClassifier":
+        """Fit labels y, of shape (n,). `X_val` and `y_val` take the place of the folds."""
+        with self._all_or_nothing():
+            table = self._checked_table(X)
+            y = check_labels(y, table.shape[0])
+            weights = check_weights(sample_weight, len(y))
+            self.classes_, fitted = weighted_classes(y, weights)
+            Y = signed_targets(class_indices(y, self.classes_[fitted]), int(fitted.sum()))
+            self._fit_table(table, y, Y.reshape(len(y), -1), weights, X_val, y_val, groups)
+        return self
+
+    @property
+    def _coding(self) -> Coding:
+        coding: Coding = self.estimator_._coding
+        return coding
+
+    def decision_function(self, X: Any) -> Floats:
+        """Return shape (n, classes), or (n,) for two classes, where positive means the second."""
+        return self._coding.decisions(self._function_values(X))
+
+    def predict(self, X: Any) -> AnyArray:
+        """Return the label with the highest decision value."""
+        return self._coding.labels(self._function_values(X))

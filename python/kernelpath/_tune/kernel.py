@@ -1,0 +1,87 @@
+"""gamma="learn" and kernel="auto": the finalists, and the best of their fits to all the rows."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from .._kernels import Kernel
+from .._select.problem import Budget, Lessons
+from .._select.result import Result
+from .._typing import Rows
+from . import constants
+from .gamma import search_gamma
+from .metric import Metric, standardising
+from .pool import Pool, Task
+from .race import race, rank
+
+Fit = Callable[[Kernel, Lessons], Result]
+
+
+class Finalist(NamedTuple):
+    kernel: Kernel
+    optimism: float = 1.0  # see `descent.Candidate`
+
+
+def with_learned_widths(
+    kernels: list[Kernel], X: Rows, task: Task, seed: int, budget: Budget
+) -> list[Finalist]:
+    pool, d = Pool(X, task, seed), X.shape[1]
+    is_stationary = kernels[0].traits.frequencies is not None
+    spreads = pool.standardise(centre=is_stationary)
+    unit, owners = Metric(d * [1], np.full((d, 1), d**-0.5)), np.arange(d)
+    starts = [unit]
+    if is_stationary:
+        starts = [standardising(unit, owners, pool.X, pool.weights, by) for by in constants.STARTS]
+    finalists = []
+    for line in race(pool, kernels, starts, owners, (), budget.report):
+        with np.errstate(over="ignore"):
+            gamma = (line.metric.rises[:, 0] / spreads) ** line.kernel.traits.gamma_power
+        if (lost := ~np.isfinite(gamma) | ((gamma < 1e-300) & (spreads > 1e100))).any():
+            raise ValueError(
+                f'column {lost.argmax()} of X is too large or too small for gamma="learn": its '
+                "gamma leaves float64. Rescale it"
+            )
+        finalists.append(Finalist(replace(line.kernel, gamma=gamma), line.optimism))
+    return finalists
+
+
+def with_given_widths(
+    kernels: list[Kernel], X: Rows, task: Task, seed: int, *, are_scaled: bool
+) -> list[Finalist]:
+    """`are_scaled` says that a search will move all of a kernel's widths together."""
+    if (d := X.shape[1]) > constants.MOST_FEATURES:
+        return [Finalist(kernel) for kernel in kernels]
+    rises = (np.broadcast_to(own.gamma, d) ** (1 / own.traits.gamma_power) for own in kernels)
+    metrics = [Metric(d * [1], own[:, None]) for own in rises]
+    leaders = rank(Pool(X, task, seed), kernels, metrics, ["level"] if are_scaled else [])
+    return [Finalist(kernel) for kernel in leaders]
+
+
+def best_fit(
+    finalists: list[Finalist], fit: Fit, budget: Budget, *, searches_gamma: bool
+) -> tuple[Kernel, Result, str | None]:
+    """The kernel, its fit, and a warning if a limit cut the choice short."""
+
+    def tried(own: Finalist, lessons: Lessons) -> tuple[Kernel, Result, str | None]:
+        if not searches_gamma:
+            return own.kernel, replace(fit(own.kernel, lessons), optimism=own.optimism), None
+        factor, result, warning = search_gamma(partial(_narrowed, fit, own.kernel), budget)
+        return own.kernel.narrowed(factor), replace(result, optimism=own.optimism), warning
+
+    best = tried(finalists[0], Lessons())
+    for finalist in finalists[1:]:
+        if budget.left < 2:
+            return *best[:2], "The choice of a kernel ended at max_products. Raise it."
+        errors = best[1].choice.errors * best[1].optimism / finalist.optimism
+        other = tried(finalist, Lessons(errors))
+        # Each target counts by its relative change.
+        if ((other[1].choice.errors - errors) / np.maximum(abs(errors), 1e-300)).mean() < 0:
+            best = other
+    return best
+
+
+def _narrowed(fit: Fit, kernel: Kernel, factor: float, lessons: Lessons) -> Result:
+    return fit(kernel.narrowed(factor), lessons)
