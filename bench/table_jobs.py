@@ -17,7 +17,7 @@ Fit = Callable[[Any, Any, bool], Predict]  # from X, y and whether y is classes
 
 
 def load_table(folder: str, name: str, n: int | None = None, noise: int = 0) -> Split:
-    """Raw columns, with text as categories. Classes are integers, and other targets standardised."""
+    """Raw columns, with text as categories. Classes are integers, and other y standardised."""
     if (path := Path(folder) / f"{name}.npz").exists():
         with np.load(path) as file:
             X, y = pd.DataFrame(file["X"]).add_prefix("x"), file["y"]

@@ -44,6 +44,7 @@ def assert_same_stages(stages, expected):
 def test_regressors(name, folder, load):
     model, expected = load(name), recorded(folder, name)
     X = expected["X"]
+    assert model.kernel_ == model.kernel
     assert np.asarray(model.method_).tolist() == expected["method"]
     assert_close(model.predict(X), expected["predictions"], 1e-10)
     assert_same_stages(model.staged_predict(X), expected["stages"])
@@ -91,6 +92,15 @@ def test_sketches(name, folder, load):
     assert_close(model.predict(expected["X"]), expected["predictions"], 1e-10)
     assert_close(model.predict_interval(expected["X"])[1], expected["upper"], 1e-10)
     assert_close(next(model.staged_predict(expected["X"])), expected["first_stage"], 1e-10)
+
+
+@pytest.mark.parametrize("folder", range(2, FORMAT_VERSION + 1), indirect=True, ids="v{}".format)
+@pytest.mark.parametrize("name", ["auto_regressor", "auto_classifier"])
+def test_models_of_raw_tables(name, folder, load):
+    model, expected = load(name), recorded(folder, name)
+    X = pytest.importorskip("pandas").DataFrame({key: expected[key] for key in model.feature_names_in_})
+    assert_close(getattr(model, "decision_function", model.predict)(X), expected["values"], 1e-9)
+    assert_close(model.feature_importances_, expected["importances"], 1e-6)
 
 
 @pytest.mark.parametrize("name", ["gram_symmetric", "gram_rectangular"])

@@ -12,7 +12,7 @@ from helpers import STATIONARY_KERNELS, assert_close, cauchy_kernel
 def two_of_six(n=300, seed=0, noise=0.1):
     rng = np.random.default_rng(seed)
     X = rng.standard_normal((n, 6))
-    return X, np.sin(2 * X[:, 0]) + X[:, 1] + noise * rng.standard_normal(n)
+    return X, np.sin(X[:, 0] + 1) * np.cos(1.5 * X[:, 1]) + noise * rng.standard_normal(n)
 
 
 def learner(kind=kp.KernelRegressor, **options):

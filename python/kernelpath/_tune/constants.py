@@ -43,6 +43,8 @@ DAMPING = 0.5
 FIRST_LOG_ALPHA, LEAST_LOG_ALPHA = -3.0, -24.0
 # The priors' precisions: a bend is about a factor of e, and a turn mixes in about a third.
 BEND_PRECISION, TURN_PRECISION = 1.0, 10.0
+# A wider kernel with a lower alpha is often nearly the same model, and is harder to solve.
+ALPHA_PRECISION = 0.1
 # Bends are learned for at most this many features, and turns among the widest few.
 MOST_BENT, MOST_TURNED = 128, 16
 

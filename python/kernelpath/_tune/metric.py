@@ -87,6 +87,7 @@ class Parameters:
             "widths": pulls - pulls.mean(),
             "bends": constants.BEND_PRECISION * self.bends,
             "turns": constants.TURN_PRECISION * self.turns,
+            "alpha": constants.ALPHA_PRECISION * (self.alpha - constants.FIRST_LOG_ALPHA),
         }
 
 
