@@ -136,7 +136,7 @@ def test_few_rows_and_constant_columns(n):
     assert_close(learner().fit(X, 0 * y + 3).predict(X), 0 * y + 3, 1e-12)
 
 
-@pytest.mark.parametrize("kernel", ["linear", "spline", "precomputed", cauchy_kernel], ids=str)
+@pytest.mark.parametrize("kernel", ["linear", "spline", "precomputed", cauchy_kernel])
 def test_a_kernel_without_a_width_is_refused(kernel):
     with pytest.raises(ValueError, match='gamma="learn" needs a built-in kernel that has a gamma'):
         learner(kernel=kernel).fit(np.eye(6), np.arange(6))

@@ -8,6 +8,9 @@ namespace {
 
 using Wide = Pack<double>;
 
+// The features whose values in a whole block stay in the first cache.
+constexpr Index kCachedFeatures = 12;
+
 // Calls use(i, j) for each Pack of columns that reaches the upper triangle.
 template <class Use>
 KP_INLINE void for_upper_packs(Index size, Use use) {
@@ -53,25 +56,34 @@ class KernelPairs final : public Pairs {
         by_points.row(i) = 2 * (by_points.row(i) - Vector::Map(&W(i, 0), size).sum() * Z_.row(i));
       }
     } else {
-      for (Index i = 0; i < size; ++i) {
-        for (Index k = 0; k < Z_.cols(); ++k) {
-          Wide total = 0.0;
-          for (Index j = 0; j < size; j += Wide::kSize) {
-            const Wide difference = Z_(i, k) - Wide::load(&across_(k, j));
-            total = total + Wide::load(&W(i, j)) * kernel_.term_slope(difference, 1.0);
+      for_feature_groups([&](Index first, Index end) {
+        for (Index i = 0; i < size; ++i) {
+          for (Index k = first; k < end; ++k) {
+            const double z = Z_(i, k), *const others = &across_(k, 0), *const w = &W(i, 0);
+            Wide total = 0.0;
+            for (Index j = 0; j < size; j += Wide::kSize) {
+              total = total + Wide::load(w + j) * kernel_.term_slope(z - Wide::load(others + j), 1.0);
+            }
+            by_points(i, k) = sum_of(total);
           }
-          by_points(i, k) = sum_of(total);
         }
-      }
+      });
     }
     by_points *= scale_;
   }
 
  private:
+  template <class Use>
+  KP_INLINE void for_feature_groups(Use use) const {
+    for (Index k = 0; k < Z_.cols(); k += kCachedFeatures) {
+      use(k, std::min(k + kCachedFeatures, Z_.cols()));
+    }
+  }
+
   void sum(Block<double> U) const {
     const Index size = U.rows;
+    set_zero(U.in_cols({0, across_.cols()}));
     if constexpr (kInner || kExpands) {
-      set_zero(U.in_cols({0, across_.cols()}));
       add_times_upper(U, block_of(Z_), block_of(across_));
       if (kInner) return;
       constexpr double kRounding = 1e-14;
@@ -84,12 +96,14 @@ class KernelPairs final : public Pairs {
         }
       }
     } else {
-      for_upper_packs(size, [&](Index i, Index j) {
-        Wide total = 0.0;
-        for (Index k = 0; k < Z_.cols(); ++k) {
-          total = total + kernel_.term(Z_(i, k) - Wide::load(&across_(k, j)), 1.0);
-        }
-        total.store(&U(i, j));
+      for_feature_groups([&](Index first, Index end) {
+        for_upper_packs(size, [&](Index i, Index j) {
+          Wide total = Wide::load(&U(i, j));
+          for (Index k = first; k < end; ++k) {
+            total = total + kernel_.term(Z_(i, k) - Wide::load(&across_(k, j)), 1.0);
+          }
+          total.store(&U(i, j));
+        });
       });
     }
   }

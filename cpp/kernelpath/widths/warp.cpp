@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "kernelpath/runtime/parallel.hpp"
+
 namespace kernelpath {
 namespace {
 
@@ -12,16 +14,27 @@ Index most_pieces(const Points<double>& positions, const std::vector<Index>& pie
   return std::ranges::max(pieces);
 }
 
-// Calls use(row, feature, piece, how far into that piece).
+// Calls use(row, feature, piece, how far into that piece). One thread has all of a feature.
 template <class Use>
 void for_places(const Points<double>& positions, const std::vector<Index>& pieces, Use use) {
-  for (Index i = 0; i < positions.rows(); ++i) {
-    for (Index j = 0; j < positions.cols(); ++j) {
-      const double position = positions(i, j);
-      const auto piece = Index(std::min(std::max(0.0, position), double(pieces[j] - 1)));
-      use(i, j, piece, position - double(piece));
+  constexpr Index kTaskFeatures = 64, kEntryWork = 30;
+  const Index d = positions.cols(), tasks = round_up(d, kTaskFeatures) / kTaskFeatures;
+  const int threads = int(std::min<Index>(tasks, threads_for(double(kEntryWork * positions.size()))));
+  parallel_for(tasks, threads, [&](Index task, int) {
+    const Index first = task * kTaskFeatures, count = std::min(kTaskFeatures, d - first);
+    int places[kTaskFeatures];
+    double lasts[kTaskFeatures];
+    for (Index j = 0; j < count; ++j) lasts[j] = double(pieces[first + j] - 1);
+    for (Index i = 0; i < positions.rows(); ++i) {
+      const double* const row = positions.data() + i * d + first;
+      // Alone in a loop this is vectorised, and has no branch to mispredict.
+      for (Index j = 0; j < count; ++j) {
+        const double raised = row[j] > 0 ? row[j] : 0, last = lasts[j];
+        places[j] = int(raised < last ? raised : last);
+      }
+      for (Index j = 0; j < count; ++j) use(i, first + j, places[j], row[j] - places[j]);
     }
-  }
+  });
 }
 
 }  // namespace

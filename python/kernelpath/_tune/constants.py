@@ -50,3 +50,5 @@ MOST_BENT, MOST_TURNED = 128, 16
 
 # Equal widths leave the race when their loss is this many times that of learned ones.
 OUTRUN = 1.15
+# A family of kernels leaves it at this many times the leader's loss.
+FAR_BEHIND = 2.0

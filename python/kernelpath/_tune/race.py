@@ -120,10 +120,11 @@ def _best(lines: list[Candidate]) -> Candidate:
 
 
 def _leaders(lines: list[Candidate]) -> list[Candidate]:
-    """The best of each family, from the best."""
+    """The best of each family that is not far behind, from the best."""
     leaders: dict[bool, Candidate] = {}
     for line in sorted(lines, key=lambda line: line.loss):
-        leaders.setdefault(line.kernel.function in constants.ROUGH, line)
+        if line.loss <= constants.FAR_BEHIND * _best(lines).loss:
+            leaders.setdefault(line.kernel.function in constants.ROUGH, line)
     return list(leaders.values())
 
 
