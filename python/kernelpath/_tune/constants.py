@@ -15,6 +15,8 @@ BLOCK_ROWS, BATCH_BLOCKS = 200, 2
 POOL_ROWS, HALF_ROWS = 20_000, 4000
 # The pool is dense, so a wide table has fewer rows in it.
 POOL_ENTRIES, MOST_FEATURES = 2**24, 10_000
+# So many rows show how far apart the points lie.
+GLANCE_ROWS = 1000
 
 # With fewer judged rows in a half, nothing is learned.
 FEWEST_ROWS = 16
@@ -45,8 +47,10 @@ FIRST_LOG_ALPHA, LEAST_LOG_ALPHA = -3.0, -24.0
 BEND_PRECISION, TURN_PRECISION = 1.0, 10.0
 # A wider kernel with a lower alpha is often nearly the same model, and is harder to solve.
 ALPHA_PRECISION = 0.1
-# Bends are learned for at most this many features, and turns among the widest few.
-MOST_BENT, MOST_TURNED = 128, 16
+# Bends are learned for at most this many features.
+MOST_BENT = 128
+# Turns are learned among the widest few features, if they hold this share of the variance.
+MOST_TURNED, TURNED_SHARE = 16, 0.25
 
 # Equal widths leave the race when their loss is this many times that of learned ones.
 OUTRUN = 1.15

@@ -106,5 +106,5 @@ class _Moments:
         self._mean = first * self._mean + (1 - first) * slope
         self._square = second * self._square + (1 - second) * slope**2
         size = np.sqrt(self._square / (1 - second**self._count))
-        size += constants.DAMPING * size.mean() + 1e-9
+        size += constants.DAMPING * size.sum() / size.size + 1e-9
         return np.asarray(self._mean / (1 - first**self._count) / size)

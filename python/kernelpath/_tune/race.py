@@ -45,18 +45,15 @@ def race(
             learned(_handed_to(kernel, scouted, pool), blocks, ["widths"], STEPS["heat"])
             for kernel in kernels
         ]
-        plain = []
         if equal.loss < constants.OUTRUN * scouted.loss:
-            own = _telling_blocks(pool, equal)
-            plain = [
-                learned(_handed_to(kernel, equal, pool), own, ["level"], STEPS["level"])
+            lines += [
+                learned(_handed_to(kernel, equal, pool), blocks, ["level"], STEPS["level"])
                 for kernel in kernels
             ]
         report("refining the leaders")
         finalists = _leaders(lines)
         blocks = _telling_blocks(pool, finalists[0])
-        finalists = [_refined(line, pool, blocks, stages) for line in finalists]
-        finalists = _leaders(finalists + plain)
+        finalists = _leaders([_refined(line, pool, blocks, stages) for line in finalists])
     return [replace(own, optimism=own.optimism**pool.seen_share) for own in finalists]
 
 
@@ -82,10 +79,11 @@ def _refined(line: Candidate, pool: Pool, blocks: Halves, stages: Sequence[str])
         free += ["bends"] if best.halves[0].bends.any() else []
     else:
         best = _best([best, learned(best, blocks, free, STEPS["bends"])])
+    spreads = best.metric(pool.X[: constants.GLANCE_ROWS]).var(axis=0)
+    widest = np.argsort(-spreads, kind="stable")[: constants.MOST_TURNED]
+    can_turn = len(widest) > 1 and spreads[widest].sum() > constants.TURNED_SHARE * spreads.sum()
     # The Laplacian kernel's strength is that it follows the axes.
-    if "turns" in stages and best.kernel.traits.gamma_power == 2 and len(pieces) > 1:
-        spreads = best.metric(pool.X).std(axis=0)
-        widest = np.argsort(-spreads, kind="stable")[: constants.MOST_TURNED]
+    if "turns" in stages and can_turn and best.kernel.traits.gamma_power == 2:
         turns = np.zeros((len(widest), len(widest)))
         halves = [replace(half, turned=np.sort(widest), turns=turns) for half in best.halves]
         turned = learned(replace(best, halves=halves), blocks, [*free, "turns"], STEPS["turns"])
@@ -105,8 +103,8 @@ def _telling_blocks(pool: Pool, line: Candidate) -> Halves:
 
 def _handed_to(kernel: Kernel, line: Candidate, pool: Pool) -> Candidate:
     """With the level at which the rows lie as far apart in this kernel's norm as in the last's."""
-    points = line.metric(pool.X)
-    gaps, p = abs(points - pool.weights @ points / pool.weights.sum()), pool.weights
+    points, p = line.metric(pool.X[: constants.GLANCE_ROWS]), pool.weights[: constants.GLANCE_ROWS]
+    gaps = abs(points - p @ points / p.sum())
     old, new = (
         (p @ (2**0.5 * gaps) ** power / p.sum()).sum() ** (1 / power)
         for power in (line.kernel.traits.gamma_power, kernel.traits.gamma_power)
