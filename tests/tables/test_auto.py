@@ -147,7 +147,7 @@ def test_many_rows_get_a_sketch(monkeypatch):
         (3, {"groups": np.arange(400) // 8}, 3),
         (TimeSeriesSplit(4), {}, 4),
         (KFold(2).split(X), {}, 2),
-        (LeaveOneOut(), {}, 1),
+        (LeaveOneOut(), {}, 400),
         (5, {"X_val": X_NEW[:200], "y_val": Y_NEW[:200]}, 1),
         (5, {"sample_weight": np.arange(400) % 4}, 5),
     ],

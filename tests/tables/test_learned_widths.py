@@ -28,7 +28,7 @@ def assert_finds_the_two(model):
     assert model.gamma_[:2].min() > 3 * model.gamma_[2:].max()
 
 
-@pytest.mark.parametrize("kernel", [*STATIONARY_KERNELS, "poly", "auto"])
+@pytest.mark.parametrize("kernel", [*STATIONARY_KERNELS, "auto"])
 def test_the_model_is_ridge_on_the_learned_kernel_and_beats_one_width(kernel):
     (X, y), new = two_of_six(), two_of_six(seed=1)
     model = learner(kernel=kernel).fit(X, y)
@@ -39,6 +39,22 @@ def test_the_model_is_ridge_on_the_learned_kernel_and_beats_one_width(kernel):
     c = np.linalg.solve(K + model.alpha_ * np.eye(len(y)), y - y.mean())
     assert_close(model.predict(new[0]), y.mean() + across @ c, 1e-5)
     assert rmse(model, *new) < 0.9 * rmse(learner(kernel=kernel, gamma="scale").fit(X, y), *new)
+
+
+def test_a_polynomial_kernel_learns_which_features_are_in_the_polynomial(rng):
+    X = rng.standard_normal((1100, 6))
+    y = X[:, 0] * X[:, 1] ** 2 + 0.3 * rng.standard_normal(1100)
+    model, plain = (learner(kernel="poly", gamma=own).fit(X[:100], y[:100]) for own in ("learn", 1))
+    assert_finds_the_two(model)
+    assert rmse(model, X[100:], y[100:]) < 0.7 * rmse(plain, X[100:], y[100:])
+
+
+def test_useless_features_are_dropped():
+    X, y = two_of_six(1000)
+    noise = np.random.default_rng(1).standard_normal((1000, 20))
+    model = learner().fit(np.hstack([X, noise]), y)
+    assert model.gamma_[:2].all()
+    assert np.count_nonzero(model.gamma_[2:]) < 12
 
 
 @pytest.mark.parametrize(

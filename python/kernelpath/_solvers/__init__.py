@@ -1,6 +1,5 @@
 """The solvers, one file each, and which of them a fit gets. See `_select/loop.py`."""
 
-from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -18,7 +17,7 @@ from .dense import DenseSolver
 from .lanczos import LanczosSolver
 from .large_sketch import LargeSketchSolver
 from .leave_one_out import LeaveOneOutSolver
-from .mixed import MixedLanczosSolver, MixedSubspaceSolver
+from .mixed import MixedLanczosSolver, MixedSubspaceSolver, WantsWholePath
 from .recursion import RecursionSolver
 from .sketch import SketchSolver
 from .subspace import SubspaceSolver
@@ -73,10 +72,15 @@ def _first_that_serves(
     single = MixedLanczosSolver, MixedSubspaceSolver
     for later in [kind for kind in kinds if kind in single][1:]:  # float32 gets one try
         kinds = [kind for kind in kinds if kind is not later]
-    for kind in kinds[:-1]:
-        with suppress(CannotServe):
-            return select(kind(problem, rule, tol), rule)
-    return select(kinds[-1](problem, rule, tol), rule)
+    while len(kinds) > 1:
+        first, *kinds = kinds
+        try:
+            return select(first(problem, rule, tol), rule)
+        except WantsWholePath:
+            kinds.sort(key=lambda kind: kind is not SubspaceSolver)
+        except CannotServe:
+            pass
+    return select(kinds[0](problem, rule, tol), rule)
 
 
 def _cheapest(

@@ -20,6 +20,10 @@ from .lanczos import LanczosSolver
 from .subspace import SubspaceSolver, sampled_rows
 
 
+class WantsWholePath(CannotServe):
+    """So few eigenvalues matter that landmarks in float64 reach the path's end cheaply."""
+
+
 class MixedSubspaceSolver(SubspaceSolver):
     is_single = True
 
@@ -33,7 +37,7 @@ class MixedSubspaceSolver(SubspaceSolver):
 
     def require_range(self, time: float) -> None:
         if time > self.furthest:
-            raise CannotServe
+            raise WantsWholePath if time == np.inf else CannotServe
 
 
 class MixedLanczosSolver(LanczosSolver):

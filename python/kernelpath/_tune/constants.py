@@ -56,3 +56,5 @@ MOST_TURNED, TURNED_SHARE = 16, 0.25
 OUTRUN = 1.15
 # A family of kernels leaves it at this many times the leader's loss.
 FAR_BEHIND = 2.0
+# A finalist tries to do without the features that together have these shares of its variance.
+PRUNED_SHARES = (3e-4, 3e-3, 3e-2)

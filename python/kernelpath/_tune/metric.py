@@ -66,6 +66,15 @@ class Parameters:
         logs = self.level + self.widths[self.owners, None] + self.bends
         return Metric(self.start.pieces, self.start.rises * np.exp(logs), self.turned, self.turns)
 
+    def pruned(self, X: Floats, share: float) -> "Parameters":
+        """Without the narrowest owners, which together have at most this share of the variance."""
+        variances = np.bincount(self.owners, self.metric(X).var(axis=0))
+        order = np.argsort(variances, kind="stable")
+        is_kept = np.empty(len(order), bool)
+        is_kept[order] = np.cumsum(variances[order]) > share * variances.sum()
+        rises = self.start.rises * is_kept[self.owners, None]
+        return replace(self, start=replace(self.start, rises=rises))
+
     def slopes(self, X: Floats, errors: _core.BlockErrors) -> dict[str, Floats]:
         """The derivative of the summed losses by each kind of parameter."""
         metric = self.metric

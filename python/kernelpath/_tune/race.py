@@ -73,7 +73,7 @@ def rank(pool: Pool, kernels: list[Kernel], metrics: list[Metric], free: list[st
 
 
 def _refined(line: Candidate, pool: Pool, blocks: Halves, stages: Sequence[str]) -> Candidate:
-    best, free, pieces = judged(line, blocks), ["widths"], np.array(line.metric.pieces)
+    best, free, pieces = _pruned(line, pool, blocks), ["widths"], np.array(line.metric.pieces)
     if "bends" in stages and 0 < np.count_nonzero(pieces > 1) <= constants.MOST_BENT:
         best = _best([best, learned(best, blocks, ["widths", "bends"], STEPS["bends"])])
         free += ["bends"] if best.halves[0].bends.any() else []
@@ -88,6 +88,17 @@ def _refined(line: Candidate, pool: Pool, blocks: Halves, stages: Sequence[str])
         halves = [replace(half, turned=np.sort(widest), turns=turns) for half in best.halves]
         turned = learned(replace(best, halves=halves), blocks, [*free, "turns"], STEPS["turns"])
         best = _best([best, turned])
+    return best
+
+
+def _pruned(line: Candidate, pool: Pool, blocks: Halves) -> Candidate:
+    """The descent leaves each useless feature a small width, and many of them add up."""
+    best, X = judged(line, blocks), pool.X[: constants.GLANCE_ROWS]
+    for share in constants.PRUNED_SHARES:
+        halves = [half.pruned(X, share) for half in line.halves]
+        best = _best([best, pruned := judged(replace(line, halves=halves), blocks)])
+        if pruned.loss > constants.OUTRUN * best.loss:
+            break
     return best
 
 
