@@ -193,6 +193,14 @@ def test_an_exact_fit_matches_the_local_one(client, kind):
     assert_same_model(model, local, X)
 
 
+def test_an_exact_fit_learns_the_same_kernel(client):
+    X, y = estimator_problem(kp.KernelRegressor, 150)
+    local = kp.KernelRegressor(kernel="auto", gamma="learn", method="nu").fit(X, y)
+    model = clone(local).set_params(backend="dask").fit(X, y)
+    assert_released(client)
+    assert_same_model(model, local, X)
+
+
 def test_a_fitted_model_needs_no_cluster(shared_client, tmp_path):
     X, y = regression_problem(60)
     with shared_client.as_current():
@@ -240,6 +248,7 @@ SKETCHES = {
     "cv": (kp.KernelRegressor, {}),
     "classes": (kp.KernelClassifier, {"class_weight": "balanced", "sketch": "fourier", "cv": 2}),
     "splitter": (kp.KernelRegressor, {"cv": TimeSeriesSplit(2), "step": "bound", "gamma": 0.3}),
+    "learned": (kp.KernelRegressor, {"kernel": "auto", "gamma": "learn"}),
     "huber": (kp.KernelRegressor, {"loss": "huber", "n_iter": 2, "step": "bound", "gamma": 0.3}),
 }
 

@@ -16,6 +16,8 @@ from helpers import METHODS, assert_close, cauchy_kernel, limit_threads, regress
 from kernelpath import _system
 from kernelpath._select import constants
 from kernelpath._solvers import subspace_run
+from kernelpath._solvers.lanczos import LanczosSolver
+from kernelpath._solvers.landmark_costs import LandmarkCosts
 
 ROWS, ALL = 400, regression_problem(500, d=5, targets=2)
 (X, NEW), (Y, NEW_Y) = (np.split(part, [ROWS]) for part in ALL)
@@ -201,6 +203,13 @@ def test_a_path_past_float32_goes_on_in_float64(precisions, monkeypatch):
     model = check_search(X[:, :2], np.sin(X[:, 0]) + 1e-3 * np.cos(np.arange(ROWS)), gamma=0.05)
     assert precisions == [True, False]
     assert model.effective_time_ / model.step_ > constants.LONGEST_STEPS[True]
+
+
+def test_landmarks_that_see_past_float32_are_kept_where_lanczos_looked_cheaper(monkeypatch):
+    monkeypatch.setattr(LanczosSolver, "cost", lambda *_: 2.0)
+    monkeypatch.setattr(LandmarkCosts, "total", lambda costs: 1.0 if costs.single else 3.0)
+    model = kp.KernelRegressor(gamma=0.05, storage="free").fit(X[:, :1], np.sin(X[:, 0]) + 1e-3 * y)
+    assert model.solver_ == "subspace"
 
 
 def test_a_model_that_float64_does_not_confirm_is_fitted_again(precisions, monkeypatch):

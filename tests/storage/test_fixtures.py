@@ -98,7 +98,9 @@ def test_sketches(name, folder, load):
 @pytest.mark.parametrize("name", ["auto_regressor", "auto_classifier"])
 def test_models_of_raw_tables(name, folder, load):
     model, expected = load(name), recorded(folder, name)
-    X = pytest.importorskip("pandas").DataFrame({key: expected[key] for key in model.feature_names_in_})
+    X = pytest.importorskip("pandas").DataFrame(
+        {key: expected[key] for key in model.feature_names_in_}
+    )
     assert_close(getattr(model, "decision_function", model.predict)(X), expected["values"], 1e-9)
     assert_close(model.feature_importances_, expected["importances"], 1e-6)
 

@@ -27,7 +27,7 @@ from .._validation import check_choice, check_integer, check_seed, require_float
 from .._warnings import warn
 from .blend import MOST_SHUFFLED, importances, shares_of
 
-# Past this many rows an exact fit takes minutes on two cores, and a sketch of this size about one.
+# Past this many rows an exact fit takes minutes on two cores, and its time grows as n^2.
 _MOST_EXACT_ROWS, _SKETCH_SIZE = 50_000, 3000
 
 # It lets a small fit stop as a large one does: at a small share of its own statistical error.
@@ -147,7 +147,9 @@ class AutoKernelModel(CheckedEstimator, GroupsRouting):
         ]
         kernels = [Kernel.named(name) for name in constants.KERNELS]
         with watched_budget(np.inf, self.verbose) as budget:
-            return race(pool, kernels, starts, encoding.owners, ("bends", "turns"), budget.report)
+            found = race(pool, kernels, starts, encoding.owners, ("bends", "turns"), budget.report)
+        # A second sketch would double a long fit, for about 1% of the error.
+        return found if self.n_components_ is None else found[:1]
 
     def _member(self, line: Candidate, seed: int, rows: int, cv: Any) -> Any:
         is_small = rows <= SMALL_ROWS and self.n_components_ is None

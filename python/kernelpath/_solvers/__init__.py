@@ -17,7 +17,7 @@ from .dense import DenseSolver
 from .lanczos import LanczosSolver
 from .large_sketch import LargeSketchSolver
 from .leave_one_out import LeaveOneOutSolver
-from .mixed import MixedLanczosSolver, MixedSubspaceSolver, WantsWholePath
+from .mixed import LandmarksSuffice, MixedLanczosSolver, MixedSubspaceSolver
 from .recursion import RecursionSolver
 from .sketch import SketchSolver
 from .subspace import SubspaceSolver
@@ -76,7 +76,7 @@ def _first_that_serves(
         first, *kinds = kinds
         try:
             return select(first(problem, rule, tol), rule)
-        except WantsWholePath:
+        except LandmarksSuffice:
             kinds.sort(key=lambda kind: kind is not SubspaceSolver)
         except CannotServe:
             pass

@@ -20,8 +20,8 @@ from .lanczos import LanczosSolver
 from .subspace import SubspaceSolver, sampled_rows
 
 
-class WantsWholePath(CannotServe):
-    """So few eigenvalues matter that landmarks in float64 reach the path's end cheaply."""
+class LandmarksSuffice(CannotServe):
+    """Before any correction, they see past the end of float32. So in float64 they beat Lanczos."""
 
 
 class MixedSubspaceSolver(SubspaceSolver):
@@ -37,7 +37,7 @@ class MixedSubspaceSolver(SubspaceSolver):
 
     def require_range(self, time: float) -> None:
         if time > self.furthest:
-            raise WantsWholePath if time == np.inf else CannotServe
+            raise CannotServe if self._run.products else LandmarksSuffice
 
 
 class MixedLanczosSolver(LanczosSolver):
