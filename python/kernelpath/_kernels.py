@@ -22,6 +22,7 @@ from ._validation import (
 )
 
 _ALIASES = {"polynomial": "poly"}
+NAMES = (*_core.kernel_names, "precomputed", *_ALIASES)
 _DEFAULTS = {"gamma": "scale", "degree": 3, "coef0": 1.0}
 
 
@@ -42,8 +43,7 @@ class Kernel:
     def named(cls, kernel: Any) -> "Kernel":
         """With default parameters: enough to ask for the traits that do not depend on them."""
         if not callable(kernel):
-            kernel = _ALIASES.get(kernel, kernel) if isinstance(kernel, str) else kernel
-            check_choice(kernel, "kernel", [*_core.kernel_names, "precomputed"])
+            kernel = _ALIASES.get(check_choice(kernel, "kernel", NAMES), kernel)
         return cls(kernel, np.ones(1), 3, 1.0)
 
     @classmethod

@@ -61,7 +61,7 @@ def test_bad_kernels_and_new_points(kind):
     X, y = estimator_problem(kind, 30)
     with pytest.raises(ValueError, match=r"kernel's output.*NaN"):
         kind(kernel=lambda A, B: np.full((len(A), len(B)), np.nan)).fit(X, y)
-    with pytest.raises(ValueError, match=r"kernel='rfb' is unknown.*'rbf'"):
+    with pytest.raises(ValueError, match=r"kernel='rfb' is unknown.*'auto'.*'rbf'"):
         kind(kernel="rfb").fit(X, y)
     model = kind(n_iter=3).fit(X, y)
     for bad in X[:0], X[:, 1:], X * np.nan:

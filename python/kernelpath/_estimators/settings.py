@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.model_selection import LeaveOneOut
 
-from .._kernels import Kernel
+from .._kernels import NAMES, Kernel
 from .._losses import Loss, SquaredLoss
 from .._methods import METHODS, check_parameters
 from .._partitioned import Partitioned
@@ -23,7 +23,6 @@ from .._validation import (
     check_number,
     check_seed,
     check_step,
-    is_default,
 )
 from .choices import given_models, is_searched, searched_methods
 
@@ -66,7 +65,8 @@ class Settings:
         else:
             rule = given_models(given["method"], given["n_iter"], given["alpha"], k, parameters)
 
-        gamma = given["gamma"]
+        kernel, gamma = given["kernel"], given["gamma"]
+        kernel = callable(kernel) or check_choice(kernel, "kernel", ("auto", *NAMES))
         gamma = isinstance(gamma, str) and check_choice(gamma, "gamma", ("scale", "cv", "learn"))
         # Widths are learned with the best alpha. A given model may need them all wider or narrower.
         searches_gamma = gamma == "cv" or (gamma == "learn" and not rule.searches)
@@ -88,7 +88,7 @@ class Settings:
             np.inf if limit is None else limit,
             searches_gamma,
             gamma == "learn",
-            is_default(given["kernel"], "auto"),
+            kernel == "auto",
             check_seed(given["random_state"]),
             check_choice(given["storage"], "storage", ("auto", "free", "cached")),
             check_choice(given["backend"], "backend", BACKENDS),

@@ -67,7 +67,7 @@ class Result:
             if not choice.decided:
                 short = f"at iteration {path.value[choice.best].max():.0f}"
             return (
-                f"The fit ended after {problem.budget.used} products, {short}. "
+                f"The fit ended at product {problem.budget.used}, {short}. "
                 "Raise max_products, or regularise more."
             )
         if "precision" not in reasons and self.misses_tolerance:
@@ -91,7 +91,7 @@ class Result:
         path, reasons = self.choice.path, self.reasons
         if "max_products" in reasons:
             return (
-                f"The search ended at max_products, after {path.problem.budget.used} products, "
+                f"The search ended at max_products, with product {path.problem.budget.used}, "
                 "before it was sure of the best model. Raise max_products, or standardise X."
             )
         if "memory" in reasons:

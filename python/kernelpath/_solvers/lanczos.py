@@ -10,22 +10,21 @@ from .._select import constants
 from .._select.accuracy import Accuracy
 from .._select.judge import Choice, Judge
 from .._select.path import Path
-from .._select.problem import Fold, Problem
+from .._select.problem import Problem
 from .._select.result import Result
 from .._select.rules.rule import Rule
-from .._typing import Floats, Indices
+from .._typing import Indices
 from . import costs
+from .growing import GrowingSolver
 from .lanczos_run import LanczosRun
-from .spectral import SpectralSolver, joined
+from .spectral import joined
 
 
-class LanczosSolver(SpectralSolver):
-    """The folds advance until the rule has chosen, and then the kept fold until it is accurate.
-
-    A given model is chosen from the start, and its folds advance with the kept one.
-    """
+class LanczosSolver(GrowingSolver):
+    """A given model is chosen from the start, and its folds advance with the kept one."""
 
     name = "krylov"
+    _run: LanczosRun
 
     @staticmethod
     def cost(problem: Problem, rule: Rule, tol: float | None) -> float:
@@ -57,7 +56,6 @@ class LanczosSolver(SpectralSolver):
         self.grid = rule.candidates(problem, self.step(-1), self.top(-1), self.longest_time([]))
         self._known = dict.fromkeys(self.grid.curves, 0)  # each method's rows that are replayed
         self._seen = dict.fromkeys(self.grid.curves, 0)  # the products when they last were
-        self._held_out: list[tuple[Fold, Floats]] | None = None  # set once the search is over
         self._path = self.grid
         if rule.searches:
             self._look(self.grid.methods)
@@ -70,14 +68,6 @@ class LanczosSolver(SpectralSolver):
 
     def path(self) -> Path:
         return self._path
-
-    def refine(self, choice: Choice) -> bool:
-        if self._rule.searches and self._held_out is None:
-            if self._search(choice):
-                return True
-            self._held_out = super().held_out(choice)
-            self._run.release(self._all[:-1])
-        return self._finish(choice)
 
     def _search(self, choice: Choice) -> bool:
         """Replay further rows while they come out accurate, and then take more products."""
@@ -205,9 +195,6 @@ class LanczosSolver(SpectralSolver):
                 errors = np.max([joined(one, "solver_error") for one in evaluated], axis=0)
                 path.kept_error[rows] = np.nan_to_num(errors, nan=1e100, posinf=1e100)
         return True
-
-    def held_out(self, choice: Choice) -> list[tuple[Fold, Floats]]:
-        return super().held_out(choice) if self._held_out is None else self._held_out
 
     def result(self, choice: Choice) -> Result:
         path, kept = choice.path, self.problem.kept

@@ -14,25 +14,24 @@ from .._select.accuracy import Accuracy
 from .._select.judge import Choice, Judge
 from .._select.loop import CannotServe
 from .._select.path import Path
-from .._select.problem import Fold, Problem
+from .._select.problem import Problem
 from .._select.result import Result
 from .._select.rules.given import Given
 from .._select.rules.rule import Rule
 from .._typing import Floats, Indices, Mask
 from .aims import Window, aims_of, leaders
 from .corrector import Corrector
+from .growing import GrowingSolver
 from .lanczos import LanczosSolver
 from .landmark_costs import LandmarkCosts
-from .spectral import SpectralSolver
 from .subspace_run import SubspaceRun
 
 
-class SubspaceSolver(SpectralSolver):
-    """The folds are corrected until the rule has chosen, and then the kept fold until it is
-    accurate. Where that stalls, the fit is left to Lanczos.
-    """
+class SubspaceSolver(GrowingSolver):
+    """Where the corrections stall, the fit is left to Lanczos."""
 
     name = "subspace"
+    _run: SubspaceRun
     is_single = False  # whether it computes in float32 whatever the rows are
 
     @classmethod
@@ -59,7 +58,6 @@ class SubspaceSolver(SpectralSolver):
         patience = constants.QUICK_PATIENCE if tol is None else constants.TIGHT_PATIENCE
         self.accuracy = Accuracy(tol, patience, constants.DIRECTIONS)
         self._measured = problem.judged if rule.validates else [problem.kept]
-        self._held_out: list[tuple[Fold, Floats]] | None = None  # set once the search is over
         self._window = Window()
 
         self._run = run = SubspaceRun(problem, self.products_matrix(), _probes(rule))
@@ -161,14 +159,6 @@ class SubspaceSolver(SpectralSolver):
         density = share * np.concatenate([probe.density for probe in probes])
         return replace(grid[wanted], spectrum=(values, density))
 
-    def refine(self, choice: Choice) -> bool:
-        if self._rule.searches and self._held_out is None:
-            if self._search(choice):
-                return True
-            self._held_out = super().held_out(choice)
-            self._run.release(range(self.problem.kept))
-        return self._finish(choice)
-
     def _search(self, choice: Choice) -> bool:
         """Look further, or else correct the rows around the lowest, or else ask more of them."""
         judge, methods, corrector = self.judge(choice.path), self.grid.methods, self._corrector
@@ -206,9 +196,6 @@ class SubspaceSolver(SpectralSolver):
         else:
             path.kept_error[chosen] = excess * limits[chosen]
         return True
-
-    def held_out(self, choice: Choice) -> list[tuple[Fold, Floats]]:
-        return super().held_out(choice) if self._held_out is None else self._held_out
 
     def result(self, choice: Choice) -> Result:
         path, problem, limit = choice.path, self.problem, self._corrector.limit
