@@ -23,8 +23,8 @@ def counted(X: Any, name: str, units: Units | None = None) -> Any:
     """X with its times as numbers of `units`, by default its own. Any other X is left as it is."""
     if not (times := _time_columns(X)):
         return X
-    if getattr(X, "ndim", 2) == 1:
-        return counted(np.asarray(X)[:, None], name, units)[:, 0]
+    if hasattr(X, "shape") and len(X.shape) == 1:
+        return counted(times[0][:, None], name, units)[:, 0]
     units, columns = {**time_units(X), **(units or {})}, []
     table = X if hasattr(X, "shape") else np.array([list(row) for row in X], object)
     for j in range(table.shape[1]):

@@ -57,6 +57,20 @@ def test_every_way_in_converts_the_unit():
     assert_close(K, np.exp(-1e-3 * (DAYS - DAYS[:3].T).astype(float) ** 2), 1e-12)
 
 
+@pytest.mark.parametrize("container", [np.asarray, pd.Series, pl.Series])
+def test_later_targets_are_converted_to_the_unit_of_the_first(container):
+    X, durations = np.arange(80)[:, None] / 20, np.rint(1e4 * Y).astype("m8[ms]")
+    coarse, fine, counts = container(durations), container(durations.astype("m8[ns]")), 1e4 * Y
+    for kind in kp.KernelRegressor, kp.AutoKernelRegressor:
+        model = kind().fit(X[::2], coarse[::2], X_val=X[1::2], y_val=fine[1::2])
+        assert_close(model.predict(X), counts, 0.05)
+        assert model.score(X, fine) > 0.999
+    same, other = (kp.OnlineKernelRegressor().partial_fit(X, coarse) for _ in range(2))
+    assert_close(
+        other.partial_fit(X, fine).predict(X), same.partial_fit(X, coarse).predict(X), 1e-9
+    )
+
+
 def test_parts_of_a_coarse_unit_count():
     months = np.datetime64("2021-01") + np.arange(80)[:, None]
     model = kp.KernelRegressor(alpha=0.1).fit(months, Y)

@@ -118,18 +118,13 @@ def test_thousands_of_levels_become_one_feature_that_does_not_leak(rng):
     assert error**2 < 1.1 * model.estimator_.path_.validation_error.min()
 
 
-@pytest.mark.parametrize(
-    ("column", "message"),
-    [
-        (np.arange(100) + 5000, "looks like an identifier"),
-        ([f"row {i}" for i in range(100)], "looks like an identifier"),
-        (["?", *(f"{value:.2f}" for value in Y[1:100])], "holds numbers as text"),
-    ],
-)
-def test_a_suspect_column_is_named(column, message):
-    with pytest.warns(UserWarning, match=f"Column 'odd' {message}") as caught:
-        kp.AutoKernelRegressor().fit(X[:100].assign(odd=column), Y[:100])
-    assert [warning.filename for warning in caught] == [__file__]
+@pytest.mark.parametrize(("share", "stray"), [(0.005, 1e12), (0.1, 999_999), (0.1, -1e300)])
+def test_a_stray_value_does_not_flatten_its_column(rng, share, stray):
+    table = rng.standard_normal((700, 2))
+    y = np.sin(2 * table[:, 0]) + NOISE * rng.standard_normal(700)
+    table[: int(400 * share), 0] = stray
+    model = kp.AutoKernelRegressor().fit(table[:400], y[:400])
+    assert rmse(model.predict(table[400:]), y[400:]) < 2 * NOISE
 
 
 def test_many_rows_get_a_sketch(monkeypatch):
@@ -222,3 +217,15 @@ def test_bad_input_is_named_and_leaves_no_model(options, table, message):
     with pytest.raises((ValueError, TypeError), match=message):
         model.fit(table, Y)
     assert vars(model).keys() == model.get_params().keys()
+
+
+@pytest.mark.parametrize(
+    ("labels", "message"),
+    [
+        (pd.cut(Y, 3), r"Unknown label type \(Interval\).*astype"),
+        (np.where(Y > 12, np.datetime64("2024"), np.datetime64("NaT", "Y")), "labels are missing"),
+    ],
+)
+def test_labels_that_are_no_classes(labels, message):
+    with pytest.raises(ValueError, match=message):
+        kp.AutoKernelClassifier().fit(X, labels)

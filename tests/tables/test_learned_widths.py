@@ -172,3 +172,10 @@ def test_a_learned_model_is_stored(tmp_path):
     loaded = kp.load(tmp_path / "model.kp")
     assert loaded.kernel_ == model.kernel_
     np.testing.assert_array_equal(loaded.predict(X), model.predict(X))
+
+
+@pytest.mark.parametrize(("rows", "stray"), [(1, 9999), (1, 1e12), (30, -1e9)])
+def test_a_stray_value_does_not_hide_its_feature(rows, stray):
+    X, y = two_of_six()
+    X[:rows, 0] = stray
+    assert rmse(learner().fit(X, y), *two_of_six(seed=1)) < 0.2

@@ -15,8 +15,9 @@ from .._kernels import Kernel
 from .._select.constants import SMALL_ROWS
 from .._select.problem import Fold
 from .._tables.columns import as_table, ranked, read_columns
-from .._tables.encoder import Encoded, count_features, encoded, features
-from .._tables.suspects import conformed, interpreted, kinds_of
+from .._tables.encoder import Encoded, count_features, encoded, features, known_levels
+from .._tables.new_rows import conformed, kinds_of, require_same_order
+from .._tables.suspects import interpreted
 from .._tune import constants
 from .._tune.descent import Candidate
 from .._tune.metric import Metric, standardising
@@ -24,7 +25,6 @@ from .._tune.pool import Pool, on_grid
 from .._tune.race import race
 from .._typing import AnyArray, Floats
 from .._validation import check_choice, check_integer, check_seed, require_floats, require_shape
-from .._warnings import warn
 from .blend import MOST_SHUFFLED, importances, shares_of
 
 # Past this many rows an exact fit takes minutes on two cores, and its time grows as n^2.
@@ -93,9 +93,8 @@ class AutoKernelModel(CheckedEstimator, GroupsRouting):
         seed, is_classes = check_seed(self.random_state), hasattr(self, "classes_")
         self.n_components_ = self._sketch_size(int(np.count_nonzero(weights)))
         read = read_columns(table, "X")
-        columns, warnings = interpreted(read, self.categorical_features)
-        for warning in warnings:
-            warn(warning)
+        columns = interpreted(read, self.categorical_features)
+        self._names = [str(own) for own in getattr(table, "columns", ())]
 
         first = originals(ranked(columns), Y, weights)
         splitting = Splitting(self.cv, table, y, weights, groups, is_classes, seed, first)
@@ -167,7 +166,9 @@ class AutoKernelModel(CheckedEstimator, GroupsRouting):
     def _features(self, X: Any, name: str = "X") -> Floats:
         table = as_table(X, name)
         self._compare_features(table, name)
-        return features(self._parts, conformed(read_columns(table, name), self._kinds, name))
+        require_same_order([str(own) for own in getattr(table, "columns", ())], self._names, name)
+        columns = conformed(read_columns(table, name), self._kinds, known_levels(self._parts), name)
+        return features(self._parts, columns)
 
     def _values(self, X: Floats) -> Floats:
         members = zip(self.estimator_weights_, self.estimators_, self._metrics, strict=True)

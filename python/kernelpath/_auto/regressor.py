@@ -2,17 +2,16 @@
 
 from typing import Any
 
-from sklearn.base import MultiOutputMixin, RegressorMixin
-
+from .._estimators.checked import CheckedRegressor
 from .._estimators.intervals import half_widths, held_out_residuals, require_residuals
 from .._estimators.regressor import KernelRegressor
 from .._sketches.reduction import MOST_HELD_OUT
 from .._typing import Floats
-from .._validation import check_targets, check_weights
+from .._validation import check_weights
 from .base import AutoKernelModel
 
 
-class AutoKernelRegressor(MultiOutputMixin, RegressorMixin, AutoKernelModel):
+class AutoKernelRegressor(CheckedRegressor, AutoKernelModel):
     """Kernel regression on a raw table, with nothing to set.
 
     It takes a pandas or polars frame, or an array, with numbers on any scale, booleans, categories,
@@ -58,7 +57,8 @@ class AutoKernelRegressor(MultiOutputMixin, RegressorMixin, AutoKernelModel):
         """Fit y, of shape (n,) or (n, k). `X_val` and `y_val` take the place of the folds."""
         with self._all_or_nothing():
             table = self._checked_table(X)
-            y = check_targets(y, table.shape[0])
+            y = self._check_first_targets(y, table.shape[0])
+            y_val = self._in_target_units(y_val, "y_val")
             Y, weights = y.reshape(len(y), -1), check_weights(sample_weight, len(y))
             misses = self._fit_table(table, y, Y, weights, X_val, y_val, groups)
             seed = self.estimator_.random_state

@@ -1,13 +1,17 @@
 """What every estimator does beside its model: keeping its state whole, and knowing its columns."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
+from sklearn.metrics import r2_score
 from sklearn.utils.validation import validate_data
 
 from .._storage.state import VersionedState
+from .._times import counted, time_units
+from .._typing import Floats
+from .._validation import check_targets, computed
 
 
 class CheckedEstimator(VersionedState, BaseEstimator):
@@ -27,6 +31,24 @@ class CheckedEstimator(VersionedState, BaseEstimator):
             validate_data(self, X, skip_check_array=True, reset=False)
         except ValueError as error:
             raise ValueError(str(error) if name == "X" else f"{name}: {error}") from None
+
+
+class CheckedRegressor(MultiOutputMixin, RegressorMixin):
+    """Targets that are dates or durations are counted in the unit of the first ones."""
+
+    predict: Callable[[Any], Floats]
+
+    def _check_first_targets(self, y: Any, rows: int) -> Floats:
+        self._target_units = time_units(y)
+        return check_targets(y, rows)
+
+    def _in_target_units(self, y: Any, name: str = "y") -> Any:
+        return counted(y, name, vars(self).get("_target_units"))  # format 1 did not keep them
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return the coefficient of determination, R^2, averaged over the targets."""
+        predicted, y, sample_weight = computed(self.predict(X), y, sample_weight)
+        return float(r2_score(self._in_target_units(y), predicted, sample_weight=sample_weight))
 
 
 class GroupsRouting(BaseEstimator):

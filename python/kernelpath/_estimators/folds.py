@@ -147,7 +147,10 @@ def _shuffled(count: int, rows: Indices, classes: Any, groups: Any, seed: int) -
     units = len(rows) if groups is None else len(np.unique(groups[rows]))
     if units < 2:
         what = "n_samples=1 of positive weight" if groups is None else "one group in groups"
-        raise ValueError(f"cv cannot hold anything out with {what}: give n_iter or alpha")
+        raise ValueError(
+            f"cv cannot hold anything out with {what}: give n_iter or alpha to KernelRegressor or "
+            "KernelClassifier, which then need no folds"
+        )
     count = min(count, units)
     if groups is not None:
         splits = GroupKFold(count, shuffle=True, random_state=seed).split(rows, groups=groups[rows])

@@ -26,8 +26,14 @@ def check_labels(y: Any, rows: int, name: str = "y") -> AnyArray:
         labels = np.asarray(column_or_1d(np.asarray(y), warn=True))
         if labels.dtype == object and not all(isinstance(label, str) for label in labels):
             if not all(isinstance(label, int | float | np.number | np.bool_) for label in labels):
-                raise ValueError("Unknown label type: labels are missing, or of mixed types")
+                kinds = ", ".join(sorted({type(label).__name__ for label in labels}))
+                raise ValueError(
+                    f"Unknown label type ({kinds}): labels must be all text or all numbers, with "
+                    "none missing. Others can be converted with astype(str)"
+                )
             labels = np.array(labels.tolist())
+        if labels.dtype.kind in "mM" and np.isnat(labels).any():
+            raise ValueError("labels are missing (NaT)")
         assert_all_finite(labels, input_name=name)
         check_classification_targets(labels)
     except (ValueError, TypeError) as error:

@@ -5,8 +5,6 @@ from contextlib import ExitStack
 from typing import Any
 
 import numpy as np
-from sklearn.base import MultiOutputMixin, RegressorMixin
-from sklearn.metrics import r2_score
 from sklearn.utils.validation import check_is_fitted
 
 from .._losses import HuberLoss, Loss, SquaredLoss, automatic_delta
@@ -22,12 +20,13 @@ from .._validation import (
     computed,
 )
 from .batch import KernelModel
+from .checked import CheckedRegressor
 from .intervals import half_widths, held_out_misses, held_out_residuals, require_residuals
 from .scorers import HeldOut, ScorerScore
 from .scoring import HuberScore
 
 
-class KernelRegressor(MultiOutputMixin, RegressorMixin, KernelModel):
+class KernelRegressor(CheckedRegressor, KernelModel):
     """Kernel least squares, with the method and its stopping point chosen by cross-validation.
 
     Parameters
@@ -195,11 +194,12 @@ class KernelRegressor(MultiOutputMixin, RegressorMixin, KernelModel):
             points = self._check_rows(X, held)
             y, sample_weight, y_val, groups = computed(y, sample_weight, y_val, groups)
             held_out = HeldOut(X, y, points, 0, self.kernel == "precomputed")
-            targets = y = check_targets(y, points.shape[0])
+            targets = y = self._check_first_targets(y, points.shape[0])
             weights = check_weights(sample_weight, len(y))
             validation = self._check_validation_points(points, X_val, y_val, held)
             if validation is not None:
                 held_out = HeldOut(X_val, y_val, validation, len(y))
+                y_val = self._in_target_units(y_val, "y_val")
                 y_val = check_targets(y_val, validation.shape[0], "y_val")
                 if y_val.shape[1:] != y.shape[1:]:
                     raise ValueError(f"y_val has shape {y_val.shape}, but y has shape {y.shape}")
@@ -243,11 +243,6 @@ class KernelRegressor(MultiOutputMixin, RegressorMixin, KernelModel):
     def predict(self, X: Any) -> Floats:
         """Return float64 predictions, with the shape that y had. They are lazy if X is."""
         return self._function_values(X)
-
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Return the coefficient of determination, R^2, averaged over the targets."""
-        predicted, y, sample_weight = computed(self.predict(X), y, sample_weight)
-        return float(r2_score(y, predicted, sample_weight=sample_weight))
 
     def staged_predict(self, X: Any) -> Iterator[Floats]:
         """Yield the predictions at each row of `path_`. This costs about as much as a fit."""

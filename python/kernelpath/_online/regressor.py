@@ -3,14 +3,14 @@
 from typing import Any
 
 import numpy as np
-from sklearn.base import MultiOutputMixin, RegressorMixin
 
+from .._estimators.checked import CheckedRegressor
 from .._typing import Floats
 from .._validation import check_targets
 from .base import OnlineModel
 
 
-class OnlineKernelRegressor(MultiOutputMixin, RegressorMixin, OnlineModel):
+class OnlineKernelRegressor(CheckedRegressor, OnlineModel):
     """Kernel least squares by stochastic approximation: each row is predicted, then learned once.
 
     Without a sketch every row is kept, so row n costs O(n). The model depends on the order of the
@@ -116,10 +116,12 @@ class OnlineKernelRegressor(MultiOutputMixin, RegressorMixin, OnlineModel):
     ) -> "OnlineKernelRegressor":
         with self._all_or_nothing():
             X, weights = self._check_chunk(X, weights, first)
-            y = check_targets(y, X.shape[0])
             if first:
+                y = self._check_first_targets(y, X.shape[0])
                 self._begin(X, weights, y.shape[1:], "squared")
-            elif y.size != len(y) * (targets := self._settings["targets"]):
+            else:
+                y = check_targets(self._in_target_units(y), X.shape[0])
+            if y.size != len(y) * (targets := self._settings["targets"]):
                 raise ValueError(f"y has shape {y.shape}, but the stream has {targets} target(s)")
             self._learn(X, y, weights, whole)
         return self

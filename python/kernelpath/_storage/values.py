@@ -68,6 +68,8 @@ class Encoder:
         if described := resampling.describe(value):
             return {described[0]: self.encode(described[1], name)}
         if not self._keep_objects:
+            if kind is set or hasattr(value, "to_list"):  # a frame's index or column
+                return self.encode(list(value), name)
             what = "a callable" if callable(value) else f"an object of type {kind.__name__}"
             raise TypeError(
                 f"{name} holds {what}, which cannot be saved as plain data: use pickle or joblib"

@@ -2,6 +2,7 @@
 
 import datetime
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from numbers import Real
@@ -21,18 +22,21 @@ _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d.*)?")
 
 @dataclass(frozen=True)
 class Column:
-    """NaN is a missing value. A time is in seconds, and a label is its place in `levels`."""
+    """NaN is a missing value. Times and durations are in seconds, and a label is its place in
+    `levels`.
+    """
 
-    name: str | int
-    kind: str  # "number", "time" or "label"
+    name: Any
+    kind: str  # "number", "duration", "time" or "label"
     values: Floats
     levels: tuple[str, ...] = ()
     is_declared: bool = False  # whether its type says that it is a category
+    source: Any = None  # of numbers, since `values` rounds long codes
 
     def as_labels(self) -> "Column":
         if self.kind == "label":
             return self
-        return _labelled(self.name, self.values.tolist())
+        return _labelled(self.name, _cells(self.values if self.source is None else self.source))
 
     def as_numbers(self) -> "Column":
         """A label that is no number becomes missing."""
@@ -81,39 +85,50 @@ def read_columns(table: Any, name: str) -> list[Column]:
     columns = []
     for j, label in enumerate(labels):
         try:
-            columns.append(_read(column_of(table, j), label if isinstance(label, str) else j))
-        except TypeError as error:
+            columns.append(_read(column_of(table, j), label))
+        except (TypeError, OverflowError) as error:
             raise TypeError(f"{name}'s column {label!r} cannot be used: {error}") from None
     return columns
 
 
-def _read(column: Any, name: str | int) -> Column:
+def _read(column: Any, name: Any) -> Column:
     if is_time(column.dtype):
         times = as_times(column)
         if times.dtype.kind == "m":
-            return Column(name, "number", times / np.timedelta64(1, "s"))
+            return Column(name, "duration", times / np.timedelta64(1, "s"))
         elapsed = times.astype("datetime64[us]") - np.datetime64(0, "us")
         return Column(name, "time", elapsed / np.timedelta64(1, "s"))
-    is_declared = type(column.dtype).__name__ in ("CategoricalDtype", "Categorical", "Enum")
-    values = np.asarray(column)
-    if values.dtype.kind in "biuf" and values.ndim == 1 and not is_declared:
-        return Column(name, "number", values.astype(float))
-    items = values.astype(object).tolist() if values.dtype.kind != "M" else list(values)
-    if is_declared:
-        return replace(_labelled(name, items), is_declared=True)
+    type_name = type(column.dtype).__name__
+    is_declared = type_name in ("CategoricalDtype", "Categorical", "Enum")
+    if not (is_declared or type_name.endswith("Int128")):  # which NumPy lacks
+        values = np.asarray(column)
+        if values.dtype.kind in "biuf" and values.ndim == 1:
+            return Column(name, "number", values.astype(float), source=column)
+
+    items = _cells(column)
     present = [item for item in items if not _is_missing(item)]
-    for kind, types, convert in (
-        ("number", (Real, Decimal, np.bool_), float),
-        ("time", (datetime.date, np.datetime64), _seconds),
-        ("number", (datetime.time, datetime.timedelta), _seconds),
+    # NumPy's durations pass for numbers, so they come first.
+    for kind, types in (
+        ("time", (datetime.date, np.datetime64)),
+        ("duration", (datetime.time, datetime.timedelta, np.timedelta64)),
     ):
-        if all(isinstance(item, types) for item in present):
-            numbers = [np.nan if _is_missing(item) else convert(item) for item in items]
-            return Column(name, kind, np.array(numbers))
-    return _labelled(name, items)
+        if present and all(isinstance(item, types) for item in present):
+            return Column(name, kind, _converted(items, _seconds))
+    if not is_declared and all(isinstance(item, Real | Decimal | np.bool_) for item in present):
+        return Column(name, "number", _converted(items, float), source=column)
+    return replace(_labelled(name, items), is_declared=is_declared)
 
 
-def _labelled(name: str | int, items: list[Any]) -> Column:
+def _cells(column: Any) -> list[Any]:
+    """A frame's own list keeps long integers whole beside a missing value."""
+    return list(column.to_list() if hasattr(column, "to_list") else column.tolist())
+
+
+def _converted(items: list[Any], convert: Callable[[Any], float]) -> Floats:
+    return np.array([np.nan if _is_missing(item) else convert(item) for item in items])
+
+
+def _labelled(name: Any, items: list[Any]) -> Column:
     """The levels are in order of appearance, so that what they are called changes nothing."""
     try:
         distinct = dict.fromkeys(items)
@@ -133,7 +148,7 @@ _NOT_A_CELL = "each cell of the argument must be a string, a real number, a bool
 def _is_missing(item: Any) -> bool:
     if isinstance(item, str):
         return False
-    if isinstance(item, float | np.floating | Decimal | np.datetime64):
+    if isinstance(item, float | np.floating | Decimal | np.datetime64 | np.timedelta64):
         return bool(item != item)
     return item is None or type(item).__name__ in ("NAType", "NaTType")
 
@@ -142,12 +157,14 @@ def _text(item: Any) -> str:
     """1, 1.0 and "1" are one label, since a missing value turns a column of integers to floats."""
     if isinstance(item, complex):
         raise TypeError(_NOT_A_CELL)
-    if isinstance(item, float | np.floating | bool | np.bool_) and float(item).is_integer():
-        return str(int(item))
-    return item.decode(errors="replace") if isinstance(item, bytes) else str(item)
+    if isinstance(item, float | np.floating | bool | np.bool_):  # either width gives one code
+        return str(int(item) if float(item).is_integer() else np.float32(item))
+    return item.decode(errors="backslashreplace") if isinstance(item, bytes) else str(item)
 
 
 def _seconds(item: Any) -> float:
+    if isinstance(item, np.timedelta64):
+        return float(item / np.timedelta64(1, "s"))
     if isinstance(item, np.datetime64):
         item = item.astype("datetime64[us]").item()
     if isinstance(item, datetime.time):

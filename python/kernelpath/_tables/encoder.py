@@ -66,6 +66,11 @@ def features(parts: list[Part], columns: list[Column]) -> Floats:
     return np.hstack([_features(part, columns[part["column"]]) for part in parts])
 
 
+def known_levels(parts: list[Part]) -> dict[int, list[str]]:
+    """For each column whose labels are read."""
+    return {part["column"]: part["levels"] for part in parts if part["kind"] == "table"}
+
+
 def count_features(parts: list[Part], columns: int) -> int:
     """Of stored parts, which are checked on the way."""
     for part in parts:

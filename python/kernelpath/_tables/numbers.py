@@ -13,6 +13,10 @@ _RANKS = _EVEN / 2 + (1 - np.cos(np.pi * _EVEN)) / 4
 # A column is skewed if it correlates less than this with its ranks. A normal one has 0.977.
 _SKEWED = 0.95
 
+# A gap between two values counts as at most this many usual pieces, so that a mistake or a mark
+# such as 999999999 does not flatten the other values. No ratio of whole numbers lies on the border.
+_WIDEST_GAP = 64 * np.pi
+
 # Beyond the training rows a position goes on for this share of a piece, and then stays.
 _OVERHANG = 0.25
 
@@ -35,7 +39,15 @@ def knots_of(values: Floats, weights: Floats) -> tuple[Floats, Floats, Floats]:
     chosen = np.interp(_RANKS, blend, np.arange(len(distinct)))
     chosen = np.unique(np.rint(chosen + 1e-6).astype(np.intp))
 
-    scaled = distinct / abs(distinct).max()
+    gaps = np.diff(distinct / 2)  # halves cannot overflow in a difference
+    usual = np.quantile(np.diff(distinct[chosen] / 2), 0.5, method="lower")
+    is_wide = gaps / _WIDEST_GAP > usual
+    # Each tail's first wide gap is a piece of its own, or the rows before it would fall together.
+    below, above = (np.flatnonzero(is_wide & side) for side in (ranks[1:] < 0.5, ranks[1:] >= 0.5))
+    starts = np.concatenate([below[-1:], above[:1]])
+    chosen = np.unique(np.concatenate([chosen, starts, starts + 1]))
+    gaps = np.minimum(gaps / _WIDEST_GAP, usual)
+    scaled = np.concatenate([[0], np.cumsum(gaps / gaps.max())])
     line = np.diff(scaled[chosen]) / (scaled[-1] - scaled[0])
     x, r = scaled - shares @ scaled, ranks - shares @ ranks
     is_skewed = shares @ (x * r) < _SKEWED * np.sqrt((shares @ x**2) * (shares @ r**2))

@@ -8,6 +8,13 @@ KERNELS = (*ROUGH, *SMOOTH)
 SCOUT = "matern32"
 # Before anything is learned, the features have equal deviations, or equal ranges.
 STARTS = ("deviation", "range")
+# A value this many of its feature's spreads from the others is stray. If there is one, a third
+# start measures the deviations with it held to one spread.
+STRAY_SPREADS = 30
+# The blocks see no value further out than this, so that the others keep their digits.
+FAR_SPREADS = 1000
+# A feature whose range is under this share of its size is constant but for rounding.
+ROUNDING = 1e-15
 
 # A row costs the square of its block's size, and a step reads a batch of blocks.
 BLOCK_ROWS, BATCH_BLOCKS = 200, 2

@@ -14,7 +14,7 @@ from .._typing import Rows
 from . import constants
 from .gamma import search_gamma
 from .metric import Metric, standardising
-from .pool import Pool, Task
+from .pool import Pool, Task, fenced
 from .race import race, rank
 
 Fit = Callable[[Kernel, Lessons], Result]
@@ -35,6 +35,8 @@ def with_learned_widths(
     starts = [unit]
     if is_stationary:
         starts = [standardising(unit, owners, pool.X, pool.weights, by) for by in constants.STARTS]
+        if (fenced(pool.X, constants.STRAY_SPREADS) != pool.X).any():
+            starts += [standardising(unit, owners, fenced(pool.X, 1), pool.weights, "deviation")]
     finalists = []
     for line in race(pool, kernels, starts, owners, (), budget.report):
         with np.errstate(over="ignore"):

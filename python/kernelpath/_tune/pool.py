@@ -99,10 +99,12 @@ class Pool:
 
     def standardise(self, *, centre: bool) -> Floats:
         """Give each feature a mean square of 1, and return what it was divided by."""
-        p, scale = self.weights / self.weights.sum(), power_of_two_scale(self.X)
-        X = self.X / scale
+        X = fenced(self.X, constants.FAR_SPREADS) if centre else self.X
+        p, scale = self.weights / self.weights.sum(), power_of_two_scale(X)
+        X = X / scale
         if centre:
-            X = X - X[0] - p @ (X - X[0])
+            is_varied = np.ptp(X, axis=0) > constants.ROUNDING * abs(X[0])
+            X = (X - X[0] - p @ (X - X[0])) * is_varied
         spreads = np.sqrt(p @ X**2)
         spreads[spreads == 0] = 1
         self.X = on_grid(X / spreads)
@@ -176,6 +178,17 @@ def _targets(task: Task, rows: Indices, weights: Floats) -> tuple[Floats, tuple[
     with np.errstate(over="ignore"):
         bound = free if task.deltas is None else np.minimum(free, task.deltas / scale / spread)
     return on_grid(Y / spread), (-bound, bound)
+
+
+def fenced(X: Floats, reach: float) -> Floats:
+    """X, held within `reach` times the spread of the middle half of each feature's values.
+
+    A value counts once, however many rows have it, so a common mark such as -9999 is outside too.
+    """
+    halves = (np.unique(feature) / 2 for feature in X.T)
+    low, high = np.array([own[[len(own) // 4, -1 - len(own) // 4]] for own in halves]).T
+    with np.errstate(over="ignore"):
+        return np.clip(X, 2 * (low - reach * (high - low)), 2 * (high + reach * (high - low)))
 
 
 def on_grid(values: Floats) -> Floats:
