@@ -28,8 +28,8 @@ def check_labels(y: Any, rows: int, name: str = "y") -> AnyArray:
             if not all(isinstance(label, int | float | np.number | np.bool_) for label in labels):
                 kinds = ", ".join(sorted({type(label).__name__ for label in labels}))
                 raise ValueError(
-                    f"Unknown label type ({kinds}): labels must be all text or all numbers, with "
-                    "none missing. Others can be converted with astype(str)"
+                    f"Unknown label type ({kinds}): labels must be all text or all numbers, not "
+                    "mixed, and with none missing. Others can be converted with astype(str)"
                 )
             labels = np.array(labels.tolist())
         if labels.dtype.kind in "mM" and np.isnat(labels).any():
