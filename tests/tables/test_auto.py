@@ -208,7 +208,7 @@ def test_new_rows_of_another_kind_are_refused(model, values, message):
         ({"n_components": "all"}, X, "n_components='all' is unknown"),
         ({"cv": 1}, X, "cv must be at least 2"),
         ({}, X.assign(age=[[1]] * 400), "column 'age' cannot be used"),
-        ({}, sparse.eye_array(400), "X is sparse"),
+        ({}, sparse.csr_array(np.eye(400)), "X is sparse"),
         ({}, to_polars(X).lazy(), "X is lazy"),
     ],
 )
