@@ -161,7 +161,7 @@ def test_a_kernel_without_a_width_is_refused(kernel):
 def test_limits():
     X, y = two_of_six(50)
     with pytest.raises(ValueError, match="10,001 features, and widths are learned for at most"):
-        learner().fit(sparse.eye_array(50, 10_001), y)
+        learner().fit(sparse.csr_array(np.eye(50, 10_001)), y)
     with pytest.raises(ValueError, match="column 2 of X is too large or too small"):
         learner().fit(X * [1, 1, 1e-200, 1, 1, 1], y)
 
