@@ -92,7 +92,15 @@ def test_the_form_of_a_table_changes_no_prediction(model, changed):
 def test_a_row_is_predicted_alone_as_among_others(model):
     every = model.predict(X_NEW)
     assert_close(model.predict(X_NEW[::-1]), every[::-1], 1e-9)
-    assert_close(model.predict(to_polars(X_NEW[7:8])), every[7:8], 1e-9)
+    assert_close(model.predict(X_NEW[7:8]), every[7:8], 1e-9)
+
+
+# scikit-learn 1.6 cannot read the names of a polars 2 frame, and warns that it has none.
+@pytest.mark.filterwarnings("ignore:X does not have valid feature names")
+def test_a_model_fitted_to_pandas_predicts_a_row_of_polars(model):
+    assert_close(model.predict(to_polars(X_NEW[7:8])), model.predict(X_NEW)[7:8], 1e-9)
+    with pytest.raises(ValueError, match="order"):
+        model.predict(to_polars(X_NEW[X_NEW.columns[::-1]]))
 
 
 def test_what_was_never_seen_gets_a_middling_prediction(model):
