@@ -25,6 +25,7 @@ def load_table(folder: str, name: str, n: int | None = None, noise: int = 0) -> 
     else:
         X = pd.read_csv(Path(folder) / "tables" / f"{name}.csv.gz")
         is_classes, y = X.columns[-1] == "class", X.pop(X.columns[-1]).to_numpy()
+        X.columns = [f"x{j}" for j in range(X.shape[1])]  # LightGBM refuses names with punctuation
         X = X.astype(dict.fromkeys(X.select_dtypes(exclude=["number", "bool"]), "category"))
     n = n or min(5000, int(0.7 * len(X)))
     rng = np.random.default_rng(0)
