@@ -8,7 +8,7 @@ import pytest
 from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.kernel_ridge import KernelRidge
-from sklearn.model_selection import ShuffleSplit, TimeSeriesSplit
+from sklearn.model_selection import KFold, ShuffleSplit, TimeSeriesSplit
 
 import kernelpath as kp
 from estimator_helpers import classification_problem
@@ -161,6 +161,24 @@ def test_a_given_iterate_is_the_references(method, backend):
     assert model.solver_ == "subspace"
     K = kp.reference.gram(X, gamma=model.gamma_)
     assert rms(model.predict(X) - K @ method.reference(K, y, 60)) < 1e-5 * rms(y)
+
+
+@pytest.mark.parametrize("kernel", ["rbf", "matern52", "matern12"])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_model_that_interpolates_has_its_true_validation_error(kernel, seed, monkeypatch):
+    monkeypatch.setattr(constants, "MOST_LANDMARKS", 128)
+    X = np.random.default_rng(seed).uniform(-1.7, 1.7, (600, 6))
+    y, folds = np.sin(2 * X[:, 5]) + X[:, 0] * X[:, 1] / 2, KFold(3)
+    options = {"kernel": kernel, "gamma": 0.25}
+    model = kp.KernelRegressor(solver="subspace", method="ridge", cv=folds, **options).fit(X, y)
+    assert model.solver_ == "subspace"
+    K, squares = kp.reference.gram(X, **options) + model.alpha_ * np.eye(len(y)), []
+    for rows, held in folds.split(X):
+        mean = y[rows].mean()
+        coefficients = np.linalg.solve(K[np.ix_(rows, rows)], y[rows] - mean)
+        squares.append(np.square(K[np.ix_(held, rows)] @ coefficients + mean - y[held]))
+    reported = model.path_.validation_error[model.path_.best_index]
+    assert reported == pytest.approx(np.mean(squares), rel=0.005)
 
 
 def test_the_reported_errors_bound_the_true_ones():

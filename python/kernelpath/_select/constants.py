@@ -163,6 +163,9 @@ CORRECTIONS_GROWTH, LEAST_CORRECTIONS = 0.5, 3
 # The span past the lowest row that corrections first serve, at this share of the judge's limits.
 # The landmarks' bias raises a row's error to first order, by under 1% at this share on real data.
 FIRST_AIMED_SPAN, FIRST_AIMED_SHARE = 3, 0.4
+# Under this ratio of the training RMSE to the held-out one, those limits fall with it, so that the
+# error stays under half of the training RMSE. At the least share of them, it moves a row by 1%.
+ROOMY_RATIO, LEAST_ROOM = 0.125, 0.1
 # While the judge is not content, the span doubles and the share falls by this, down to the least,
 # at which every row of the span may be chosen.
 AIMED_SHARE_STEP, LEAST_AIMED_SHARE = 0.8, 0.25

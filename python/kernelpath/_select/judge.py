@@ -98,8 +98,8 @@ class Judge:
         weights = min(constants.UNEVEN_WEIGHTS * path.problem.effective_rows / path.samples, 1)
         return np.asarray(constants.HEAVY_TAIL * ratio * weights)
 
-    def limit(self, share: float) -> Floats:
-        return self.accuracy.limit(self.path, share, self._statistical)
+    def limit(self, share: float, scale: Floats | float = 1) -> Floats:
+        return self.accuracy.limit(self.path, share, scale * self._statistical)
 
     def kept_limit(self, searches: bool) -> Floats:
         """What to aim at. For a given model that is the tolerance, with no slack for rounding."""
@@ -108,8 +108,8 @@ class Judge:
         squares = np.square((self.accuracy.tol or 0) * self.path.problem.spread) + 1e-300
         return np.asarray(np.sqrt(self.path.pooled(squares + 0 * self.path.solver_error)))
 
-    def within(self, share: float) -> Mask:
-        return self.accuracy.within(self.path, share, self._statistical)
+    def within(self, share: float, scale: Floats | float = 1) -> Mask:
+        return self.accuracy.within(self.path, share, scale * self._statistical)
 
     @cached_property
     def choosable(self) -> Mask:

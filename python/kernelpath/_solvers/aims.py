@@ -55,13 +55,23 @@ class Window:
                 (near | (leads & (times <= judge.accuracy.least_time)))
                 / judge.limit(constants.VISIBLE),
                 far / judge.limit(constants.AIMED_TREND),
-                (leads & near) / judge.limit(constants.CHOOSABLE),
+                (leads & near) / judge.limit(constants.CHOOSABLE, room(judge)),
             ],
             axis=0,
         )
         # A tolerance is the limit as it stands.
         share = self.share / (1 if judge.accuracy.tol is None else constants.FIRST_AIMED_SHARE)
         return np.broadcast_to(weights / share, path.solver_error.shape)
+
+
+def room(judge: Judge) -> Floats | float:
+    """Below 1 where a model all but interpolates. The landmarks' error is then in line with the
+    held-out residuals, and moves their mean square by its own share, not by the square of that.
+    """
+    if not judge.validates:
+        return 1
+    ratios = np.sqrt(judge.path.training_error / (judge.path.squared_error + 1e-300))
+    return np.asarray(np.clip(ratios / constants.ROOMY_RATIO, constants.LEAST_ROOM, 1))
 
 
 def _hoped_times(judge: Judge, choice: Choice) -> Floats:

@@ -19,7 +19,7 @@ from .._select.result import Result
 from .._select.rules.given import Given
 from .._select.rules.rule import Rule
 from .._typing import Floats, Indices, Mask
-from .aims import Window, aims_of, leaders
+from .aims import Window, aims_of, leaders, room
 from .corrector import Corrector
 from .growing import GrowingSolver
 from .lanczos import LanczosSolver
@@ -127,7 +127,8 @@ class SubspaceSolver(GrowingSolver):
             self._extend(np.inf if at_end else self._corrector.reach)
         grid, self._watched, settled = self.grid, methods, self._known.copy()
         if settled.any():
-            settled[settled] = self.judge(grid[settled]).within(constants.SETTLED).all(axis=1)
+            judge = self.judge(grid[settled])
+            settled[settled] = judge.within(constants.SETTLED, room(judge)).all(axis=1)
         wanted = np.zeros(len(grid), bool)
         in_reach = grid.time <= self._corrector.reach * (1 + 1e-9)
         for own in (grid.curves[method] for method in methods):
