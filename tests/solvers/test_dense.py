@@ -219,3 +219,13 @@ def test_the_units_of_x_do_not_change_a_linear_search(scale):
 
 def test_a_huge_alpha_gives_the_mean():
     assert_close(kp.KernelRegressor(alpha=1e300).fit(X, Y).predict(NEW)[0], Y.mean(axis=0), 1e-12)
+
+
+@pytest.mark.parametrize("cv", [3, LeaveOneOut()], ids=["folds", "leave one out"])
+def test_a_search_repeats_bit_for_bit_wherever_its_arrays_lie(cv):
+    (X, y), padding, paths = regression_problem(110), [], set()
+    for size in range(200, 6000, 500):
+        padding.append(np.empty(size))
+        model = kp.KernelRegressor(solver="dense", method="ridge", cv=cv).fit(X, y)
+        paths.add(model.path_.fold_errors.tobytes())
+    assert len(paths) == 1

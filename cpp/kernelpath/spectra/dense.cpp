@@ -31,7 +31,9 @@ template <class Errors>
 Matrix of_predictions(Borrowed H, const Matrix& targets, const MatrixView& G, double rounding,
                       Errors errors) {
   constexpr Index kColumns = 384;  // in one product: they repay reading H, and stay in cache
-  const auto factors = few_filters(G, H.colwise().stableNorm(), rounding);
+  // Each column is copied, since stableNorm's rounding depends on where borrowed memory begins.
+  const auto size = [&](Index j) { return Vector(H.col(j)).stableNorm(); };
+  const auto factors = few_filters(G, Vector::NullaryExpr(H.cols(), size), rounding);
   const Matrix &B = factors.first, &M = factors.second;
   const Index k = targets.cols(), rank = B.cols();
   const int threads = threads_for(2.0 * H.size() * rank * k);
