@@ -19,6 +19,7 @@ void bind_direct_solvers(py::module_& module);
 void bind_spectra(py::module_& module);
 void bind_one_pass(py::module_& module);
 void bind_landmarks(py::module_& module);
+void bind_posterior(py::module_& module);
 void bind_widths(py::module_& module);
 
 }  // namespace kernelpath::bindings

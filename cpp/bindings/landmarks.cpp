@@ -1,5 +1,6 @@
 // The landmarks' factor, and the folds' corrections to it.
 #include "kernelpath/spectra/landmarks.hpp"
+#include "kernelpath/spectra/newton.hpp"
 
 #include <span>
 
@@ -74,6 +75,22 @@ void bind_reduction(py::module_& module) {
 }
 
 void bind_subspace(py::module_& module) {
+  py::class_<Newton>(module, "Newton", py::module_local())
+      .def(py::init([](const Operator& K, const Factor& F, const Loss& loss, const Matrix& Y,
+                       const Matrix& P, const Matrix& C, const Vector& intercepts, bool free) {
+             const WithoutGil released;
+             return std::make_unique<Newton>(K, F, loss, Y, P, C, intercepts, free);
+           }),
+           py::keep_alive<1, 2>(), py::keep_alive<1, 3>())
+      .def_property_readonly("running", &Newton::running)
+      .def("aim", &Newton::aim, ReleaseGil())
+      .def("advance", &Newton::advance, ReleaseGil())
+      .def("coefficients", &Newton::coefficients)
+      .def("predictions", &Newton::predictions)
+      .def("intercepts", &Newton::intercepts)
+      .def("training_loss", &Newton::training_loss)
+      .def("errors", &Newton::errors);
+
   py::class_<Directions>(module, "Directions", py::module_local())
       .def(py::init([](const std::vector<Directions>& parts) {
         if (parts.empty()) fail("expected some directions");

@@ -10,5 +10,6 @@ PYBIND11_MODULE(KERNELPATH_MODULE, module) {
   bind_spectra(module);
   bind_one_pass(module);
   bind_landmarks(module);
+  bind_posterior(module);
   bind_widths(module);
 }

@@ -1,6 +1,7 @@
 // Operators: from points, from a stored matrix, and from Python functions.
 #include "bindings.hpp"
 #include "kernelpath/algebra/outer_products.hpp"
+#include "kernelpath/gram/gradient.hpp"
 #include "kernelpath/gram/kernel_tiles.hpp"
 #include "kernelpath/gram/linear_gram.hpp"
 #include "kernelpath/gram/matrix_check.hpp"
@@ -132,6 +133,13 @@ std::unique_ptr<Gram> sparse_gram(const py::tuple& X, const py::tuple& Z, Index 
   });
 }
 
+RowMatrix<double> gradient(const py::array& X, const py::array& Z, const MatrixView& C,
+                           std::string name, Vector gamma, int degree, double coef0) {
+  const Points<double> rows = as_points<double>(X), cols = as_points<double>(Z);
+  const WithoutGil released;
+  return kernel_gradient(rows, cols, C, {name, gamma, degree, coef0});
+}
+
 std::unique_ptr<Gram> dense_gram(const py::array& K, bool symmetric) {
   return in_precision(is_single(K),
                       [&]<class T>(T) { return tiled(dense_tiles(as_points<T>(K), symmetric)); });
@@ -222,6 +230,7 @@ void bind_operators(py::module_& module) {
   module.def("kernel_gram", kernel_gram, py::keep_alive<0, 1>(), py::keep_alive<0, 2>());
   module.def("sparse_gram", sparse_gram, py::keep_alive<0, 1>(), py::keep_alive<0, 2>());
   module.def("dense_gram", dense_gram, py::keep_alive<0, 1>());
+  module.def("kernel_gradient", gradient);
   module.def("callback_gram", callback_gram);
   module.def("require_symmetric_and_bounded", check_matrix);
   module.def("add_outer_products", add_joined_outer_products, ReleaseGil());

@@ -22,7 +22,8 @@ class KernelTraits:
     holds_constant: bool
     is_linear: bool
     is_periodic: bool
-    has_slope: bool
+    needs_amounts: bool
+    suits_gpu: bool
     gamma_power: float
     lowest_degree: int
     highest_degree: int
@@ -77,6 +78,45 @@ class Landmarks:
         self, K: Submatrices, F: Factor, diagonal: Floats, shares: Floats, dependent: float, /
     ) -> None: ...
     def grow(self, count: int, uniform: Callable[[int], Floats], /) -> None: ...
+
+class Newton:
+    running: bool
+    def __init__(
+        self,
+        K: Operator,
+        F: Factor,
+        loss: Loss,
+        Y: Floats,
+        P: Floats,
+        C: Floats,
+        intercepts: Floats,
+        free: bool,
+        /,
+    ) -> None: ...
+    def aim(self, lambdas: Floats, tolerance: float, /) -> None: ...
+    def advance(self) -> None: ...
+    def coefficients(self) -> Floats: ...
+    def predictions(self) -> Floats: ...
+    def intercepts(self) -> Floats: ...
+    def training_loss(self) -> Floats: ...
+    def errors(self) -> Floats: ...
+
+def nearest_columns(
+    K: Gram, factors: Floats, of_rows: Indices, of_columns: Indices, same: bool, count: int, /
+) -> tuple[Indices, Floats]: ...
+
+class LocalPosterior:
+    def __init__(self, F: Factor, landmarks: Landmarks, noise: Floats, free: bool, /) -> None: ...
+    def variances(
+        self,
+        to_pivots: Floats,
+        own: Floats,
+        neighbours: Indices,
+        entries: Floats,
+        among: Gram,
+        unseen: Indices,
+        /,
+    ) -> Floats: ...
 
 class Directions:
     def __init__(self, parts: Sequence[Directions], /) -> None: ...
@@ -152,6 +192,9 @@ def sparse_gram(
     coef0: float,
     /,
 ) -> Gram: ...
+def kernel_gradient(
+    X: Floats, Z: Floats, C: Floats, name: str, gamma: Floats, degree: int, coef0: float, /
+) -> Floats: ...
 def dense_gram(K: AnyArray, symmetric: bool, /) -> Gram: ...
 def callback_gram(
     rows: int,

@@ -147,6 +147,7 @@ class Kernel:
             values = {"gamma": gamma, "degree": self.degree, "coef0": self.coef0}
             function = partial(self.function, **{name: values[name] for name in self.passed})
             return callable_operator(function, X, Z, symmetric)
+        self.require_domain(X, Z)
         if X.dtype != Z.dtype:
             X, Z = X.astype(np.float64), Z.astype(np.float64)
         if sparse.issparse(X) or sparse.issparse(Z):
@@ -160,6 +161,22 @@ class Kernel:
             Z = X if symmetric else Z - np.rint(Z)
         gamma = np.broadcast_to(self.gamma, X.shape[1])
         return _core.kernel_gram(X, Z, symmetric, self.function, gamma, self.degree, self.coef0)
+
+    def require_domain(self, *points: Points) -> None:
+        if self.traits.needs_amounts and (lowest := min(X.min() for X in points)) < 0:
+            raise ValueError(
+                f"kernel={self.function!r} compares counts or shares, but X has negative values, "
+                f"down to {lowest:.3g}. Do not centre X"
+            )
+
+    def gradient(self, X: Floats, Z: Floats, C: Floats) -> Floats:
+        """Of k(x, Z) C at each row of X, with shape (rows, columns of C, features)."""
+        self.require_domain(X)
+        if self.traits.is_periodic:
+            X, Z = X - np.rint(X), Z - np.rint(Z)
+        gamma = np.broadcast_to(self.gamma, X.shape[1])
+        flat = _core.kernel_gradient(X, Z, C, str(self.function), gamma, self.degree, self.coef0)
+        return flat.reshape(len(X), C.shape[1], -1)
 
     def among(self, X: Points, rows: Indices) -> _core.Gram:
         """k(X, X)[rows, rows]"""

@@ -33,6 +33,10 @@ class KernelMatrix(ABC):
     @abstractmethod
     def diagonal(self) -> Floats: ...
 
+    def training_submatrices(self) -> tuple[_core.Submatrices, Floats]:
+        """For drawing landmarks: the square part of K, and its diagonal."""
+        raise NotImplementedError
+
     def basis_coefficients(self, dual: Floats) -> Floats:
         """What a model stores of its dual coefficients."""
         return dual
@@ -80,6 +84,9 @@ class ExactMatrix(KernelMatrix):
 
     def diagonal(self) -> Floats:
         return self.kernel.operator(self.X).diagonal()
+
+    def training_submatrices(self) -> tuple[_core.Submatrices, Floats]:
+        return self.kernel.submatrices(self.X), self.diagonal()
 
     def rows_times(self, rows: Indices, V: Floats) -> Floats:
         """K[rows] V, for some training rows."""

@@ -54,6 +54,13 @@ def gram(
     def spline(difference: _Array) -> Any:
         return (-1) ** (degree - 1) * _bernoulli(2 * degree, difference % 1) / factorial(2 * degree)
 
+    def ratio(above: _Array, below: _Array, at_zero: float) -> Any:
+        return np.divide(above, below, out=np.full_like(above, at_zero), where=below != 0)
+
+    def chi2(g: float, x: _Array, z: _Array) -> Any:
+        return g * ratio((x[:, None] - z) ** 2, x[:, None] + z, 0)
+
+    x_squares, z_squares = np.square(X).sum(axis=1)[:, None], np.square(Z).sum(axis=1)
     formulas: dict[str, Callable[[], Any]] = {
         "rbf": lambda: np.exp(-summed(np.square)),
         "laplacian": lambda: np.exp(-summed(np.abs)),
@@ -63,6 +70,9 @@ def gram(
         "matern32": lambda: matern(3 / 2, lambda q: 1 + q),
         "matern52": lambda: matern(5 / 2, lambda q: 1 + q + q**2 / 3),
         "spline": lambda: summed(spline, np.ones(X.shape[1])),
+        "tanimoto": lambda: ratio(X @ Z.T, x_squares + z_squares - X @ Z.T, 1),
+        "cosine": lambda: ratio(X @ Z.T, np.sqrt(x_squares * z_squares), 0),
+        "chi2": lambda: np.exp(-sum(map(chi2, gamma, X.T, Z.T))),
         "precomputed": lambda: X,
     }
     return np.asarray(kernel(X, Z) if callable(kernel) else formulas[kernel](), dtype=float)

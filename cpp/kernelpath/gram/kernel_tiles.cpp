@@ -137,15 +137,20 @@ class KernelTiles final : public TileSource<T> {
         do {
           const auto z_k = load_once(z + k * kWidth);
           KP_UNROLLED_FOR (int r = 0; r < kRows; ++r) {
-            if constexpr (kForm == Form::differences) {
-              u[r] = u[r] + kernel.term(z_k - x[r * d + k], scales[k]);
+            if constexpr (kForm == Form::differences || kForm == Form::pairs) {
+              u[r] = u[r] + term_of(kernel, z_k, Pack<T>(x[r * d + k]), scales[k]);
             } else {
               u[r] = u[r] + z_k * x[r * d + k];
             }
           }
         } while (++k < features.end);
         KP_UNROLLED_FOR (int r = 0; r < kRows; ++r) {
-          (Last ? kernel.profile(u[r]) : u[r]).store(out + r * kWidth);
+          if constexpr (Last && kForm == Form::angle) {
+            u[r] = kernel.profile(u[r], Pack<T>(x_offsets[i + r]), Pack<T>::load(z_offsets));
+          } else if constexpr (Last) {
+            u[r] = kernel.profile(u[r]);
+          }
+          u[r].store(out + r * kWidth);
         }
       }
     }

@@ -3,10 +3,12 @@
 // For a squared distance, with x' = sqrt(2) s (x - centre) and h = -|x'|^2 / 2,
 //   u = -|s (x - z)|^2 = h_x + h_z + x'.z'
 // The centre is a median of the columns' points, so that no outlier and no test row moves it.
+// For an angle, x' = x / |x|, and h = |x|.
 #pragma once
 
 #include <vector>
 
+#include "kernelpath/gram/length.hpp"
 #include "kernelpath/kernels/kernel.hpp"
 
 namespace kernelpath {
@@ -19,8 +21,9 @@ class PointMap {
 
   PointMap(Form form, const Vector& scales, const Points<T>& Z)
       : expands_(form == Form::squared_distance),
+        normalises_(form == Form::angle),
         centre_(expands_ ? sample_median(Z) : Vector::Zero(Z.cols())),
-        factor_(form == Form::differences ? Vector::Ones(Z.cols()) : scales) {
+        factor_(expands_ || form == Form::inner_product ? scales : Vector::Ones(Z.cols())) {
     if (expands_) factor_ *= std::numbers::sqrt2;
   }
 
@@ -29,6 +32,11 @@ class PointMap {
     using Coordinates = Eigen::Array<T, Eigen::Dynamic, 1>;
     const Eigen::Map<const Coordinates> x(point, centre_.size());
     Eigen::Map<Coordinates> mapped(to, centre_.size());
+    if (normalises_) {
+      const double length = length_of(std::span(point, centre_.size()));
+      mapped = x * T(inverse_or_zero(length));
+      return T(length);
+    }
     double squared_norm = 0;
 #pragma omp simd reduction(+ : squared_norm)
     for (Index k = 0; k < x.size(); ++k) {
@@ -55,7 +63,7 @@ class PointMap {
     return median;
   }
 
-  bool expands_;
+  bool expands_, normalises_;
   Vector centre_, factor_;
 };
 

@@ -26,6 +26,7 @@ class SparsePoints {
   Range row(Index i) const { return {starts_[i], starts_[i + 1]}; }
   Index feature(Index p) const { return features_[p]; }
   double value(Index p) const { return values_[p]; }
+  std::span<const T> values(Index i) const { return values_.subspan(starts_[i], row(i).size()); }
 
  private:
   bool is_canonical() const {

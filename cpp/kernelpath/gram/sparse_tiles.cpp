@@ -1,10 +1,11 @@
 // Only the features that two points share need work for each pair. An inner product is their sum.
-// For a sum over differences, with t(d) = term(d) - term(0) and h_x = sum_k t(x_k),
-//   u = width term(0) + h_x + h_z + sum over shared k of [t(x_k - z_k) - t(x_k) - t(z_k)]
+// For a sum of terms, with t(x, z) = term(x, z) - term(0, 0) and h_x = sum_k t(x_k, 0),
+//   u = width term(0, 0) + h_x + h_z + sum over shared k of [t(x_k, z_k) - t(x_k, 0) - t(z_k, 0)]
 // That has an error of about epsilon |h_x + h_z|, in float64. Where the result is so much smaller
 // that the error would show, it is computed again from the differences themselves.
 #include "kernelpath/gram/sparse_tiles.hpp"
 
+#include "kernelpath/gram/length.hpp"
 #include "kernelpath/gram/sparse_index.hpp"
 #include "kernelpath/kernels/registry.hpp"
 #include "kernelpath/runtime/buffer.hpp"
@@ -21,7 +22,8 @@ constexpr double kSurvivingShare = sizeof(T) == 4 ? 0x1p-20 : 0x1p-8;
 template <class T, class Kernel>
 class SparseTiles final : public TileSource<T> {
   static constexpr Index kWidth = kPanelWidth<T>;
-  static constexpr bool kByDifferences = Kernel::kForm != Form::inner_product;
+  static constexpr bool kIsAngle = Kernel::kForm == Form::angle;
+  static constexpr bool kByDifferences = !kIsAngle && Kernel::kForm != Form::inner_product;
 
  public:
   SparseTiles(const TileLayout& layout, const SparsePoints<T>& X, const SparsePoints<T>& Z,
@@ -31,8 +33,8 @@ class SparseTiles final : public TileSource<T> {
         Z_(Z),
         kernel_(kernel),
         scales_(gamma.unaryExpr(&Kernel::scale).cwiseMin(std::numeric_limits<double>::max())) {
-    if constexpr (kByDifferences) {
-      at_zero_ = term(0, 1);
+    if constexpr (kByDifferences) at_zero_ = term(0, 0, 1);
+    if constexpr (kByDifferences || kIsAngle) {
       x_sums_ = own_sums(X);
       z_sums_ = layout.symmetric ? x_sums_ : own_sums(Z);
     }
@@ -44,25 +46,27 @@ class SparseTiles final : public TileSource<T> {
   double scale(Index feature) const { return scales_[scales_.size() == 1 ? 0 : feature]; }
 
   // The compiler drops the parts of the pack that are not read.
-  KP_INLINE double term(double difference, double scale) const {
-    return kernel_.term(Pack<double>(difference), scale).part[0][0];
+  KP_INLINE double term(double x, double z, double scale) const {
+    return term_of(kernel_, Pack<double>(x), Pack<double>(z), scale).part[0][0];
   }
-  KP_INLINE double t(double difference, double scale) const {
-    return term(difference, scale) - at_zero_;
-  }
+  KP_INLINE double t(double x, double z, double scale) const { return term(x, z, scale) - at_zero_; }
 
-  // h of each point
+  // h of each point, or for an angle its length
   Vector own_sums(const SparsePoints<T>& points) const {
     Vector sums = Vector::Zero(points.rows());
     for (Index i = 0; i < points.rows(); ++i) {
-      for (Index p = points.row(i).begin; p < points.row(i).end; ++p) {
-        sums[i] += t(points.value(p), scale(points.feature(p)));
+      if constexpr (kIsAngle) {
+        sums[i] = length_of(points.values(i));
+      } else {
+        for (Index p = points.row(i).begin; p < points.row(i).end; ++p) {
+          sums[i] += t(points.value(p), 0, scale(points.feature(p)));
+        }
       }
     }
     return sums;
   }
 
-  // sum_k t(x_ik - z_jk), by merging the two rows
+  // sum_k t(x_ik, z_jk), by merging the two rows
   double from_differences(Index i, Index j) const {
     Range x = X_.row(i), z = Z_.row(j);
     double sum = 0;
@@ -72,7 +76,7 @@ class SparseTiles final : public TileSource<T> {
       const Index k = std::min(next_x, next_z);
       const double x_k = next_x == k ? X_.value(x.begin++) : 0;
       const double z_k = next_z == k ? Z_.value(z.begin++) : 0;
-      sum += t(x_k - z_k, scale(k));
+      sum += t(x_k, z_k, scale(k));
     }
     return sum;
   }
@@ -93,13 +97,20 @@ class SparseTiles final : public TileSource<T> {
       checkpoint();  // long rows make one tile slow
       const Range cols = piece({0, source_.Z_.rows()}, kWidth, panel);
       if (cols.size() < kWidth) tile_.zero();
+      [[maybe_unused]] T lengths[kWidth] = {};
       for (Index j = cols.begin; j < cols.end; ++j) {
+        if constexpr (kIsAngle) lengths[j - cols.begin] = T(source_.z_sums_[j]);
         sum_shared_features(j);
         for (Index i = 0; i < rows_.size(); ++i) tile_[i * kWidth + j - cols.begin] = T(u(i, j));
       }
       for (Index i = 0; i < rows_.size(); ++i) {
         T* row = &tile_[i * kWidth];
-        source_.kernel_.profile(Pack<T>::load(row)).store(row);
+        if constexpr (kIsAngle) {
+          const Pack<T> length = T(source_.x_sums_[rows_.begin + i]);
+          source_.kernel_.profile(Pack<T>::load(row), length, Pack<T>::load(lengths)).store(row);
+        } else {
+          source_.kernel_.profile(Pack<T>::load(row)).store(row);
+        }
         std::fill(row + cols.size(), row + kWidth, T(0));
       }
       return tile_.data();
@@ -110,10 +121,13 @@ class SparseTiles final : public TileSource<T> {
       const SparsePoints<T>& Z = source_.Z_;
       shared_.zero();
       for (Index p = Z.row(j).begin; p < Z.row(j).end; ++p) {
-        const double z = Z.value(p), s = source_.scale(Z.feature(p));
+        const double z = Z.value(p);
+        const double s = kIsAngle ? inverse_or_zero(source_.z_sums_[j]) : source_.scale(Z.feature(p));
         index_.for_each(Z.feature(p), [&, sums = shared_.data()](Index i, double x) {
           if constexpr (kByDifferences) {
-            sums[i] += source_.t(x - z, s) - (source_.t(x, s) + source_.t(z, s));
+            sums[i] += source_.t(x, z, s) - (source_.t(x, 0, s) + source_.t(z, 0, s));
+          } else if constexpr (kIsAngle) {
+            sums[i] += x * (s * z);
           } else {
             sums[i] += (s * x) * (s * z);
           }
@@ -129,6 +143,8 @@ class SparseTiles final : public TileSource<T> {
         const bool accurate = std::abs(sum) > kSurvivingShare<T> * std::abs(own);
         return source_.X_.cols() * source_.at_zero_ +
                (accurate ? sum : source_.from_differences(rows_.begin + i, j));
+      } else if constexpr (kIsAngle) {
+        return shared_[i] * inverse_or_zero(source_.x_sums_[rows_.begin + i]);
       } else {
         return shared_[i];
       }
@@ -144,7 +160,7 @@ class SparseTiles final : public TileSource<T> {
   const SparsePoints<T> X_, Z_;
   const Kernel kernel_;
   const Vector scales_;
-  double at_zero_ = 0;  // term(0), which only the spline has
+  double at_zero_ = 0;  // term(0, 0), which only the spline has
   Vector x_sums_, z_sums_;
 };
 

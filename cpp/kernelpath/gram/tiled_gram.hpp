@@ -17,6 +17,8 @@ class TiledGram : public Gram {
   Index cols() const override { return source_->layout.cols; }
   bool single_precision() const override { return sizeof(T) == 4; }
 
+  const TileSource<T>& source() const { return *source_; }
+
   // The operator of one share, which reads a cache of its own tiles if `cached`.
   std::unique_ptr<TiledGram> part(Share share, bool cached) const;
 

@@ -7,9 +7,10 @@
 //   scale(g)    the factor s_k of a feature whose gamma is g
 //   term(d, s)  a feature's share of u, from d = x_k - z_k (not for inner products)
 //   profile(u)  the entry
-// and is listed in registry.hpp. Its widths can be learned if it also has
+// and is listed in registry.hpp. Gradients and learned widths rest on its derivatives:
 //   slope(u)          d profile / d u, or 0 at a cusp
-//   term_slope(d, s)  d term / d d, unless it is an inner product or has SquaredDifferences
+//   term_slope(d, s)  d term / d x_k
+// The last two forms below say what they take in place of these arguments.
 #pragma once
 
 #include <cmath>
@@ -33,6 +34,14 @@ enum class Form {
   // Differences with term = -(s d)^2 and a profile that is smooth at u = 0, so that u may be
   // expanded as 2 x.z - |x|^2 - |z|^2 at a third of the cost.
   squared_distance,
+  pairs,  // u = sum term(x_k, z_k, s), with term_slope(x_k, z_k, s)
+  angle,  // u = x.z / (|x| |z|), with profile(u, |x|, |z|) and slopes(u, |x|, |z|)
+};
+
+template <class T>
+struct AngleSlopes {
+  Pack<T> sideways;  // (d profile / d u) / |x|
+  Pack<T> outward;   // d profile / d |x|
 };
 
 struct SquaredDifferences {
@@ -41,9 +50,29 @@ struct SquaredDifferences {
     const Pack<T> scaled = difference * scale;
     return -(scaled * scaled);
   }
+
+  template <class T>
+  static KP_INLINE Pack<T> term_slope(Pack<T> difference, T scale) {
+    return difference * scale * (-2 * scale);
+  }
 };
 
-template <class Kernel>
-concept HasSlope = requires(const Kernel& kernel, Pack<double> u) { kernel.slope(u); };
+template <class Kernel, class T>
+KP_INLINE Pack<T> term_of(const Kernel& kernel, Pack<T> x, Pack<T> z, T scale) {
+  if constexpr (Kernel::kForm == Form::pairs) {
+    return kernel.term(x, z, scale);
+  } else {
+    return kernel.term(x - z, scale);
+  }
+}
+
+template <class Kernel, class T>
+KP_INLINE Pack<T> term_slope_of(const Kernel& kernel, Pack<T> x, Pack<T> z, T scale) {
+  if constexpr (Kernel::kForm == Form::pairs) {
+    return kernel.term_slope(x, z, scale);
+  } else {
+    return kernel.term_slope(x - z, scale);
+  }
+}
 
 }  // namespace kernelpath

@@ -52,6 +52,11 @@ struct Linear {
   KP_INLINE Pack<T> profile(Pack<T> u) const {
     return u;
   }
+
+  template <class T>
+  KP_INLINE Pack<T> slope(Pack<T>) const {
+    return T(1);
+  }
 };
 
 }  // namespace kernelpath

@@ -3,18 +3,21 @@
 
 #include <vector>
 
+#include "kernelpath/kernels/chi2.hpp"
+#include "kernelpath/kernels/cosine.hpp"
 #include "kernelpath/kernels/laplacian.hpp"
 #include "kernelpath/kernels/matern.hpp"
 #include "kernelpath/kernels/polynomial.hpp"
 #include "kernelpath/kernels/rbf.hpp"
 #include "kernelpath/kernels/spline.hpp"
+#include "kernelpath/kernels/tanimoto.hpp"
 
 namespace kernelpath {
 
 template <class Kernel>
 KernelTraits traits_of(const KernelParameters& given) {
   KernelTraits traits = Kernel::traits(given);
-  traits.has_slope = HasSlope<Kernel>;
+  traits.suits_gpu = Kernel::kForm != Form::pairs && Kernel::kForm != Form::angle;
   if (traits.has_width) traits.gamma_power = 2 / std::log2(Kernel::scale(4) / Kernel::scale(1));
   return traits;
 }
@@ -40,6 +43,6 @@ struct KernelList {
 };
 
 using Kernels =
-    KernelList<Rbf, Laplacian, Polynomial, Linear, Matern<1>, Matern<3>, Matern<5>, Spline>;
+    KernelList<Rbf, Laplacian, Polynomial, Linear, Matern<1>, Matern<3>, Matern<5>, Spline, Tanimoto, Cosine, ChiSquared>;
 
 }  // namespace kernelpath

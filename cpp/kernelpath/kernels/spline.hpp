@@ -33,9 +33,7 @@ struct Spline {
 
   template <class T>
   KP_INLINE Pack<T> term(Pack<T> difference, T) const {
-    // A second reduction covers differences too large for one to be exact.
-    difference = difference - nearest_integer(difference);
-    const Pack<T> from_half = abs(difference - nearest_integer(difference)) - T(0.5);
+    const Pack<T> from_half = abs(reduced(difference)) - T(0.5);
     const Pack<T> w = from_half * from_half;
     Pack<T> sum = T(coefficients.back());
     for (auto j = std::ssize(coefficients) - 2; j >= 0; --j) sum = sum * w + T(coefficients[j]);
@@ -45,6 +43,27 @@ struct Spline {
   template <class T>
   KP_INLINE Pack<T> profile(Pack<T> u) const {
     return u;
+  }
+
+  template <class T>
+  KP_INLINE Pack<T> term_slope(Pack<T> difference, T) const {
+    const Pack<T> r = reduced(difference), from_half = abs(r) - T(0.5), w = from_half * from_half;
+    Pack<T> sum = T(0);
+    for (auto j = std::ssize(coefficients) - 1; j > 0; --j) sum = sum * w + T(j * coefficients[j]);
+    return sum * from_half * sign(r) * T(2);
+  }
+
+  template <class T>
+  KP_INLINE Pack<T> slope(Pack<T>) const {
+    return T(1);
+  }
+
+ private:
+  // To [-1/2, 1/2]. A second reduction covers differences too large for one to be exact.
+  template <class T>
+  static KP_INLINE Pack<T> reduced(Pack<T> difference) {
+    difference = difference - nearest_integer(difference);
+    return difference - nearest_integer(difference);
   }
 };
 

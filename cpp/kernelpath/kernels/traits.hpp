@@ -12,13 +12,14 @@ struct KernelTraits {
   bool holds_constant = false;  // the kernel can fit a constant function without an intercept
   bool is_linear = false;       // k(x, z) = x.z, so K V = X (Z' V) needs no entries
   bool is_periodic = false;     // with period 1 in each feature
+  bool needs_amounts = false;   // no feature may be negative
   int lowest_degree = 0;
   int highest_degree = 1000;
 
   // The registry sets these from the kernel's code. Multiplying a feature by s is the same as
   // multiplying its gamma by s^gamma_power.
-  bool has_slope = false;
   double gamma_power = 0;
+  bool suits_gpu = false;  // it has one of the forms that the GPU's programs sum
 
   // An entry costs feature_cost multiply-adds for each feature, and profile_cost times an exp2.
   double feature_cost = 1;

@@ -196,6 +196,22 @@ KP_INLINE Pack<T> nearest_integer(Pack<T> x) {
   return (x + kRoundingShift<T>)-kRoundingShift<T>;
 }
 
+// A bit for each lane of x that is above the limit.
+KP_INLINE unsigned lanes_above(Pack<double> x, double limit) {
+  unsigned bits = 0;
+  KP_UNROLLED_FOR (int p = 0; p < Pack<double>::kParts; ++p) {
+#if defined(__AVX512F__)
+    const unsigned own = _mm512_cmp_pd_mask(x.part[p], _mm512_set1_pd(limit), _CMP_GT_OQ);
+#elif defined(__AVX2__)
+    const unsigned own = _mm256_movemask_pd(Register<double>(x.part[p] > limit));
+#else
+    const unsigned own = (x.part[p][0] > limit) + 2 * (x.part[p][1] > limit);
+#endif
+    bits |= own << p * kLanes<double>;
+  }
+  return bits;
+}
+
 // Whether any lane of x is above the limit.
 template <class T>
 KP_INLINE bool any_above(Pack<T> x, T limit) {

@@ -1,10 +1,11 @@
 // The losses of the batch recursion and of the stream. Each has a value, and a residual: the
-// negative derivative in the prediction f.
+// negative derivative in the prediction f. Its curvature is the second derivative.
 //
 // A classifier's y is +1 for the true class and -1 for the others, with one column for two classes.
 #pragma once
 
 #include <cmath>
+#include <memory>
 #include <utility>
 
 #include "kernelpath/runtime/types.hpp"
@@ -16,6 +17,7 @@ namespace losses {
 struct Squared {
   static double residual(double y, double f) { return y - f; }
   static double value(double y, double f) { return (y - f) * (y - f); }
+  static double curvature(double) { return 1; }
 };
 
 // log(1 + exp(-y f))
@@ -23,6 +25,10 @@ struct Logistic {
   static double residual(double y, double f) { return y / (1 + std::exp(y * f)); }
   static double value(double y, double f) {
     return std::max(-y * f, 0.0) + std::log1p(std::exp(-std::abs(f)));
+  }
+  static double curvature(double f) {
+    const double odds = std::exp(-std::abs(f));
+    return odds / ((1 + odds) * (1 + odds));
   }
 };
 
@@ -56,6 +62,18 @@ struct Multinomial {
 
 }  // namespace losses
 
+// Of one fit. Row i has the Hessian diag(own_i) - shared_i shared_i', where `shared` may be empty.
+struct Curvature {
+  Matrix own, shared;
+
+  Matrix diagonal() const { return shared.size() ? (own - shared.cwiseAbs2()).cwiseMax(0) : own; }
+  Matrix times(const Matrix& V) const {
+    Matrix product = own.cwiseProduct(V);
+    if (shared.size()) product -= shared.cwiseProduct(V).rowwise().sum().asDiagonal() * shared;
+    return product;
+  }
+};
+
 // A loss on whole matrices. Y and F may hold several fits side by side, each with the same number
 // of columns.
 class Loss {
@@ -63,6 +81,11 @@ class Loss {
   virtual ~Loss() = default;
   virtual Matrix residual(const Matrix& Y, const Matrix& F) const = 0;
   virtual Matrix value(const Matrix& Y, const Matrix& F) const = 0;
+
+  // The columns that it joins, the loss of those that start at this one, and its curvature.
+  virtual Index width() const { return 1; }
+  virtual std::unique_ptr<Loss> of_column(Index first) const = 0;
+  virtual Curvature curvature(const Matrix& Y, const Matrix& F) const = 0;
 
  protected:
   static void require_fits(const Matrix& Y, const Matrix& F, Index width) {
@@ -82,6 +105,10 @@ class EntrywiseLoss final : public Loss {
   Matrix value(const Matrix& Y, const Matrix& F) const override {
     require_fits(Y, F, 1);
     return Y.binaryExpr(F, [](double y, double f) { return Formula::value(y, f); });
+  }
+  std::unique_ptr<Loss> of_column(Index) const override { return std::make_unique<EntrywiseLoss>(); }
+  Curvature curvature(const Matrix&, const Matrix& F) const override {
+    return {F.unaryExpr(&Formula::curvature), {}};
   }
 };
 
@@ -107,6 +134,12 @@ class HuberLoss final : public Loss {
     const Matrix clipped = residual(Y, F);
     return clipped.cwiseProduct(2 * (Y - F) - clipped);
   }
+  std::unique_ptr<Loss> of_column(Index j) const override {
+    return std::make_unique<HuberLoss>(deltas_.segment(j % deltas_.size(), 1));
+  }
+  Curvature curvature(const Matrix& Y, const Matrix& F) const override {
+    return {((Y - F).array().abs() <= deltas_[0]).cast<double>(), {}};
+  }
 
  private:
   Vector deltas_;
@@ -124,6 +157,14 @@ class MultinomialLoss final : public Loss {
   Matrix value(const Matrix& Y, const Matrix& F) const override {
     return each_fit(
         Y, F, [](auto y, auto f, auto to) { to.colwise() = losses::Multinomial::value(y, f); });
+  }
+  Index width() const override { return classes_; }
+  std::unique_ptr<Loss> of_column(Index) const override {
+    return std::make_unique<MultinomialLoss>(classes_);
+  }
+  Curvature curvature(const Matrix& Y, const Matrix& F) const override {
+    const Matrix probabilities = (Y.array() + 1) / 2 - residual(Y, F).array();
+    return {probabilities, probabilities};
   }
 
  private:

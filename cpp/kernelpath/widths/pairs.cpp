@@ -31,7 +31,7 @@ class KernelPairs final : public Pairs {
   void entries(const Eigen::Ref<const RowMatrix<double>>& X, Block<double> K) override {
     const Index size = X.rows();
     Z_ = X;
-    if (!kInner) Z_.rowwise() -= Z_.colwise().mean().eval();
+    if (kExpands) Z_.rowwise() -= Z_.colwise().mean().eval();
     Z_ *= scale_;
     across_.setZero(X.cols(), round_up(size, Wide::kSize));
     across_.leftCols(size) = Z_.transpose();
@@ -63,7 +63,7 @@ class KernelPairs final : public Pairs {
             Wide total = 0.0;
             for (Index j = 0; j < size; j += Wide::kSize) {
               total =
-                  total + Wide::load(w + j) * kernel_.term_slope(z - Wide::load(others + j), 1.0);
+                  total + Wide::load(w + j) * term_slope_of(kernel_, Wide(z), Wide::load(others + j), 1.0);
             }
             by_points(i, k) = sum_of(total);
           }
@@ -101,7 +101,7 @@ class KernelPairs final : public Pairs {
         for_upper_packs(size, [&](Index i, Index j) {
           Wide total = Wide::load(&U(i, j));
           for (Index k = first; k < end; ++k) {
-            total = total + kernel_.term(Z_(i, k) - Wide::load(&across_(k, j)), 1.0);
+            total = total + term_of(kernel_, Wide(Z_(i, k)), Wide::load(&across_(k, j)), 1.0);
           }
           total.store(&U(i, j));
         });
@@ -129,11 +129,11 @@ Block<double> PaddedSquare::resized(Index size) {
 std::unique_ptr<Pairs> make_pairs(const KernelParameters& given) {
   std::unique_ptr<Pairs> pairs;
   Kernels::visit(given, [&]<class Kernel>(const Kernel& kernel) {
-    if constexpr (HasSlope<Kernel>) {
-      pairs = std::make_unique<KernelPairs<Kernel>>(kernel);
+    if constexpr (Kernel::kForm != Form::angle) {
+      if (Kernel::traits(given).has_width) pairs = std::make_unique<KernelPairs<Kernel>>(kernel);
     }
   });
-  if (!pairs) fail("kernel '", given.name, "' has no derivative");
+  if (!pairs) fail("kernel '", given.name, "' has no width");
   return pairs;
 }
 

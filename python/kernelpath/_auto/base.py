@@ -9,7 +9,6 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from .._estimators.checked import CheckedEstimator, GroupsRouting
 from .._estimators.copies import originals
 from .._estimators.folds import Splitting
-from .._estimators.intervals import Misses, held_out_misses
 from .._estimators.progress import watched_budget
 from .._kernels import Kernel
 from .._select.constants import SMALL_ROWS
@@ -24,6 +23,7 @@ from .._tune.metric import Metric, standardising
 from .._tune.pool import Pool, on_grid
 from .._tune.race import race
 from .._typing import AnyArray, Floats
+from .._uncertainty.evidence import Misses, held_out_misses
 from .._validation import check_choice, check_integer, check_seed, require_floats, require_shape
 from .blend import MOST_SHUFFLED, importances, shares_of
 

@@ -5,9 +5,9 @@ from collections.abc import Callable
 import numpy as np
 from scipy.special import softmax
 
-from .._estimators.intervals import Misses
 from .._select.problem import power_of_two_scale
 from .._typing import Floats, Indices
+from .._uncertainty.evidence import Misses
 
 # A model with a lower share is not worth its time in `predict`.
 _LEAST_SHARE = 0.05

@@ -1,13 +1,20 @@
 """Regression on a raw table."""
 
-from typing import Any
+from dataclasses import replace
+from typing import Any, Literal, overload
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
 
 from .._estimators.checked import CheckedRegressor
 from .._estimators.intervals import half_widths, held_out_residuals, require_residuals
 from .._estimators.regressor import KernelRegressor
+from .._estimators.uncertain import adaptive_half_widths, deviations
 from .._sketches.reduction import MOST_HELD_OUT
+from .._tune.metric import Metric
 from .._typing import Floats
-from .._validation import check_weights
+from .._uncertainty.doubt import Doubt
+from .._validation import check_flag, check_weights
 from .base import AutoKernelModel
 
 
@@ -44,6 +51,7 @@ class AutoKernelRegressor(CheckedRegressor, AutoKernelModel):
     """
 
     _MEMBER = KernelRegressor
+    _NOT_STORED = ("_kept_doubt",)
 
     def fit(
         self,
@@ -63,17 +71,45 @@ class AutoKernelRegressor(CheckedRegressor, AutoKernelModel):
             misses = self._fit_table(table, y, Y, weights, X_val, y_val, groups)
             seed = self.estimator_.random_state
             self._residuals = held_out_residuals(misses, 2 * MOST_HELD_OUT, seed)
+            vars(self).pop("_kept_doubt", None)
         return self
 
-    def predict(self, X: Any) -> Floats:
-        """Return float64 predictions, with the shape that y had."""
-        return self._function_values(X)
+    @overload
+    def predict(self, X: Any, return_std: Literal[False] = False) -> Floats: ...
+    @overload
+    def predict(self, X: Any, return_std: Literal[True]) -> tuple[Floats, Floats]: ...
+    def predict(self, X: Any, return_std: bool = False) -> Floats | tuple[Floats, Floats]:
+        """Return float64 predictions, or (mean, std), as `KernelRegressor.predict` does."""
+        if not check_flag(return_std, "return_std"):
+            return self._function_values(X)
+        doubt, points, mean = self._doubted(X, "return_std")
+        return mean, deviations(doubt, points, mean)
 
-    def predict_interval(self, X: Any, coverage: float = 0.9) -> tuple[Floats, Floats]:
-        """Return (lower, upper), as `KernelRegressor.predict_interval` does."""
-        centre = self.predict(X)
+    def predict_interval(
+        self, X: Any, coverage: float = 0.9, adaptive: bool = True
+    ) -> tuple[Floats, Floats]:
+        """Return (lower, upper), as `KernelRegressor.predict_interval` does.
+
+        Here each row has its own width, unless `adaptive` is False.
+        """
+        check_is_fitted(self)
         widths = half_widths(coverage, **self._residuals)
+        if check_flag(adaptive, "adaptive"):
+            doubt, points, centre = self._doubted(X, "adaptive=True")
+            widths = adaptive_half_widths(doubt, points, coverage, centre)
+        else:
+            centre = self.predict(X)
         return centre - widths, centre + widths
+
+    def _doubted(self, X: Any, wanted: str) -> tuple[Doubt, Floats, Floats]:
+        """The leading member's doubt, with the misses of the whole model."""
+        check_is_fitted(self)
+        if "_kept_doubt" not in vars(self):
+            each = [member._checked_evidence(wanted) for member in self.estimators_]
+            misses = np.tensordot(self.estimator_weights_, [own.misses for own in each], 1)
+            self._kept_doubt: Doubt = self.estimator_._new_doubt(replace(each[0], misses=misses))
+        features = self._features(X)
+        return self._kept_doubt, Metric(**self._metrics[0])(features), self._values(features)
 
     def _check_model(self) -> None:
         super()._check_model()

@@ -26,6 +26,8 @@ def _obstacle(kernel: Kernel, *points: Points | None) -> str | None:
         return 'needs points, not kernel="precomputed"'
     if callable(kernel.function):
         return "needs a built-in kernel, since a Python function cannot run on the GPU"
+    if not kernel.traits.suits_gpu:
+        return f"has no program for kernel={kernel.function!r}"
     if any(map(sparse.issparse, points)):
         return "needs dense points, not a sparse matrix, which toarray() converts"
     return None

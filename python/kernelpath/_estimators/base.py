@@ -9,14 +9,15 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from .. import _system
 from .._callables import own_rows
 from .._cuda.gram import DeviceGram, can_serve
 from .._kernels import Kernel
 from .._select.constants import MOST_OFFSET_VARIANCE, ROWS_FOR_OFFSETS
 from .._sketches.choice import SKETCHES, Sketch
-from .._sketches.features import rebuild
+from .._sketches.features import expansion_gradient, rebuild
 from .._times import Units, counted, time_units
-from .._tune.gamma import scale_gammas
+from .._tune.gamma import amounts_gamma, scale_gammas
 from .._typing import AnyArray, Floats, Points, Rows
 from .._validation import (
     check_choice,
@@ -88,11 +89,15 @@ class KernelEstimator(CheckedEstimator):
         return self.n_components is not None or self.centers is not None
 
     def _starting_kernel(self, X: Rows, weights: Floats, **instead: Any) -> Kernel:
+        names = "kernel", "gamma", "degree", "coef0"
+        given = {name: getattr(self, name) for name in names} | instead
+
         def scale() -> float:
+            if (named := Kernel.named(given["kernel"])).traits.needs_amounts:
+                return amounts_gamma(named, X, weights)
             return self._scale_gamma(X, weights) if is_numeric(X) else 1.0
 
-        given = {name: getattr(self, name) for name in ("kernel", "gamma", "degree", "coef0")}
-        return Kernel.asked(given | instead, width(X), scale)
+        return Kernel.asked(given, width(X), scale)
 
     def _scale_gamma(self, X: Rows, weights: Floats) -> float:
         gamma, centred = scale_gammas(X, weights)
@@ -144,6 +149,31 @@ class KernelEstimator(CheckedEstimator):
         check_is_fitted(self)
         X = self._check_new_points(X, in_blocks=self._sketch is not None)
         return then(self._function(self.dual_coef_, self.intercept_)(X))
+
+    def predict_gradient(self, X: Any) -> Floats:
+        """Return the derivative of the prediction by each feature, at each row of X.
+
+        The shape is (rows, features), or (rows, targets, features). For a classifier it is that of
+        the decision values, with a target for each column of `dual_coef_`. A kernel with a cusp,
+        such as "laplacian", gives the mean of the two slopes there.
+        """
+        check_is_fitted(self)
+        kernel, shape = self._fitted_kernel(), (*self.dual_coef_.shape[1:], self.n_features_in_)
+        if callable(kernel.function) or kernel.is_precomputed:
+            raise ValueError(
+                f"predict_gradient needs a built-in kernel, not kernel={kernel.function!r}, "
+                "whose derivative is unknown"
+            )
+        X = self._check_new_points(X, in_blocks=True)
+        size = 8.0 * X.shape[0] * np.prod(shape)
+        _system.require_memory(2 * size, "The gradient", "pass fewer rows of X at a time")
+        return self._gradient(X).reshape(-1, *shape)
+
+    def _gradient(self, X: Rows) -> Floats:
+        C, kernel = self.dual_coef_.reshape(len(self.dual_coef_), -1), self._fitted_kernel()
+        if self._sketch is None:
+            return expansion_gradient(kernel, X, self.X_fit_, C)
+        return rebuild(self._sketch, kernel, self.X_fit_).gradient(X, C)
 
     def _check_model(self) -> None:
         """Raise at the first fitted attribute that disagrees. Each subclass adds its own."""

@@ -50,6 +50,11 @@ class FittedModel(KernelEstimator):
             return super()._function(coefficients, intercept)
         return partial(linear_values, linear_weights(self.X_fit_, origin, coefficients), intercept)
 
+    def _gradient(self, X: Rows) -> Floats:
+        if self._recipe.get("origin") is None:
+            return super()._gradient(X)
+        return np.tile(self.coef_, (X.shape[0], 1, 1))
+
     def _all_stages(self) -> tuple[Floats, Floats]:
         """The coefficients and intercepts at each row of `path_`, shaped like the model's."""
         if self._stages is None:

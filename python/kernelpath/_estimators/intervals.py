@@ -1,31 +1,14 @@
 """Prediction intervals from the residuals on held-out rows."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
-from .._select.result import Result
-from .._typing import Floats, Indices
+from .._typing import Floats
+from .._uncertainty.evidence import Misses
 from .._validation import check_number, require_floats, require_shape
 
 _ROUNDING = 1 - 1e-12
-
-
-class Misses(NamedTuple):
-    """Every fold's held-out rows, one fold after another."""
-
-    rows: Indices
-    weights: Floats
-    values: Floats  # (rows, k): y less its prediction, with learned widths' optimism allowed for
-
-
-def held_out_misses(result: Result) -> Misses:
-    problem = result.choice.path.problem
-    rows = np.concatenate([fold.held_out for fold, _ in result.held_out])
-    weights = np.concatenate([fold.held_out_weights for fold, _ in result.held_out])
-    values = problem.Y[rows] - np.concatenate([own for _, own in result.held_out])
-    return Misses(rows, weights, values * result.optimism**0.5 * problem.scale)
 
 
 def held_out_residuals(misses: Misses, most: int | None, seed: int) -> dict[str, Floats]:

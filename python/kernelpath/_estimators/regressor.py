@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack
-from typing import Any
+from typing import Any, Literal, overload
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
@@ -12,8 +12,10 @@ from .._select.result import Result
 from .._select.scores import MeanSquaredError, Score
 from .._sketches.reduction import MOST_HELD_OUT
 from .._typing import Floats
+from .._uncertainty.evidence import Evidence, held_out_misses, require_evidence
 from .._validation import (
     check_choice,
+    check_flag,
     check_number,
     check_targets,
     check_weights,
@@ -21,12 +23,13 @@ from .._validation import (
 )
 from .batch import KernelModel
 from .checked import CheckedRegressor
-from .intervals import half_widths, held_out_misses, held_out_residuals, require_residuals
+from .intervals import half_widths, held_out_residuals, require_residuals
 from .scorers import HeldOut, ScorerScore
 from .scoring import HuberScore
+from .uncertain import UncertainModel, adaptive_half_widths, deviations
 
 
-class KernelRegressor(CheckedRegressor, KernelModel):
+class KernelRegressor(CheckedRegressor, UncertainModel, KernelModel):
     """Kernel least squares, with the method and its stopping point chosen by cross-validation.
 
     Parameters
@@ -51,7 +54,8 @@ class KernelRegressor(CheckedRegressor, KernelModel):
         True fits the best constant first. "free" fits a constant together with the model, with no
         penalty, and is what True means for a kernel that holds no constant, such as "linear".
     loss : "squared" or "huber"
-        "huber" resists outliers in y. It runs "gd" or "nesterov" on the direct solver.
+        "huber" resists outliers in y. It takes "ridge", which is the fastest, "gd" or "nesterov",
+        which is what "auto" then means.
     huber_delta : "auto" or float
         The residual, in the units of y, past which Huber's loss grows linearly. "auto" is 1.345
         standard deviations of each target, estimated from its median absolute deviation.
@@ -62,10 +66,10 @@ class KernelRegressor(CheckedRegressor, KernelModel):
         of the loss, one target at a time. A candidate outside the score's domain loses.
     noise_std, rkhs_norm : float
         The noise level (estimated if None) and the target's norm, for the last two rules.
-    solver : "auto", "dense", "subspace", "krylov" or "direct"
+    solver : "auto", "dense", "subspace", "krylov", "direct" or "newton"
         Whether each fold's matrix is decomposed, is approximated from landmarks and corrected, the
         methods are replayed on a Lanczos basis, or the recursion runs on K. A candidate is the same
-        on each. "auto" picks by their cost.
+        on each. "auto" picks by their cost. "newton" fits ridge with the other losses.
     tol : float, optional
         The solver's allowed error in the predictions, as a share of the spread of y. None means
         1e-8 (1e-5 in float32); in a search over more than 2,000 rows, 2% of the validation RMSE.
@@ -223,6 +227,9 @@ class KernelRegressor(CheckedRegressor, KernelModel):
             self._residuals, seed = None, result.choice.path.problem.seed
             if result.held_out:
                 self._residuals = held_out_residuals(held_out_misses(result), most, seed)
+            vars(self).pop("_kept_doubt", None)
+            is_matrix = self.kernel == "precomputed"
+            self._evidence = None if is_matrix else vars(Evidence.of(result, points, validation))
             self.huber_delta_: float | Floats | None = None
             if isinstance(loss, HuberLoss):
                 self.huber_delta_ = float(loss.delta[0]) if y.ndim == 1 else loss.delta.copy()
@@ -240,23 +247,38 @@ class KernelRegressor(CheckedRegressor, KernelModel):
         deltas = automatic_delta(Y, p) if isinstance(delta, str) else np.full(Y.shape[1], delta)
         return HuberLoss(deltas), scorer or HuberScore(Y, p, deltas)
 
-    def predict(self, X: Any) -> Floats:
-        """Return float64 predictions, with the shape that y had. They are lazy if X is."""
-        return self._function_values(X)
+    @overload
+    def predict(self, X: Any, return_std: Literal[False] = False) -> Floats: ...
+    @overload
+    def predict(self, X: Any, return_std: Literal[True]) -> tuple[Floats, Floats]: ...
+    def predict(self, X: Any, return_std: bool = False) -> Floats | tuple[Floats, Floats]:
+        """Return float64 predictions, with the shape that y had. They are lazy if X is.
+
+        With `return_std`, return (mean, std). That is the standard deviation of a new observation
+        under the Gaussian process whose mean resembles the model, scaled to the held-out errors. It
+        grows away from the training rows, and X must then be in memory.
+        """
+        if not check_flag(return_std, "return_std"):
+            return self._function_values(X)
+        doubt, points, mean = self._doubted(X, "return_std")
+        return mean, deviations(doubt, points, mean)
 
     def staged_predict(self, X: Any) -> Iterator[Floats]:
         """Yield the predictions at each row of `path_`. This costs about as much as a fit."""
         return self._staged_function_values(X)
 
-    def predict_interval(self, X: Any, coverage: float = 0.9) -> tuple[Floats, Floats]:
+    def predict_interval(
+        self, X: Any, coverage: float = 0.9, adaptive: bool = False
+    ) -> tuple[Floats, Floats]:
         """Return (lower, upper): `predict` -+ a conformal quantile of the held-out residuals.
 
         The interval holds about `coverage` of new targets, on average over rows that are drawn like
-        the (weighted) training rows. Each target has its own width, which is the same at every x.
+        the (weighted) training rows. Each target has its own width. It is the same at every x,
+        unless it is `adaptive`: then it grows where rows are scarce, or the noise nearby is high.
 
         That is not a finite-sample guarantee: the residuals come from the folds' models, and the
         same rows chose the stopping point. Nor does it hold at a given x, for all targets at once,
-        or after the data shift: the width does not grow where data are scarce or noise is high.
+        or after the data shift.
 
         The fit must have held rows out, with n_iter="cv", gamma="cv" or `X_val`.
         """
@@ -266,10 +288,18 @@ class KernelRegressor(CheckedRegressor, KernelModel):
                 "predict_interval needs held-out rows, and this fit had none: "
                 'fit with n_iter="cv" and no alpha, or pass X_val and y_val'
             )
-        widths, centre = half_widths(coverage, **self._residuals), self.predict(X)
+        widths = half_widths(coverage, **self._residuals)
+        if check_flag(adaptive, "adaptive"):
+            doubt, points, centre = self._doubted(X, "adaptive=True")
+            widths = adaptive_half_widths(doubt, points, coverage, centre)
+        else:
+            centre = self.predict(X)
         return centre - widths, centre + widths
 
     def _check_model(self) -> None:
         super()._check_model()
         if self._residuals is not None:
             require_residuals(self._residuals, self.dual_coef_[0].size)
+        if self._evidence is not None:
+            n, k = len(self.dual_coef_), self.dual_coef_[0].size
+            require_evidence(self._evidence, n, self.n_features_in_, k)

@@ -54,7 +54,6 @@ class Settings:
 
         if not squared:
             _refuse_least_squares_options(given, loss)
-            solver = "direct"
 
         rule: Rule
         if is_searched(given["n_iter"], given["alpha"]):
@@ -64,6 +63,9 @@ class Settings:
             rule = kind(searched_methods(given["method"], automatic, parameters), noise, norm)
         else:
             rule = given_models(given["method"], given["n_iter"], given["alpha"], k, parameters)
+
+        if not squared or solver == "newton":
+            solver = _solver_of_the_loss(solver, rule, loss)
 
         kernel, gamma = given["kernel"], given["gamma"]
         kernel = callable(kernel) or check_choice(kernel, "kernel", ("auto", *NAMES))
@@ -120,7 +122,7 @@ class Settings:
             raise ValueError(
                 'solver="dense" holds K in this machine\'s main memory, so it needs backend="cpu"'
             )
-        if self.learns_gamma and not (kernel.has_width and kernel.traits.has_slope):
+        if self.learns_gamma and not kernel.has_width:
             raise ValueError(
                 f'gamma="learn" needs a built-in kernel that has a gamma, not {kernel.function!r}'
             )
@@ -145,18 +147,32 @@ class Settings:
 
 
 def _refuse_least_squares_options(given: dict[str, Any], loss: Loss) -> None:
-    """Ridge, replay, the spectral rules and the other momenta all rest on a linear gradient."""
+    """Replay, the spectral rules and the other momenta all rest on a linear gradient."""
 
     def refuse(option: str, instead: str) -> None:
         raise ValueError(f'{option} needs loss="squared". With loss="{loss.name}", {instead}')
 
-    if any(alpha is not None for alpha in np.ravel(given["alpha"])):
-        refuse("alpha", "leave it out: n_iter regularises")
-    if given["solver"] not in ("auto", "direct"):
-        refuse(f'solver="{given["solver"]}"', 'use solver="direct"')
+    if given["solver"] not in ("auto", "direct", "newton"):
+        refuse(f'solver="{given["solver"]}"', 'use solver="auto"')
     n_iter = given["n_iter"]
     if isinstance(n_iter, str) and not RULES[check_choice(n_iter, "n_iter", RULES)].validates:
         refuse(f'n_iter="{n_iter}"', 'use n_iter="cv" or a number')
+    able = "auto", "ridge", "gd", "nesterov"
     for name in np.ravel(given["method"]).tolist():
-        if check_choice(name, "method", ["auto", *METHODS]) not in ("auto", "gd", "nesterov"):
-            refuse(f'method="{name}"', 'use method="gd" or "nesterov"')
+        if check_choice(name, "method", ["auto", *METHODS]) not in able:
+            refuse(f'method="{name}"', 'use method="ridge", "gd" or "nesterov"')
+
+
+def _solver_of_the_loss(asked: str, rule: Rule, loss: Loss) -> str:
+    """Ridge with another loss has Newton's method, which serves nothing else."""
+    is_newton = not isinstance(loss, SquaredLoss) and any(own.is_ridge for own in rule.methods)
+    if asked == "newton" and not is_newton:
+        raise ValueError(
+            'solver="newton" needs method="ridge" or an alpha, and loss="logistic" or "huber". '
+            'Otherwise use solver="auto"'
+        )
+    if asked == "direct" and is_newton:
+        raise ValueError(
+            f'solver="direct" cannot fit ridge with loss="{loss.name}": use solver="auto"'
+        )
+    return "newton" if is_newton else "direct"

@@ -220,6 +220,21 @@ WALK_COST = 1e30
 # CG ends within n products but for rounding, which can stall it.
 CG_PRODUCTS_PER_ROW = 100
 
+# -- Newton's method
+
+# Each alpha costs products, and the losses' curves are flat, so they are an octave apart. The first
+# is this many steps of GD.
+NEWTON_RATIO, FIRST_NEWTON_STEPS = 2, 0.25
+# A search's error, as a share of the training residuals. It moves the loss by about its square.
+NEWTON_TOLERANCE = 0.04
+# A fit holds this many vectors, most of them for a step's directions.
+NEWTON_VECTORS = 50
+# The landmarks' moments may take about this share of the products' time. They grow by at least
+# this factor.
+NEWTON_FACTOR_SHARE, NEWTON_GROWTH = 0.25, 1.3
+# For one alpha. Real data take under 100, at the tightest tolerance too.
+MOST_NEWTON_PRODUCTS = 3000
+
 # -- Spectra that are known whole
 
 # The steps of GD to which accelerated methods are first replayed, by whether they are alone. Among

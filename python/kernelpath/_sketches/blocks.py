@@ -39,6 +39,13 @@ def blocks(X: Rows, columns: int, kernel: Kernel | None = None) -> Iterator[tupl
         yield rows, float_rows(X, rows, kernel)
 
 
+def dense_blocks(X: Rows) -> Iterator[tuple[slice, Floats]]:
+    height = max(_BLOCK_ENTRIES // X.shape[1], 1)
+    for first in range(0, X.shape[0], height):
+        block = float_rows(X, rows := slice(first, first + height))
+        yield rows, block.toarray() if sparse.issparse(block) else block
+
+
 def apply_by_blocks(
     operator: Callable[[Points], _core.Operator], X: Rows, V: Floats, kernel: Kernel | None = None
 ) -> Floats:

@@ -11,7 +11,7 @@ from scipy.linalg import lapack
 from .. import _core
 from .._kernels import Kernel
 from .._typing import Floats, Indices, Points, Rows
-from .blocks import apply_by_blocks, blocks, float_rows, require_memory
+from .blocks import apply_by_blocks, blocks, dense_blocks, float_rows, require_memory
 
 # A centre adds nothing once the others explain all but this share of its k(z, z).
 DEPENDENT = 1e-12
@@ -61,6 +61,10 @@ class FeatureMap(ABC):
     @abstractmethod
     def squared_norms(self, X: Points) -> Floats:
         """A bound on |phi(x)|^2 for each row."""
+
+    @abstractmethod
+    def gradient(self, X: Rows, coefficients: Floats) -> Floats:
+        """That of `evaluate`, with shape (rows, k, features)."""
 
     @property
     def deferred(self) -> Floats | None:
@@ -143,6 +147,9 @@ class Nystroem(FeatureMap):
     def squared_norms(self, X: Points) -> Floats:
         return self.kernel.operator(X).diagonal()
 
+    def gradient(self, X: Rows, coefficients: Floats) -> Floats:
+        return expansion_gradient(self.kernel, X, self.centres, coefficients)
+
 
 @dataclass(frozen=True, eq=False)
 class Fourier(FeatureMap):
@@ -184,6 +191,17 @@ class Fourier(FeatureMap):
         return _core.dense_gram(self.transform(X), False)
 
     def transform(self, X: Points) -> Floats:
+        return self._waves(X, np.cos)
+
+    def gradient(self, X: Rows, coefficients: Floats) -> Floats:
+        gradients = np.empty((X.shape[0], coefficients.shape[1], X.shape[1]))
+        for rows, block in blocks(X, self.size):
+            sines = self._waves(block, np.sin)
+            for target, column in enumerate(coefficients.T):
+                gradients[rows, target] = _times(sines, -(self.frequencies * column).T)
+        return gradients
+
+    def _waves(self, X: Points, wave: np.ufunc) -> Floats:
         if sparse.issparse(X):
             angles = X @ self.frequencies - np.einsum("i,ij->j", self.origin, self.frequencies)
         else:
@@ -191,7 +209,7 @@ class Fourier(FeatureMap):
         angles = np.add(angles, self.phases, order="C")
         if not np.isfinite(angles).all():
             raise ValueError("X is too large for Fourier features: scale it down, or lower gamma")
-        np.cos(angles, out=angles)
+        wave(angles, out=angles)
         angles *= np.sqrt(2 / self.size)
         return np.asarray(angles)
 
@@ -213,6 +231,15 @@ def rebuild(plain: dict[str, Any], kernel: Kernel, centres: Points) -> FeatureMa
     if plain["name"] == "nystroem":
         return Nystroem(kernel, centres, plain.get("whitening", np.empty((0, 0))), None)
     return Fourier(plain["frequencies"], plain["phases"], plain["origin"])
+
+
+def expansion_gradient(kernel: Kernel, X: Rows, Z: Points, C: Floats) -> Floats:
+    """Of k(x, Z) C at the rows of X, with shape (rows, k, features)."""
+    gradients = np.zeros((X.shape[0], C.shape[1], X.shape[1]))
+    for columns, centres in dense_blocks(Z):
+        for rows, points in dense_blocks(X):
+            gradients[rows] += kernel.gradient(points, centres, C[columns])
+    return gradients
 
 
 def squared_norms(features: FeatureMap, X: Rows) -> Floats:

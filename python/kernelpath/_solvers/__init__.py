@@ -18,6 +18,7 @@ from .lanczos import LanczosSolver
 from .large_sketch import LargeSketchSolver
 from .leave_one_out import LeaveOneOutSolver
 from .mixed import LandmarksSuffice, MixedLanczosSolver, MixedSubspaceSolver
+from .newton import NewtonSolver
 from .recursion import RecursionSolver
 from .sketch import SketchSolver
 from .subspace import SubspaceSolver
@@ -25,6 +26,7 @@ from .systems import by_features, dense_bytes
 
 SOLVERS: list[type[Solver]] = [
     RecursionSolver,
+    NewtonSolver,
     LanczosSolver,
     SubspaceSolver,
     MixedLanczosSolver,

@@ -21,7 +21,7 @@ from .._typing import Floats
 from .scout import least_time
 
 
-class _Stage(NamedTuple):
+class Stage(NamedTuple):
     """One candidate, with k columns for each fold. Its value is as far as the budget allowed."""
 
     value: float
@@ -36,10 +36,14 @@ class RecursionSolver:
     """It passes each candidate once, and stores only those that are the choice at that moment."""
 
     name = "direct"
+    vectors = constants.WALK_VECTORS
 
     @staticmethod
     def cost(problem: Problem, rule: Rule, tol: float | None) -> float:
-        if isinstance(rule, Given) and not any(method.is_ridge for method in rule.methods):
+        has_ridge = any(method.is_ridge for method in rule.methods)
+        if has_ridge and not problem.is_least_squares:
+            return np.inf
+        if isinstance(rule, Given) and not has_ridge:
             few = rule.values.max() <= constants.FEW_ITERATIONS
             return constants.CALL_SECONDS if few else constants.WALK_COST
         return constants.WALK_COST if rule.validates or not rule.searches else np.inf
@@ -55,8 +59,8 @@ class RecursionSolver:
             fastest = next((m for m in rule.methods if m.is_stepped), rule.methods[0])
             rule = replace(rule, methods=[fastest])
             if not problem.is_least_squares:
-                self.accuracy = replace(self.accuracy, least_time=least_time(problem))
-        _refuse_endless_work(problem, rule)
+                self.accuracy = self._patience(self.accuracy)
+        _refuse_endless_work(problem, rule, self.vectors)
 
         self._K = problem.K.operator(len(folds) * k)
         self._Y = np.tile(problem.Y[: problem.n], len(folds))
@@ -65,7 +69,7 @@ class RecursionSolver:
         tops = self._top_eigenvalues() if limited or problem.step == "auto" else [1.0] * len(folds)
         self._steps = [problem.step_of(f, top) for f, top in enumerate(tops)]
         longest = problem.longest_time(tops[-1]) if limited else np.inf
-        self._grid = rule.candidates(problem, self._steps[-1], tops[-1], longest)
+        self._grid = self._candidates(rule, tops[-1], longest)
 
         models = len(rule.values) if isinstance(rule, Given) else 1
         self._stored = np.zeros((models, k), np.intp)  # the rows that the next two hold
@@ -77,6 +81,13 @@ class RecursionSolver:
         self._limit: str | None = None
         self._walk = self._walked_stages()
         self._newest = next(self._walk)
+
+    def _patience(self, accuracy: Accuracy) -> Accuracy:
+        """How a search with another loss guards against a second descent."""
+        return replace(accuracy, least_time=least_time(self.problem))
+
+    def _candidates(self, rule: Rule, top: float, longest: float) -> Path:
+        return rule.candidates(self.problem, self._steps[-1], top, longest)
 
     def _top_eigenvalues(self) -> list[float]:
         budget = self.problem.budget
@@ -134,7 +145,7 @@ class RecursionSolver:
         predictions = stage.predictions.reshape(self._predictions.shape)
         np.copyto(self._predictions, predictions, where=taken[-1])
 
-    def _walked_stages(self) -> Generator[_Stage, None, None]:
+    def _walked_stages(self) -> Generator[Stage, None, None]:
         grid = self._grid
         for method, rows in grid.curves.items():
             walk = self._ridge if method.is_ridge else self._iterate
@@ -148,7 +159,7 @@ class RecursionSolver:
                 if short:
                     break
 
-    def _record(self, row: int, method: Method, stage: _Stage) -> None:
+    def _record(self, row: int, method: Method, stage: Stage) -> None:
         grid, problem, k = self._grid, self.problem, self.problem.k
         grid.value[row], total = stage.value, problem.folds[-1].total_weight
         grid.time[row] = method.effective_time(grid.value[[row]], grid.step, total)[0]
@@ -167,7 +178,7 @@ class RecursionSolver:
             self._stages.append((coefficients, stage.intercepts[-k:]))
         self._passed.append(row)
 
-    def _iterate(self, method: Method, iterations: Floats) -> Iterator[_Stage]:
+    def _iterate(self, method: Method, iterations: Floats) -> Iterator[Stage]:
         assert method.schedule is not None
         problem = self.problem
         loss, steps = problem.loss.native(problem.scale), np.repeat(self._steps, problem.k)
@@ -187,7 +198,7 @@ class RecursionSolver:
             ):
                 run.advance(count)
                 problem.budget.spend(count)
-            yield _Stage(
+            yield Stage(
                 run.iteration,
                 run.coefficients(),
                 run.intercepts(),
@@ -196,7 +207,7 @@ class RecursionSolver:
                 0 * steps,
             )
 
-    def _ridge(self, method: Method, alphas: Floats) -> Iterator[_Stage]:
+    def _ridge(self, method: Method, alphas: Floats) -> Iterator[Stage]:
         problem = self.problem
         intercepts = problem.intercepts.ravel()
         totals = np.repeat([fold.total_weight for fold in problem.folds], problem.k)
@@ -216,7 +227,7 @@ class RecursionSolver:
             predictions = solution.fitted + intercepts
             errors = (self._P * (self._Y - predictions[: problem.n]) ** 2).sum(axis=0)
             left = np.where(solution.residuals > tolerances, solution.residuals, 0)
-            yield _Stage(
+            yield Stage(
                 alpha,
                 solution.coefficients,
                 intercepts + solution.shifts,
@@ -226,7 +237,7 @@ class RecursionSolver:
             )
 
 
-def _refuse_endless_work(problem: Problem, rule: Rule) -> None:
+def _refuse_endless_work(problem: Problem, rule: Rule, vectors: int) -> None:
     most = constants.MOST_WALKED_ITERATIONS
     if isinstance(rule, Given) and problem.budget.limit == np.inf:
         iterated = [curve for curve, method in enumerate(rule.methods) if not method.is_ridge]
@@ -237,7 +248,7 @@ def _refuse_endless_work(problem: Problem, rule: Rule) -> None:
                 f"n_iter={count:,.0f} takes a product with K for each iteration, and the limit is "
                 f"{most:,}: lower n_iter, use {other}, or lift the limit with max_products"
             )
-    size = 8.0 * constants.WALK_VECTORS * len(problem.Y) * len(problem.folds) * problem.k
+    size = 8.0 * vectors * len(problem.Y) * len(problem.folds) * problem.k
     if size > constants.UNCHECKED_BYTES:
         purpose = f"A walk with {problem.kept} folds and {problem.k} target(s)"
         _system.require_memory(size, purpose, "use fewer folds or targets")

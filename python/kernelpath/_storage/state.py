@@ -9,7 +9,7 @@ import numpy as np
 from . import requests
 from .values import Decoder, Encoder, array_from_bytes
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 # The classes that a file may name.
 _PUBLIC_NAMES = (
@@ -34,8 +34,20 @@ def _to_version_2(kind: type, parameters: dict[str, Any], attributes: dict[str, 
     attributes.update(solver_=None, _stage_intercepts=intercepts)
 
 
+def _to_version_3(kind: type, parameters: dict[str, Any], attributes: dict[str, Any]) -> None:
+    """A fitted model has none of what deviations and calibrated probabilities rest on."""
+    if "_recipe" in attributes or "estimators_" in attributes:
+        if "classes_" in attributes:
+            attributes["_calibration"] = None
+        elif "_recipe" in attributes:
+            attributes["_evidence"] = None
+
+
 # _MIGRATIONS[v] changes the parameters and attributes of version v, in place, into those of v + 1.
-_MIGRATIONS: dict[int, Callable[[type, dict[str, Any], dict[str, Any]], None]] = {1: _to_version_2}
+_MIGRATIONS: dict[int, Callable[[type, dict[str, Any], dict[str, Any]], None]] = {
+    1: _to_version_2,
+    2: _to_version_3,
+}
 
 
 class VersionedState:

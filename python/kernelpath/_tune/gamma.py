@@ -5,11 +5,14 @@ from collections.abc import Callable
 import numpy as np
 from scipy import sparse
 
+from .._kernels import Kernel
 from .._partitioned import summed
 from .._select import constants
 from .._select.problem import Budget, Lessons
 from .._select.result import Result
 from .._typing import Floats, Rows
+
+_OUT_OF_RANGE = 'X is too large or too small for gamma="scale": its variance leaves float64'
 
 
 def scale_gammas(X: Rows, weights: Floats) -> tuple[float, float]:
@@ -28,10 +31,26 @@ def scale_gammas(X: Rows, weights: Floats) -> tuple[float, float]:
         gamma = 1 / np.float64(d * variance) if variance != 0 else 1.0
         centred = 1 / np.float64(d * within) if within > 1e-24 * variance else gamma
     if not 0 < gamma <= centred < np.inf:
-        raise ValueError(
-            'X is too large or too small for gamma="scale": its variance leaves float64'
-        )
+        raise ValueError(_OUT_OF_RANGE)
     return float(gamma), float(centred)
+
+
+def amounts_gamma(kernel: Kernel, X: Rows, weights: Floats) -> float:
+    """gamma="scale" for chi2: 1 over the mean distance, which is about sum_k var_k / mean_k."""
+    p, zeros = weights / weights.sum(), np.zeros(X.shape[1])
+    means = summed(_means_of_amounts, kernel, X, p)
+    variances = summed(_moments, (zeros, means, 2), X, p)
+    with np.errstate(over="ignore", divide="ignore", invalid="ignore"):
+        distance = (variances[means > 0] / means[means > 0]).sum()
+        gamma = 1 / distance if distance > 1e-24 * means.sum() else 1.0
+    if not 0 < gamma < np.inf:
+        raise ValueError(_OUT_OF_RANGE)
+    return float(gamma)
+
+
+def _means_of_amounts(kernel: Kernel, X: Rows, p: Floats) -> Floats:
+    kernel.require_domain(X)
+    return _moments((np.zeros(X.shape[1]), np.zeros(X.shape[1]), 1), X, p)
 
 
 def _moments(about: tuple[Floats, Floats, int], X: Rows, p: Floats) -> Floats:

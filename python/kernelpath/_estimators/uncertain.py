@@ -1,0 +1,109 @@
+"""A fitted regressor's deviations and adaptive intervals, from the attributes that it stores."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from .._select.problem import power_of_two_scale
+from .._sketches.blocks import float_rows
+from .._typing import Floats, Points, Rows
+from .._uncertainty.constants import SCALING_ROWS
+from .._uncertainty.doubt import Doubt
+from .._uncertainty.evidence import NEW, Evidence
+from .._uncertainty.posterior import Seen
+from .evaluation import FittedModel
+from .intercept import measured_from
+from .intervals import half_widths
+
+
+class UncertainModel(FittedModel):
+    _NOT_STORED = ("_kept_doubt",)
+
+    _evidence: dict[str, Any] | None
+    effective_time_: Any
+
+    def _doubted(self, X: Any, wanted: str) -> tuple[Doubt, Points, Floats]:
+        """The doubt, which is kept until the next fit, and the points and predictions of X."""
+        check_is_fitted(self)
+        if "_kept_doubt" not in vars(self):
+            self._kept_doubt = self._new_doubt(self._checked_evidence(wanted))
+        X = self._check_new_points(X)
+        mean = self._function(self.dual_coef_, self.intercept_)(X)
+        return self._kept_doubt, self._kernel_points(X), mean
+
+    def _checked_evidence(self, wanted: str) -> Evidence:
+        if self._fitted_kernel().is_precomputed:
+            raise ValueError(
+                f'{wanted} needs k(x, x) at the new rows, which kernel="precomputed" does not give: '
+                "pass the kernel as a function"
+            )
+        if self._evidence is not None:
+            return Evidence(**self._evidence)
+        if self._sketch is not None:
+            raise ValueError(
+                f"{wanted} needs a sample of the training rows, which a sketch that an older "
+                "release stored does not have: fit it again"
+            )
+        is_free = self._recipe["fit_intercept"] == "free"
+        return Evidence.unwitnessed(self._recipe["weights"], self.dual_coef_[0].size, is_free=is_free)
+
+    def _kernel_points(self, X: Rows) -> Points:
+        points = float_rows(X, kernel=self._fitted_kernel())
+        return measured_from(self._recipe.get("origin"), points)
+
+    def _new_doubt(self, evidence: Evidence) -> Doubt:
+        X = self._kernel_points(self.X_fit_ if evidence.X is None else evidence.X)
+        weights = self._recipe["weights"] if evidence.weights is None else evidence.weights
+        weights, rows = weights / evidence.mean_weight, np.flatnonzero(weights)
+        own = X if len(rows) == len(weights) else X[rows]
+        seen = Seen(self._fitted_kernel(), own, weights[rows], evidence.folds[rows], evidence.is_free)
+        with np.errstate(divide="ignore"):
+            alphas = weights.sum() / np.atleast_1d(self.effective_time_)
+        if evidence.witness_X is not None:
+            witnesses = self._kernel_points(evidence.witness_X)
+        else:
+            witnesses = X[evidence.witness_rows]
+        if self._sketch is not None:
+            errors = self.path_.training_error.reshape(len(self.path_.method), -1)
+            errors = errors[self.path_.best_index, np.arange(len(alphas))]
+            scales = partial(_scales_of_residuals, errors, len(self.dual_coef_))
+            return Doubt(seen, witnesses, evidence, alphas, scales)
+        model = self._recipe["targets"] - self.intercept_, self.dual_coef_.reshape(len(weights), -1)
+        return Doubt(seen, witnesses, evidence, alphas, partial(_likeliest_scales, *model))
+
+
+def deviations(doubt: Doubt, X: Points, like: Floats) -> Floats:
+    return doubt.deviations(X).reshape(like.shape)
+
+
+def adaptive_half_widths(doubt: Doubt, X: Points, coverage: float, like: Floats) -> Floats:
+    weights = doubt.evidence.witness_weights
+    if not len(weights):
+        raise ValueError(
+            "adaptive=True needs to know which rows were held out, which a model that an older "
+            "release stored does not: fit it again, or pass adaptive=False"
+        )
+    quantiles = half_widths(coverage, doubt.scores, weights / weights.mean())
+    return np.asarray((quantiles * doubt.spreads(X)).reshape(like.shape))
+
+
+def _likeliest_scales(centred: Floats, coefficients: Floats, doubt: Doubt) -> Floats:
+    """sqrt(y' (K + noise)^-1 y / n), where the coefficients are that inverse times y."""
+    units = power_of_two_scale(centred)
+    squares = np.einsum("ij,ij->j", centred / units, coefficients / units)
+    return np.asarray(units * np.sqrt(np.maximum(squares, 0) / len(doubt.seen.weights)))
+
+
+def _scales_of_residuals(mean_squares: Floats, features: int, doubt: Doubt) -> Floats:
+    """The training residuals show the noise, less the share of the rows that the model spends."""
+    seen, noises = doubt.seen, np.empty(len(mean_squares))
+    some = np.arange(0, len(seen.weights), len(seen.weights) // SCALING_ROWS + 1)
+    for alpha in np.unique(doubt.alphas):
+        posterior = doubt.posterior(alpha)
+        variances, noise = posterior.variances(seen.X[some], 0 * some + NEW), posterior.noise_of(1.0)
+        spent = np.average(variances, weights=seen.weights[some]) / noise
+        spent = min(spent, features / seen.weights.sum(), 1 - 1e-6)
+        noises[doubt.alphas == alpha] = noise * (1 - spent)
+    return np.sqrt(mean_squares / noises)

@@ -1,0 +1,140 @@
+"""solver="newton": ridge with the logistic or Huber's loss, by Newton steps along a falling alpha."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from .. import _core, _system
+from .._methods import Method
+from .._select import constants
+from .._select.accuracy import Accuracy
+from .._select.judge import Choice
+from .._select.path import Path
+from .._select.problem import Problem
+from .._select.result import Models, Result
+from .._select.rules.rule import Rule
+from .._typing import Floats
+from .recursion import RecursionSolver, Stage
+
+
+class NewtonSolver(RecursionSolver):
+    """A walk down the alphas. Landmarks precondition its steps, and grow as those get longer."""
+
+    name = "newton"
+    vectors = constants.NEWTON_VECTORS
+
+    @staticmethod
+    def cost(problem: Problem, rule: Rule, tol: float | None) -> float:
+        has_ridge = any(method.is_ridge for method in rule.methods)
+        return 0 if has_ridge and not problem.is_least_squares else np.inf
+
+    def __init__(self, problem: Problem, rule: Rule, tol: float | None) -> None:
+        self._rule, self._loss = rule, problem.loss.native(problem.scale)
+        tight = tol or constants.TIGHT_TOLERANCE[problem.K.single_precision]
+        self._tight = min(tight, constants.NEWTON_TOLERANCE)
+        self._is_quick = rule.searches and tol is None
+        self._errors: list[Floats] = []
+        self._generator = np.random.default_rng(problem.seed)
+
+        submatrices, self._diagonal = problem.K.training_submatrices()
+        is_rough = problem.K.single_precision or problem.K.is_sketched
+        self._factor = _core.host_factor(submatrices, problem.K.single_precision)
+        self._landmarks = _core.Landmarks(
+            submatrices,
+            self._factor,
+            self._diagonal,
+            problem.folds[-1].p,
+            constants.EXPLAINED[is_rough],
+        )
+        self._wanted = 0
+        self._grow(constants.LEAST_LANDMARKS)
+        super().__init__(problem, rule, tol)
+
+    def _grow(self, count: int) -> None:
+        self._wanted = count
+        self._landmarks.grow(count, self._generator.random)
+
+    def _patience(self, accuracy: Accuracy) -> Accuracy:
+        return replace(accuracy, directions=constants.DIRECTIONS)
+
+    def _top_eigenvalues(self) -> list[float]:
+        """Where it only places the grid, the landmarks' serves, and takes no product."""
+        if not all(method.is_ridge for method in self._rule.methods):
+            return super()._top_eigenvalues()
+        problem, p = self.problem, self.problem.folds[-1].p
+        moments = self._factor.moments(np.arange(problem.n), p)
+        top = np.linalg.eigvalsh(moments).max(initial=(p * self._diagonal).max())
+        return [problem.resolved_top(float(top))] * len(problem.folds)
+
+    def _candidates(self, rule: Rule, top: float, longest: float) -> Path:
+        if not rule.searches:
+            return super()._candidates(rule, top, longest)
+        times = self._times(top, longest, constants.NEWTON_RATIO)
+        grids = {rule.methods[0]: self.problem.folds[-1].total_weight / times}
+        return Path.blank(self.problem, self._steps[-1], top, grids)
+
+    def _times(self, top: float, last: float, ratio: float) -> Floats:
+        first = constants.FIRST_NEWTON_STEPS / (self.problem.loss.curvature * top)
+        return np.asarray(first * ratio ** np.arange(max(np.log(last / first) / np.log(ratio), 1)))
+
+    def _ridge(self, method: Method, alphas: Floats) -> Iterator[Stage]:
+        problem, total = self.problem, self.problem.folds[-1].total_weight
+        start = np.zeros_like(self._Y), problem.intercepts.ravel()
+        run = _core.Newton(
+            self._K, self._factor, self._loss, self._Y, self._P, *start, problem.is_free
+        )
+        totals = np.repeat([fold.total_weight for fold in problem.folds], problem.k)
+        if not self._rule.searches:  # from far away, Newton's steps would be short
+            way = total / self._times(self._grid.top, total / alphas[0], constants.NEWTON_RATIO**2)
+            for alpha in way[way > alphas[0]]:
+                self._solve(run, alpha / totals, constants.NEWTON_TOLERANCE)
+        for alpha in alphas:
+            tolerance = constants.NEWTON_TOLERANCE if self._is_quick else self._tight
+            left = self._solve(run, alpha / totals, tolerance)
+            self._errors.append(run.errors().reshape(-1, problem.k).max(axis=0))
+            yield Stage(
+                alpha,
+                run.coefficients(),
+                run.intercepts(),
+                run.predictions(),
+                run.training_loss(),
+                left,
+            )
+
+    def _solve(self, run: _core.Newton, lambdas: Floats, tolerance: float) -> Floats:
+        """The errors that a limit on the products has left, which are otherwise 0."""
+        problem, budget, products = self.problem, self.problem.budget, 0
+        run.aim(lambdas, tolerance)
+        while run.running and budget.left > 0 and products < constants.MOST_NEWTON_PRODUCTS:
+            run.advance()
+            budget.spend(1)
+            products += 1
+            # A step's factorisations may cost a share of its products.
+            steps = np.log(tolerance) / np.log(constants.NEWTON_TOLERANCE)
+            each = problem.n * (1 + min(problem.K.entry_cost, 10) / len(lambdas))
+            count = np.sqrt(constants.NEWTON_FACTOR_SHARE * each * products / steps)
+            if count > constants.NEWTON_GROWTH * self._wanted:
+                room = constants.MEMORY_SHARE * _system.available_memory() / (16 * problem.n)
+                self._grow(int(min(count, self._wanted + room)))
+        return np.minimum(run.errors(), 1) * run.running
+
+    def result(self, choice: Choice) -> Result:
+        result, problem = super().result(choice), self.problem
+        path = result.choice.path
+        if self._rule.searches:
+            path = replace(path, solver_error=np.array(self._errors)[: len(path)])
+            result = replace(result, choice=replace(result.choice, path=path))
+        if self._is_quick and problem.n <= constants.SMALL_ROWS and problem.budget.left > 2:
+            result = replace(result, models=self._polished(path.time[result.choice.best]))
+        return replace(result, tol=None)
+
+    def _polished(self, times: Floats) -> Models:
+        """The kept model, to the tolerance that a small fit has with any other solver."""
+        problem, k = self.problem, self.problem.k
+        (coefficients,), (intercepts,) = self._models
+        own = self._Y[:, -k:], self._P[:, -k:], coefficients, intercepts
+        run = _core.Newton(self._K, self._factor, self._loss, *own, problem.is_free)
+        problem.budget.spend(1)
+        self._solve(run, 1 / times, self._tight)
+        return Models(problem.K.basis_coefficients(run.coefficients())[None], run.intercepts()[None])

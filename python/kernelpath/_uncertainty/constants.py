@@ -1,0 +1,35 @@
+"""Every constant of the deviations and the adaptive intervals, with its reason."""
+
+# -- What a fit keeps
+
+# Held-out rows, and numbers in their misses. A coverage is then known to 0.3%.
+MOST_WITNESSES, MOST_MISSES = 16_384, 2**20
+# Rows that a model would not keep otherwise: 2 MB of them, within these counts.
+SAMPLE_NUMBERS, SAMPLE_ROWS = 2**18, (512, 8192)
+
+# -- The posterior
+
+# Up to this many rows, one Cholesky factor (32 MB) takes no longer than landmarks would.
+EXACT_ROWS = 2000
+# The least noise, as a share of the mean k(x, x), that stays above the rounding of each method.
+LEAST_NOISE_EXACT, LEAST_NOISE_LOCAL = 1e-12, 1e-9
+# A model that has fitted nothing has no ridge. This one is as good as infinite.
+MOST_NOISE = 1e12
+# Neighbours cost their square for each landmark. Twice as many saved half of the landmarks.
+NEIGHBOURS = 32
+# The landmarks grow until using half of the neighbours moves the deviation by under this share, at
+# all but a twentieth of the probes. The error itself was 1.5 to 4.5 times that move.
+FIRST_LANDMARKS, PROBES, MOST_MOVE = 128, 128, 0.035
+# They stop at this many numbers in the factor, which takes 1.6 GB with its copies.
+MOST_FACTOR = 2**26
+# Numbers in the points or kernel values that are gathered for one batch of new rows (16 MB).
+BATCH_NUMBERS = 2**21
+# Targets with their own ridge each need a posterior. More than these are not kept between calls.
+MOST_KEPT_POSTERIORS = 4
+
+# -- Scaling it
+
+# Held-out rows that set the deviation's scale. Drawn by their squared misses, they give it to 2%.
+SCALING_ROWS = 512
+# The noise near a row is judged on this many held-out rows, and on this many more of average noise.
+NOISE_NEIGHBOURS, AVERAGE_ROWS = 32, 4

@@ -1,0 +1,182 @@
+"""The variance of a Gaussian process at new rows, given rows that were seen with some noise.
+
+    v(x) = k(x, x) - k(x, X) (K + diag(noise))^-1 k(X, x)
+
+Each new row names a fold, and the rows of that fold count as unseen.
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import linalg, sparse
+
+from .. import _core, _system
+from .._kernels import Kernel
+from .._select.constants import EXPLAINED
+from .._sketches.features import require_definite
+from .._typing import Floats, Indices, Points
+from .._validation import width
+from . import constants
+from .evidence import NEW
+
+
+@dataclass(frozen=True)
+class Seen:
+    """Rows in float64, each with a positive weight."""
+
+    kernel: Kernel
+    X: Points
+    weights: Floats
+    folds: Indices
+    is_free: bool  # whether the process has a constant with a flat prior too
+
+    @cached_property
+    def diagonal(self) -> Floats:
+        return self.kernel.operator(self.X).diagonal()
+
+    def posterior(self, alpha: float) -> "Posterior":
+        is_small = len(self.weights) <= constants.EXACT_ROWS
+        return (ExactPosterior if is_small else LocalPosterior)(self, alpha)
+
+
+class Posterior(ABC):
+    """Row i has the noise alpha / weight_i, within what rounding can resolve."""
+
+    least_noise: float
+
+    def __init__(self, seen: Seen, alpha: float) -> None:
+        self.seen, self._size = seen, float(np.abs(seen.diagonal).mean()) or 1.0
+        self._alpha = alpha
+        self._noise = self.noise_of(seen.weights)
+
+    def noise_of(self, weights: Floats | float) -> Floats:
+        with np.errstate(over="ignore"):
+            shares = np.divide(self._alpha, weights) / self._size
+        return np.asarray(self._size * np.clip(shares, self.least_noise, constants.MOST_NOISE))
+
+    def variances(self, X: Points, folds: Indices) -> Floats:
+        height = max(int(constants.BATCH_NUMBERS / self._numbers_for_a_row), 64)
+        batches = (slice(first, first + height) for first in range(0, X.shape[0], height))
+        return np.concatenate([self._variances(X[rows], folds[rows]) for rows in batches])
+
+    @property
+    @abstractmethod
+    def _numbers_for_a_row(self) -> float: ...
+
+    @abstractmethod
+    def _variances(self, X: Points, folds: Indices) -> Floats: ...
+
+
+class ExactPosterior(Posterior):
+    least_noise = constants.LEAST_NOISE_EXACT
+
+    def __init__(self, seen: Seen, alpha: float) -> None:
+        super().__init__(seen, alpha)
+        K, noise = seen.kernel.operator(seen.X).entries(), self._noise
+        # A kernel's own rounding, as in float32, can leave K slightly indefinite.
+        while (L := _cholesky(K + np.diag(noise))) is None:
+            self.least_noise *= 100
+            require_definite(np.array([-self.least_noise]), 1.0)
+            noise = self._noise = self.noise_of(seen.weights)
+        self._L, self._ones = L, self._whitened(np.ones((len(K), 1)), L)
+
+    @property
+    def _numbers_for_a_row(self) -> float:
+        return len(self._L)
+
+    @staticmethod
+    def _whitened(V: Floats, L: Floats) -> Floats:
+        return np.asarray(linalg.solve_triangular(L, V, lower=True, check_finite=False))
+
+    def _variances(self, X: Points, folds: Indices) -> Floats:
+        seen, ones = self.seen, self._ones
+        W = self._whitened(seen.kernel.operator(X, seen.X).entries().T, self._L)
+        variances = seen.kernel.operator(X).diagonal()
+        for fold in np.unique(folds):
+            own, rows = W[:, folds == fold], np.flatnonzero(seen.folds == fold)
+            if len(rows):  # unseen rows take their directions out of the whitened space
+                Q = linalg.qr(self._inverse[:, rows], mode="economic", check_finite=False)[0]
+                own, ones = own - Q @ (Q.T @ own), self._ones - Q @ (Q.T @ self._ones)
+            else:
+                ones = self._ones
+            variances[folds == fold] -= np.einsum("ij,ij->j", own, own)
+            if seen.is_free:
+                variances[folds == fold] += (1 - ones[:, 0] @ own) ** 2 / np.square(ones).sum()
+        return np.maximum(variances, 0)
+
+    @cached_property
+    def _inverse(self) -> Floats:
+        return np.asarray(linalg.lapack.dtrtri(self._L, lower=1)[0])
+
+
+def _cholesky(A: Floats) -> Floats | None:
+    L, failed = linalg.lapack.dpotrf(A.T, lower=1, overwrite_a=1)
+    return None if failed else L
+
+
+class LocalPosterior(Posterior):
+    """From landmarks and each row's neighbours: see cpp/kernelpath/posterior/local.hpp."""
+
+    least_noise = constants.LEAST_NOISE_LOCAL
+
+    def __init__(self, seen: Seen, alpha: float) -> None:
+        super().__init__(seen, alpha)
+        n, rng = len(seen.weights), np.random.default_rng(0)
+        self._factors = 1 / np.sqrt(abs(seen.diagonal) + self._noise)
+        K, shares = seen.kernel.submatrices(seen.X), seen.weights / seen.weights.max()
+        F = _core.host_factor(K, False)
+        landmarks = _core.Landmarks(K, F, seen.diagonal, shares, 100 * EXPLAINED[False])
+
+        # A probe is a seen row, which stands for a new one by being left out.
+        rows = rng.choice(n, constants.PROBES, p=shares / shares.sum())
+        probes = _Surroundings(self, seen.X[rows], rows, np.arange(n))
+        count, most = constants.FIRST_LANDMARKS, max(constants.MOST_FACTOR // n, 1)
+        while True:
+            count = min(count, most)
+            _system.require_memory(24.0 * n * count, "The deviation", "fit on fewer rows")
+            landmarks.grow(count, rng.random)
+            self._native = None  # so that two are never held
+            self._native = _core.LocalPosterior(F, landmarks, self._noise, seen.is_free)
+            self._pivots = seen.X[landmarks.pivots]
+            whole, half = (
+                self._at(probes, near) + self._noise[rows]
+                for near in (constants.NEIGHBOURS, constants.NEIGHBOURS // 2)
+            )
+            excess = np.quantile(abs(np.sqrt(half / whole) - 1), 0.95) / constants.MOST_MOVE
+            if excess <= 1 or F.rank < count or count == most:
+                return
+            count = int(count * np.clip(1.3 * excess, 1.5, 4))
+
+    @property
+    def _numbers_for_a_row(self) -> float:
+        X = self.seen.X
+        numbers = X.nnz / X.shape[0] if sparse.issparse(X) else width(X)
+        return float(max(constants.NEIGHBOURS * max(numbers, 16), self._pivots.shape[0]))
+
+    def _variances(self, X: Points, folds: Indices) -> Floats:
+        return self._at(_Surroundings(self, X, folds, self.seen.folds), constants.NEIGHBOURS)
+
+    def _at(self, around: "_Surroundings", near: int) -> Floats:
+        assert self._native is not None
+        to_pivots = np.empty((len(around.own), 0))
+        if self._pivots.shape[0]:  # a kernel of zeros has none
+            to_pivots = self.seen.kernel.operator(around.X, self._pivots).entries()
+        listed = around.neighbours[:, :near], around.entries[:, :near]
+        return self._native.variances(to_pivots, around.own, *listed, around.among, around.unseen)
+
+
+class _Surroundings:
+    """Of some rows: the nearest seen rows outside their folds, and the nearest within them."""
+
+    def __init__(self, of: LocalPosterior, X: Points, folds: Indices, seen_folds: Indices) -> None:
+        kernel, count = of.seen.kernel, constants.NEIGHBOURS
+        self.X, self.own = X, kernel.operator(X).diagonal()
+        search = kernel.operator(X, of.seen.X), of._factors, folds, seen_folds
+        self.neighbours, self.entries = _core.nearest_columns(*search, False, count)
+        self.unseen = np.empty((len(folds), 0), np.intp)
+        if (folds != NEW).any():
+            self.unseen = _core.nearest_columns(*search, True, count)[0]
+        gathered = of.seen.X[self.neighbours.ravel()]
+        self.among = kernel.operator(gathered, gathered)
