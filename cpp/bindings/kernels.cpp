@@ -12,6 +12,7 @@ void bind_kernels(py::module_& module) {
       .def_readonly("is_linear", &KernelTraits::is_linear)
       .def_readonly("is_periodic", &KernelTraits::is_periodic)
       .def_readonly("needs_amounts", &KernelTraits::needs_amounts)
+      .def_readonly("suits_bits", &KernelTraits::suits_bits)
       .def_readonly("suits_gpu", &KernelTraits::suits_gpu)
       .def_readonly("gamma_power", &KernelTraits::gamma_power)
       .def_readonly("lowest_degree", &KernelTraits::lowest_degree)

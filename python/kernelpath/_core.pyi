@@ -23,6 +23,7 @@ class KernelTraits:
     is_linear: bool
     is_periodic: bool
     needs_amounts: bool
+    suits_bits: bool
     suits_gpu: bool
     gamma_power: float
     lowest_degree: int
@@ -104,6 +105,8 @@ class Newton:
 def nearest_columns(
     K: Gram, factors: Floats, of_rows: Indices, of_columns: Indices, same: bool, count: int, /
 ) -> tuple[Indices, Floats]: ...
+
+def best_sharpness(Y: Floats, F: Floats, p: Floats, count: float, /) -> float: ...
 
 class LocalPosterior:
     def __init__(self, F: Factor, landmarks: Landmarks, noise: Floats, free: bool, /) -> None: ...

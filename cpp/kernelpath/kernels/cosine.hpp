@@ -9,7 +9,7 @@ struct Cosine {
   static constexpr const char* kName = "cosine";
   static constexpr Form kForm = Form::angle;
 
-  static KernelTraits traits(const KernelParameters&) { return {}; }
+  static KernelTraits traits(const KernelParameters&) { return {.suits_bits = true}; }
 
   explicit Cosine(const KernelParameters&) {}
   static double scale(double) { return 1; }

@@ -12,7 +12,7 @@ struct Tanimoto {
   static constexpr Form kForm = Form::angle;
 
   static KernelTraits traits(const KernelParameters&) {
-    return {.holds_constant = true, .profile_cost = 2};
+    return {.holds_constant = true, .suits_bits = true, .profile_cost = 2};
   }
 
   explicit Tanimoto(const KernelParameters&) {}

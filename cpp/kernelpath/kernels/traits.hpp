@@ -13,6 +13,7 @@ struct KernelTraits {
   bool is_linear = false;       // k(x, z) = x.z, so K V = X (Z' V) needs no entries
   bool is_periodic = false;     // with period 1 in each feature
   bool needs_amounts = false;   // no feature may be negative
+  bool suits_bits = false;      // its rows are often fingerprints or counts, and mostly zeros
   int lowest_degree = 0;
   int highest_degree = 1000;
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from .._estimators.base import Output
 from .._estimators.checked import CheckedEstimator, GroupsRouting
 from .._estimators.copies import originals
 from .._estimators.folds import Splitting
@@ -86,8 +87,8 @@ class AutoKernelModel(CheckedEstimator, GroupsRouting):
         X_val: Any,
         y_val: Any,
         groups: Any,
-    ) -> Misses:
-        """Y is y as real columns. Returns the held-out misses of the whole model."""
+    ) -> tuple[Misses, Floats]:
+        """Y is y as real columns. Returns the whole model's held-out misses, and their targets."""
         if (X_val is None) != (y_val is None):
             raise ValueError("X_val and y_val must be given together")
         seed, is_classes = check_seed(self.random_state), hasattr(self, "classes_")
@@ -123,13 +124,14 @@ class AutoKernelModel(CheckedEstimator, GroupsRouting):
             result = member._fit(metric(encoding.X), y, weights, points, y_val, None, line.optimism)
             members.append(member.set_params(cv=5, verbose=False))
             misses.append(held_out_misses(result))
-        signs = result.choice.path.problem.targets if is_classes else None
+        targets = result.choice.path.problem.targets
 
-        shares = shares_of(misses, signs)
+        shares = shares_of(misses, targets if is_classes else None)
         kept = [m for m in np.argsort(-shares, kind="stable") if shares[m] > 0]
         self.estimators_, self.estimator_weights_ = [members[m] for m in kept], shares[kept]
         self._metrics = [vars(finalists[m].metric) for m in kept]
-        return misses[0]._replace(values=np.tensordot(shares, [own.values for own in misses], 1))
+        values = np.tensordot(shares, [own.values for own in misses], 1)
+        return misses[0]._replace(values=values), targets
 
     def _sketch_size(self, rows: int) -> int | None:
         if isinstance(self.n_components, str):
@@ -176,9 +178,9 @@ class AutoKernelModel(CheckedEstimator, GroupsRouting):
             sum(share * own._function_values(Metric(**metric)(X)) for share, own, metric in members)
         )
 
-    def _function_values(self, X: Any) -> Floats:
+    def _function_values(self, X: Any, then: Output = np.asarray) -> AnyArray:
         check_is_fitted(self)
-        return self._values(self._features(X))
+        return then(self._values(self._features(X)))
 
     def _check_model(self) -> None:
         count = check_integer(self.n_features_in_, "n_features_in_", at_least=1)

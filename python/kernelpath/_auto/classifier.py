@@ -1,10 +1,11 @@
 """Classification on a raw table."""
 
+from dataclasses import replace
 from typing import Any
 
-from sklearn.base import ClassifierMixin
-
+from .._estimators.calibration import sharpness
 from .._estimators.classifier import KernelClassifier
+from .._estimators.decisions import STORED_UNCALIBRATED, Decisions, require_sharpness
 from .._estimators.labels import (
     Coding,
     check_labels,
@@ -12,12 +13,12 @@ from .._estimators.labels import (
     signed_targets,
     weighted_classes,
 )
-from .._typing import AnyArray, Floats
+from .._typing import Floats
 from .._validation import check_weights
 from .base import AutoKernelModel
 
 
-class AutoKernelClassifier(ClassifierMixin, AutoKernelModel):
+class AutoKernelClassifier(Decisions, AutoKernelModel):
     """A kernel classifier for a raw table, with nothing to set.
 
     It takes a pandas or polars frame, or an array, with numbers on any scale, booleans, categories,
@@ -69,18 +70,20 @@ class AutoKernelClassifier(ClassifierMixin, AutoKernelModel):
             weights = check_weights(sample_weight, len(y))
             self.classes_, fitted = weighted_classes(y, weights)
             Y = signed_targets(class_indices(y, self.classes_[fitted]), int(fitted.sum()))
-            self._fit_table(table, y, Y.reshape(len(y), -1), weights, X_val, y_val, groups)
+            Y = Y.reshape(len(y), -1)
+            misses, signs = self._fit_table(table, y, Y, weights, X_val, y_val, groups)
+            self._sharpness: Floats | None = sharpness(misses, signs, is_multilabel=False)
         return self
 
     @property
     def _coding(self) -> Coding:
         coding: Coding = self.estimator_._coding
-        return coding
+        return replace(coding, sharpness=self._sharpness)
 
-    def decision_function(self, X: Any) -> Floats:
-        """Return shape (n, classes), or (n,) for two classes, where positive means the second."""
-        return self._coding.decisions(self._function_values(X))
+    @property
+    def _lack_of_probabilities(self) -> str | None:
+        return STORED_UNCALIBRATED if vars(self).get("_sharpness", True) is None else None
 
-    def predict(self, X: Any) -> AnyArray:
-        """Return the label with the highest decision value."""
-        return self._coding.labels(self._function_values(X))
+    def _check_model(self) -> None:
+        super()._check_model()
+        require_sharpness(self._coding)

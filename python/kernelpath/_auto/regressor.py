@@ -68,7 +68,7 @@ class AutoKernelRegressor(CheckedRegressor, AutoKernelModel):
             y = self._check_first_targets(y, table.shape[0])
             y_val = self._in_target_units(y_val, "y_val")
             Y, weights = y.reshape(len(y), -1), check_weights(sample_weight, len(y))
-            misses = self._fit_table(table, y, Y, weights, X_val, y_val, groups)
+            misses, _ = self._fit_table(table, y, Y, weights, X_val, y_val, groups)
             seed = self.estimator_.random_state
             self._residuals = held_out_residuals(misses, 2 * MOST_HELD_OUT, seed)
             vars(self).pop("_kept_doubt", None)

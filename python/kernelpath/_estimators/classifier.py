@@ -11,11 +11,13 @@ from .._losses import LogisticLoss, Loss, SquaredLoss
 from .._select.result import Result
 from .._select.scores import Score
 from .._typing import AnyArray, Floats, Indices
-from .._validation import check_choice, check_weights, computed
+from .._uncertainty.evidence import held_out_misses
+from .._validation import check_choice, check_weights, computed, is_default
 from .batch import KernelModel
+from .calibration import sharpness
 from .class_scorers import ClassScorerScore
 from .class_scoring import LogScore, MarginScore
-from .decisions import DecisionMixin
+from .decisions import STORED_UNCALIBRATED, DecisionMixin
 from .labels import (
     Coding,
     check_labels,
@@ -47,8 +49,9 @@ class KernelClassifier(DecisionMixin, KernelModel):
     Parameters
     ----------
     loss : "squared" or "logistic"
-        "squared" is the faster. "logistic" is multinomial for three or more classes, and gives
-        `predict_proba`. It runs "gd" or "nesterov" on the direct solver.
+        "squared" is the faster, and its `predict_proba` is calibrated on the held-out rows.
+        "logistic" fits probabilities, and is multinomial for three or more classes. It takes
+        "ridge", which is the fastest, "gd" or "nesterov", which is what "auto" then means.
     class_weight : dict or "balanced", optional
         Multiplies the sample weights of each class. "balanced" gives the classes equal totals.
         For a 0/1 matrix y the columns' factors multiply, and a list gives each column its own dict.
@@ -194,6 +197,10 @@ class KernelClassifier(DecisionMixin, KernelModel):
             )
             if isinstance(score, ClassScorerScore):
                 score.review(self.path_, row_weights if validation is None else None)
+            self._sharpness = None
+            if result.held_out and isinstance(loss, SquaredLoss):
+                misses, signs = held_out_misses(result), result.choice.path.problem.targets
+                self._sharpness = sharpness(misses, signs, is_multilabel=self._multilabel)
         return result
 
     def _class_coder(self, y: AnyArray, weights: Floats) -> Coder:
@@ -246,6 +253,23 @@ class KernelClassifier(DecisionMixin, KernelModel):
     @property
     def _loss_in_use(self) -> Any:
         return self._recipe["loss"]["name"] if hasattr(self, "_recipe") else self.loss
+
+    @property
+    def _lack_of_probabilities(self) -> str | None:
+        if self._loss_in_use == "logistic" or vars(self).get("_sharpness") is not None:
+            return None
+        if not hasattr(self, "path_"):  # before a fit, the arguments tell whether it makes folds
+            searches = is_default(self.n_iter, "cv") and self.alpha is None
+            is_given = self.alpha is not None or not isinstance(self.n_iter, str)
+            tunes = any(is_default(self.gamma, how) for how in ("cv", "learn"))
+            if searches or (is_given and (tunes or is_default(self.kernel, "auto"))):
+                return None
+        elif self.path_.validation_error is not None:
+            return STORED_UNCALIBRATED
+        return (
+            "with the squared loss it is calibrated on held-out rows, and this model has none. "
+            'Use n_iter="cv" and no alpha, or pass X_val and y_val, or use loss="logistic"'
+        )
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the accuracy."""

@@ -73,8 +73,14 @@ def _coincide_by_nature(X: Rows, points: Indices, sizes: Indices) -> bool:
     observed, expected = float(sizes @ (sizes - 1)) / sizes.sum() ** 2, 1.0
     columns = sparse.csc_array(distinct) if sparse.issparse(distinct) else None
     for j in range(X.shape[1]) if columns is None else np.flatnonzero(np.diff(columns.indptr)):
-        column = distinct[:, j] if columns is None else columns[:, [j]].toarray().ravel()
-        levels = np.bincount(np.unique(column, return_inverse=True)[1], shares)
+        if columns is None:
+            values = distinct[rows := np.flatnonzero(distinct[:, j]), j]
+        else:
+            own = slice(*columns.indptr[j : j + 2])
+            rows, values = columns.indices[own], columns.data[own]
+        levels = np.bincount(np.unique(values, return_inverse=True)[1], shares[rows])
+        if len(rows) < len(some):  # zeros are one more level
+            levels = np.append(levels, 1 - levels.sum())
         expected *= float(levels @ levels)
         if len(levels) > _MOST_LEVELS or _DEPENDENCE * expected < observed:
             return False

@@ -1,36 +1,39 @@
-"""What the batch and online classifiers make of their function's values."""
+"""What the classifiers make of their function's values."""
 
 from collections.abc import Callable
+from functools import update_wrapper
 from typing import Any
 
 import numpy as np
 from sklearn.base import ClassifierMixin
-from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from .._typing import AnyArray, Floats
-from .._validation import require_shape
+from .._validation import require_floats, require_shape
 from .labels import Coding
 
 
-def _has_probabilities(model: "DecisionMixin") -> bool:
-    if model._loss_in_use != "logistic":
-        raise AttributeError('probabilities need a model that is fitted with loss="logistic"')
-    return True
+STORED_UNCALIBRATED = "an older release stored this model without its calibration. Fit it again"
 
 
-class DecisionMixin(ClassifierMixin):
-    """Needs `classes_`, and `_loss_in_use`: the fit's loss, or before a fit the argument."""
+class _IfProbabilities:
+    """A method that a model lacks if it has no probabilities. Unlike `available_if`, it says why."""
+
+    def __init__(self, method: Callable[..., Floats]) -> None:
+        self._method = method
+        update_wrapper(self, method)  # type: ignore[arg-type]
+
+    def __get__(self, model: "Decisions | None", owner: type) -> Callable[..., Floats]:
+        if model is not None and (reason := model._lack_of_probabilities):
+            raise AttributeError(f"{self._method.__name__} is not available: {reason}")
+        method: Callable[..., Floats] = self._method.__get__(model, owner)
+        return method
+
+
+class Decisions(ClassifierMixin):
+    """Needs a `_coding`, and `_lack_of_probabilities`: a reason, or None if it has them."""
 
     _function_values: Callable[..., AnyArray]
-
-    @property
-    def _coding(self) -> Coding:
-        check_is_fitted(self)
-        # A model of format 1 has neither attribute.
-        fitted = vars(self).get("_fitted_classes", np.ones(len(self.classes_), bool))
-        multilabel = vars(self).get("_multilabel", False)
-        return Coding(self.classes_, fitted, multilabel, self._loss_in_use == "logistic")
 
     def decision_function(self, X: Any) -> Floats:
         """Return shape (n, classes), or (n,) for two classes, where positive means the second."""
@@ -40,15 +43,32 @@ class DecisionMixin(ClassifierMixin):
         """Return the label with the highest decision value, or for several labels a 0/1 matrix."""
         return self._function_values(X, self._coding.labels)
 
-    @available_if(_has_probabilities)  # type: ignore[untyped-decorator]
+    @_IfProbabilities
     def predict_proba(self, X: Any) -> Floats:
-        """Return the probability of each of `classes_`. It needs loss="logistic"."""
-        return np.exp(self._function_values(X, self._coding.log_probabilities))
+        """Return the probability of each of `classes_`. The highest is that of `predict`'s label."""
+        return self._function_values(X, self._coding.probabilities)
 
-    @available_if(_has_probabilities)  # type: ignore[untyped-decorator]
+    @_IfProbabilities
     def predict_log_proba(self, X: Any) -> Floats:
         """Return the logarithm of `predict_proba`, which stays finite where that underflows."""
         return self._function_values(X, self._coding.log_probabilities)
+
+
+class DecisionMixin(Decisions):
+    """Needs `classes_`, and `_loss_in_use`: the fit's loss, or before a fit the argument."""
+
+    @property
+    def _coding(self) -> Coding:
+        check_is_fitted(self)
+        # A model of format 1 has neither attribute.
+        fitted = vars(self).get("_fitted_classes", np.ones(len(self.classes_), bool))
+        multilabel = vars(self).get("_multilabel", False)
+        logistic = self._loss_in_use == "logistic"
+        return Coding(self.classes_, fitted, multilabel, logistic, vars(self).get("_sharpness"))
+
+    @property
+    def _lack_of_probabilities(self) -> str | None:
+        return None if self._loss_in_use == "logistic" else 'it needs loss="logistic"'
 
     def _check_model(self) -> None:
         super()._check_model()
@@ -58,3 +78,11 @@ class DecisionMixin(ClassifierMixin):
             raise ValueError(
                 f"classes_ does not match dual_coef_, of shape {self.dual_coef_.shape}"
             )
+        require_sharpness(coding)
+
+
+def require_sharpness(coding: Coding) -> None:
+    if coding.sharpness is not None:
+        require_floats(coding.sharpness, "the sharpness", coding.shape if coding.multilabel else (1,))
+        if coding.sharpness.min() <= 0:
+            raise ValueError("the sharpness must be positive")

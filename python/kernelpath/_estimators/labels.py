@@ -1,7 +1,7 @@
 """Class labels as targets of +-1, and decision values as labels and probabilities."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -95,6 +95,7 @@ class Coding:
     fitted: Mask
     multilabel: bool = False
     logistic: bool = False
+    sharpness: Floats | None = None  # what turns the squared loss's values into logits
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -116,16 +117,35 @@ class Coding:
         return every[:, 1] - every[:, 0] if len(self.classes) == 2 else every
 
     def labels(self, values: Floats) -> AnyArray:
-        values = self.decisions(values)
         if self.multilabel:
             return (values > 0).astype(int)
-        indices = (values > 0).astype(np.intp) if values.ndim == 1 else values.argmax(axis=1)
-        return np.asarray(self.classes[indices])
+        return np.asarray(self.classes[self._indices(values)])
+
+    def _indices(self, values: Floats) -> Indices:
+        values = self.decisions(values)
+        return np.asarray((values > 0).astype(np.intp) if values.ndim == 1 else values.argmax(axis=1))
 
     def log_probabilities(self, values: Floats) -> Floats:
-        """Of shape (rows, classes), from the values of the logistic loss."""
-        values = self.decisions(values)
+        """Of shape (rows, classes)."""
+        return self._agreeing(self._log_probabilities(values), values, np.log(0.5))
+
+    def probabilities(self, values: Floats) -> Floats:
+        return self._agreeing(np.exp(self._log_probabilities(values)), values, 0.5)
+
+    def _log_probabilities(self, values: Floats) -> Floats:
+        logits = values if self.sharpness is None else values * self.sharpness
+        logits = replace(self, logistic=True).decisions(logits)
         if self.multilabel:
-            return np.asarray(log_expit(values))
-        logits = np.column_stack([np.zeros_like(values), values]) if values.ndim == 1 else values
+            return np.asarray(log_expit(logits))
+        logits = np.column_stack([np.zeros_like(logits), logits]) if logits.ndim == 1 else logits
         return np.asarray(log_softmax(logits, axis=1))
+
+    def _agreeing(self, chances: Floats, values: Floats, even: float) -> Floats:
+        """Where rounding has lost the predicted label's lead, it gets the least one back."""
+        if self.multilabel:
+            above = np.maximum(chances, np.nextafter(even, 1))
+            return np.where(values > 0, above, np.minimum(chances, even))
+        labels = self._indices(values)
+        rows = np.flatnonzero(chances.argmax(axis=1) != labels)
+        chances[rows, labels[rows]] = np.nextafter(chances[rows].max(axis=1), 1)
+        return chances

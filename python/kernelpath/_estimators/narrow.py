@@ -27,6 +27,8 @@ def unseen_column(result: Result, kernel: Kernel, X: Rows) -> str | None:
     is_built_in = isinstance(kernel.function, str) and not kernel.is_precomputed
     if result.choice.criterion is None or not result.held_out or not is_built_in:
         return None
+    if kernel.traits.suits_bits:  # their columns share a unit, and must not be standardised
+        return None
     rows = np.concatenate([fold.held_out for fold, _ in result.held_out])
     some = slice(None, None, -(-len(rows) // _MOST_ROWS))
     rows, values = rows[some], np.concatenate([own for _, own in result.held_out])[some]

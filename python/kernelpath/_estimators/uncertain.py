@@ -79,14 +79,13 @@ def deviations(doubt: Doubt, X: Points, like: Floats) -> Floats:
 
 
 def adaptive_half_widths(doubt: Doubt, X: Points, coverage: float, like: Floats) -> Floats:
-    weights = doubt.evidence.witness_weights
-    if not len(weights):
+    if not len(doubt.evidence.misses):
         raise ValueError(
             "adaptive=True needs to know which rows were held out, which a model that an older "
             "release stored does not: fit it again, or pass adaptive=False"
         )
-    quantiles = half_widths(coverage, doubt.scores, weights / weights.mean())
-    return np.asarray((quantiles * doubt.spreads(X)).reshape(like.shape))
+    quantiles = half_widths(coverage, doubt.spreads.scores, doubt.spreads.weights)
+    return np.asarray((quantiles * doubt.spreads(X, doubt.unscaled(X))).reshape(like.shape))
 
 
 def _likeliest_scales(centred: Floats, coefficients: Floats, doubt: Doubt) -> Floats:

@@ -20,7 +20,8 @@ NEIGHBOURS = 32
 # The landmarks grow until using half of the neighbours moves the deviation by under this share, at
 # all but a twentieth of the probes. The error itself was 1.5 to 4.5 times that move.
 FIRST_LANDMARKS, PROBES, MOST_MOVE = 128, 128, 0.035
-# They stop at this many numbers in the factor, which takes 1.6 GB with its copies.
+# The factor is held three times. So they stop at a third of the rows, or at this many numbers in it
+# (1.6 GB in all).
 MOST_FACTOR = 2**26
 # Numbers in the points or kernel values that are gathered for one batch of new rows (16 MB).
 BATCH_NUMBERS = 2**21
@@ -32,4 +33,11 @@ MOST_KEPT_POSTERIORS = 4
 # Held-out rows that set the deviation's scale. Drawn by their squared misses, they give it to 2%.
 SCALING_ROWS = 512
 # The noise near a row is judged on this many held-out rows, and on this many more of average noise.
-NOISE_NEIGHBOURS, AVERAGE_ROWS = 32, 4
+# Half or twice as many moved the interval score by under 1%.
+NOISE_NEIGHBOURS, AVERAGE_ROWS = 64, 2
+# Real errors grow with novelty faster or slower than the process says. So the held-out rows are cut
+# by their deviation into at most this many bands of at least these rows, and each band's widths are
+# stretched to the same coverage at this level. Intervals at all levels are then nested.
+BANDS, BAND_ROWS, BAND_LEVEL = 5, 200, 0.9
+# A band whose misses are all but 0 gets this share of the widest's stretch.
+LEAST_STRETCH = 0.05

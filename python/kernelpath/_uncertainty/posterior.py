@@ -132,7 +132,8 @@ class LocalPosterior(Posterior):
         # A probe is a seen row, which stands for a new one by being left out.
         rows = rng.choice(n, constants.PROBES, p=shares / shares.sum())
         probes = _Surroundings(self, seen.X[rows], rows, np.arange(n))
-        count, most = constants.FIRST_LANDMARKS, max(constants.MOST_FACTOR // n, 1)
+        count, most = constants.FIRST_LANDMARKS, max(n // 3, constants.EXACT_ROWS)
+        most = max(min(most, constants.MOST_FACTOR // n), 1)
         while True:
             count = min(count, most)
             _system.require_memory(24.0 * n * count, "The deviation", "fit on fewer rows")
