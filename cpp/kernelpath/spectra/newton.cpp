@@ -11,12 +11,19 @@ namespace {
 constexpr double kForcing = 0.3;
 constexpr Index kMostDirections = 16;
 
+// The gains can all but stop far from the solution, and then go on. So a step also needs a small
+// right side, by measures that overstate its error up to about this many times.
+constexpr double kOverstatement = 4;
+// After a direction that was taken by less than this, the next would be nearly the same.
+constexpr double kLeastLength = 0.05;
+
 // A free intercept gets this curvature, since the loss may have none.
 constexpr double kInterceptCurvature = 1e-10;
 
-// Rounding has ended a fit whose error has not halved in this many steps, below this relative size.
-constexpr int kIdleSteps = 6;
-constexpr double kRoundingErrors = 1e4;
+// Rounding has ended a fit whose error has not halved in this many steps, if it is within this many
+// roundings of the values, and this share of the worst that K c can have.
+constexpr int kIdleSteps = 10;
+constexpr double kRoundingErrors = 100, kProductShare = 0.04;
 
 double frobenius(const MatrixView& A, const MatrixView& B) { return A.cwiseProduct(B).sum(); }
 
@@ -48,8 +55,8 @@ class Newton::Fit {
         step_(model) {}
 
   // The solution moves about as it did for the last lambda.
-  void aim(double lambda, double tolerance) {
-    lambda_ = lambda, tolerance_ = tolerance;
+  void aim(double lambda, double tolerance, double top) {
+    lambda_ = lambda, tolerance_ = tolerance, top_ = top;
     step_ = model;
     step_.add(-1, earlier_);
     earlier_ = model;
@@ -58,22 +65,22 @@ class Newton::Fit {
     begin_step();
   }
 
-  // What is left of the step's right side.
-  Matrix right_side() const { return pull_ - lambda_ * (model.c + step_.c); }
+  // What the next direction is made from.
+  Matrix source() const { return right_side() - nudge_; }
 
-  // Given g = F' right_side, solves (lambda + F' H F) a = g for each column, with the intercept as
+  // Given g = F' source, solves (lambda + F' H F) a = g for each column, with the intercept as
   // one more feature. The last row is the intercept's.
   Matrix landmark_weights(const Factor& F, const MatrixView& g) {
     if (triangles_.empty() || triangles_[0].rows() != F.rank() + 1) factorise(F);
     Matrix a(g.rows() + 1, g.cols());
-    a << g, double(free_) * (pull_.colwise().sum() - kInterceptCurvature * step_.b);
+    a << g, double(free_) * (intercept_side() - intercept_nudge_);
     for (Index j = 0; j < a.cols(); ++j) a.col(j) = cholesky_solve(block_of(triangles_[j]), a.col(j));
     return a;
   }
 
   // By Woodbury's identity, from the values F a and the intercept's weights.
   const Matrix& direction(const MatrixView& values, const Eigen::RowVectorXd& b) {
-    next_.c = (right_side() - diagonal_.cwiseProduct(values.rowwise() + b)) / lambda_;
+    next_.c = (source() - diagonal_.cwiseProduct(values.rowwise() + b)) / lambda_;
     next_.b = b;
     if (b.size() > 1) {  // moving all the classes alike only costs
       next_.c.colwise() -= next_.c.rowwise().mean().eval();
@@ -88,17 +95,18 @@ class Newton::Fit {
     // The last third of the gains stands for those still to come.
     const Index count = std::ssize(gains_), late = ceil_div(count, 3);
     const auto gains = Vector::Map(gains_.data(), count);
-    const double size = std::sqrt(gains.sum()), left = is_new ? std::sqrt(gains.tail(late).sum()) : 0;
+    const double size = std::sqrt(gains.sum()), bound = std::min(raw_size_, backward_error());
+    const double left = std::max(is_new * std::sqrt(gains.tail(late).sum()), bound / kOverstatement);
     const bool is_solved = count > 1 && left < std::max(kForcing * size, limit() / 3);
     if (is_new && !is_solved && count < kMostDirections) return;
 
     const double length = best_length(step_);
     model.add(length, step_);
-    error = length > 0.5 ? std::max(kForcing * size, left) : size;
+    error = length > 0.5 ? std::max(kForcing * size, left) : std::max(size, left);
     idle_steps_ = error < least_error_ / 2 ? 0 : idle_steps_ + 1;
     if (idle_steps_ == 0) least_error_ = error;
-    const bool is_rounding = idle_steps_ >= kIdleSteps && error < kRoundingErrors * rounding();
-    running = error > limit() && length > 0 && !is_rounding;
+    const bool is_rounding = idle_steps_ >= kIdleSteps && error < rounding();
+    running = error > limit() && !is_rounding;
     begin_step();
   }
 
@@ -109,8 +117,23 @@ class Newton::Fit {
   double error = 0;
 
  private:
+  // What is left of the step's right side.
+  Matrix right_side() const { return pull_ - lambda_ * (model.c + step_.c); }
+  Eigen::RowVectorXd intercept_side() const {
+    return double(free_) * pull_.colwise().sum() - kInterceptCurvature * step_.b;
+  }
+
+  // The RMS change in the residuals under which the step would be exact.
+  double backward_error() const {
+    const Vector squares = right_side().rowwise().squaredNorm();
+    return std::sqrt((squares.array() / p_.array().max(1e-300)).sum() + intercept_side().squaredNorm());
+  }
+
   double limit() const { return tolerance_ * residual_size_; }
-  double rounding() const { return epsilon_ * (residual_size_ + model.trained().cwiseAbs().maxCoeff()); }
+  double rounding() const { 
+    const double values = residual_size_ + model.trained().cwiseAbs().maxCoeff();
+    return epsilon_ * (kRoundingErrors * values + kProductShare * top_ / lambda_ * residual_size_);
+  }
 
   void begin_step() {
     const Matrix values = model.values(), residuals = loss_->residual(Y_, values);
@@ -119,6 +142,7 @@ class Newton::Fit {
     curvature_ = loss_->curvature(Y_, values);
     diagonal_ = p_.asDiagonal() * curvature_.diagonal();
     step_.clear();
+    nudge_ = step_.c, intercept_nudge_ = step_.b;
     directions_.clear(), gains_.clear(), triangles_.clear();
   }
 
@@ -154,17 +178,21 @@ class Newton::Fit {
   bool add_direction() {
     Matrix bent = curved(next_);
     const double whole = energy(next_, next_, bent);
+    raw_size_ = std::sqrt(std::abs(whole));
     std::vector<double> overlaps;
     for (const Expansion& old : directions_) overlaps.push_back(energy(old, next_, bent));
     for (std::size_t i = 0; i < overlaps.size(); ++i) next_.add(-overlaps[i], directions_[i]);
     bent = curved(next_);
     const double own = energy(next_, next_, bent);
-    if (!(own > std::abs(whole) * epsilon_ * kRoundingErrors / 100)) return false;
+    if (!(own > std::abs(whole) * epsilon_ * kRoundingErrors)) return false;
 
-    const double descent = frobenius(next_.trained(), right_side()) +
-                           (pull_.colwise().sum() - kInterceptCurvature * step_.b).dot(next_.b);
-    step_.add(descent / own, next_);
-    pull_ -= descent / own * bent;
+    const double descent = frobenius(next_.trained(), right_side()) + intercept_side().dot(next_.b);
+    const double length = descent / own;
+    step_.add(length, next_);
+    pull_ -= length * bent;
+    const double more = std::abs(length) < kLeastLength ? kLeastLength - std::min(length, 0.0) : 0;
+    nudge_ = more * (bent + lambda_ * next_.c);
+    intercept_nudge_ = more * (bent.colwise().sum() + kInterceptCurvature * next_.b);
     gains_.push_back(descent * descent / own);
     next_.add(1 / std::sqrt(own) - 1, next_);
     directions_.push_back(next_);
@@ -197,12 +225,15 @@ class Newton::Fit {
   Matrix Y_;
   Vector p_;
   bool free_;
-  double epsilon_, lambda_ = 0, tolerance_ = 0, residual_size_ = 0, least_error_ = 0;
+  double epsilon_, lambda_ = 0, tolerance_ = 0, top_ = 0, residual_size_ = 0, least_error_ = 0;
+  double raw_size_ = 0;  // of the last direction, before it was made conjugate
   int idle_steps_ = 0;
   Expansion earlier_, step_, next_;
   Curvature curvature_;
   Matrix diagonal_;  // of H
   Matrix pull_;      // p residual, as the quadratic model has it after `step_`
+  Matrix nudge_;
+  Eigen::RowVectorXd intercept_nudge_;
   std::vector<RowMatrix<double>> triangles_;
   std::vector<Expansion> directions_;
   std::vector<double> gains_;
@@ -227,13 +258,13 @@ Newton::Newton(const Operator& K, const Factor& F, const Loss& loss, const Matri
 
 Newton::~Newton() = default;
 
-void Newton::aim(const Vector& lambdas, double tolerance) {
+void Newton::aim(const Vector& lambdas, double tolerance, double top) {
   const Index count = std::ssize(fits_);
   if (lambdas.size() != count * width_ || !(lambdas.minCoeff() > 0) || !lambdas.allFinite()) {
     fail("each column needs a positive lambda");
   }
   parallel_for(count, threads_for(500.0 * K_.cols() * lambdas.size()),
-               [&](Index f, int) { fits_[f].aim(lambdas[f * width_], tolerance); });
+               [&](Index f, int) { fits_[f].aim(lambdas[f * width_], tolerance, top); });
 }
 
 bool Newton::running() const {
@@ -253,7 +284,7 @@ void Newton::advance() {
     });
   };
   Matrix V(n, columns), A(m + 1, columns);
-  for_fits(10, [&](Fit& fit, auto own) { own(V) = fit.right_side(); });
+  for_fits(10, [&](Fit& fit, auto own) { own(V) = fit.source(); });
   const Matrix G = F_.transposed_times(V);
   for_fits(m * m, [&](Fit& fit, auto own) { own(A) = fit.landmark_weights(F_, own(G)); });
   const Matrix values = F_.times(Factor::Indices::LinSpaced(n, 0, n - 1), A.topRows(m));

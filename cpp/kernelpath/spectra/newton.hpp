@@ -25,8 +25,9 @@ class Newton {
   ~Newton();
 
   // Moves on to each column's lambda. A fit is done when its error, in the norm of the objective's
-  // Hessian, is within `tolerance` of the RMS of its residuals, or rounding ends its progress.
-  void aim(const Vector& lambdas, double tolerance);
+  // Hessian, is within `tolerance` of the RMS of its residuals, or rounding ends its progress. `top`
+  // is about the largest eigenvalue of K diag(p).
+  void aim(const Vector& lambdas, double tolerance, double top);
 
   bool running() const;
   void advance();  // one product

@@ -232,7 +232,7 @@ NEWTON_VECTORS = 50
 # The landmarks' moments may take about this share of the products' time. They grow by at least
 # this factor.
 NEWTON_FACTOR_SHARE, NEWTON_GROWTH = 0.25, 1.3
-# For one alpha. Real data take under 100, at the tightest tolerance too.
+# For one alpha, where max_products sets no limit.
 MOST_NEWTON_PRODUCTS = 3000
 
 # -- Spectra that are known whole

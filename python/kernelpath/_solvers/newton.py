@@ -105,8 +105,9 @@ class NewtonSolver(RecursionSolver):
     def _solve(self, run: _core.Newton, lambdas: Floats, tolerance: float) -> Floats:
         """The errors that a limit on the products has left, which are otherwise 0."""
         problem, budget, products = self.problem, self.problem.budget, 0
-        run.aim(lambdas, tolerance)
-        while run.running and budget.left > 0 and products < constants.MOST_NEWTON_PRODUCTS:
+        run.aim(lambdas, tolerance, self._grid.top)
+        most = budget.left if budget.left < np.inf else constants.MOST_NEWTON_PRODUCTS
+        while run.running and products < most:
             run.advance()
             budget.spend(1)
             products += 1
