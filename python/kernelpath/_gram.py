@@ -31,7 +31,8 @@ class Gram(LinearOperator):
         The columns' points. Without it the matrix is symmetric, and a product costs half.
     kernel : str or callable
         "rbf", "laplacian", "poly", "linear", "matern12", "matern32", "matern52", "spline",
-        "precomputed" (X is the matrix), or a function that maps two blocks of rows to a matrix.
+        "tanimoto", "cosine", "chi2", "precomputed" (X is the matrix), or a function that maps two
+        blocks of rows to a matrix, such as a kernel of `sklearn.gaussian_process`.
         A function gets rows of any type, such as strings. If it takes `gamma`, it gets that too.
     gamma : float or (d,) array, optional
         The inverse squared length scale, or one for each feature. None means 1 / d.
