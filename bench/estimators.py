@@ -1,4 +1,4 @@
-"""Classification against a tuned SVC, the Huber loss under outliers, and interval coverage.
+"""Classification against a tuned SVC, the Huber loss under outliers, and Tanimoto's kernel.
 
 Prints Markdown.
 """
@@ -11,13 +11,13 @@ import numpy as np
 
 from common import data
 from common.command import Section, make_parser, run_sections
-from common.meters import seconds
+from common.meters import best_seconds, seconds
 from common.runner import Job, Result, Runner
 from common.table import Table, cell, ratio
+from table_jobs import load_table
 
 C_VALUES = (1, 3, 10, 30, 100)
 OUTLIER_SHARE, OUTLIER_SIZE = 0.05, 10.0
-COVERAGE = 0.9
 
 
 def _classify(model: Any, split: data.Split) -> Result:
@@ -62,17 +62,6 @@ def fit_with_outliers(folder: str, n: int, loss: str, share: float) -> Result:
     time = seconds(partial(model.fit, X, y))
     error = data.rmse(model.predict(X_test), y_test)
     return {"seconds": time, "products": int(model.n_products_), "rmse": error}
-
-
-def interval_coverage(folder: str, dataset: str, n: int) -> Result:
-    import kernelpath as kp
-
-    X, y, X_test, y_test = data.load(folder, dataset, n)
-    model = kp.KernelRegressor(gamma=1 / X.shape[1]).fit(X, y)
-    lower, upper = model.predict_interval(X_test, coverage=COVERAGE)
-    covered = (lower <= y_test) & (y_test <= upper)
-    width = float(np.mean(upper - lower))
-    return {"rows": len(y_test), "covered": float(covered.mean()), "width": width}
 
 
 def classification(runner: Runner, options: Namespace, dataset: str) -> None:
@@ -122,27 +111,52 @@ def huber(runner: Runner, options: Namespace) -> None:
             )
 
 
-def intervals(runner: Runner, options: Namespace) -> None:
-    with Table(
-        f"Coverage of {COVERAGE:.0%} intervals",
-        "Widths are in standard deviations of y.",
-        *("data", "n", "test rows", "covered (%)", "mean width"),
-    ) as table:
-        for dataset in ("california", "protein", "kin8nm"):
-            n = options.n or data.TRAINING_ROWS[dataset]
-            result = runner.once(Job(interval_coverage, folder=options.data, dataset=dataset, n=n))
-            table.row(
-                *(dataset, f"{n:,}", cell(result, "rows", ",")),
-                *(cell(result, "covered", ".1f", 100), cell(result, "width", ".2f")),
-                results={"KernelRegressor": result},
-            )
+def timed_tanimoto(folder: str, n: int | None, built_in: bool, is_sparse: bool = False) -> Result:
+    from scipy import sparse
+
+    import kernelpath as kp
+
+    def in_numpy(A: Any, B: Any) -> Any:
+        shared = A @ B.T
+        return shared / (A.sum(axis=1)[:, None] + B.sum(axis=1) - shared)
+
+    X, y, X_test, _ = load_table(folder, "lipophilicity", n)
+    form = sparse.csr_array if is_sparse else np.ascontiguousarray
+    X, X_test = form(np.asarray(X, float)), form(np.asarray(X_test, float))
+    kernel = "tanimoto" if built_in else in_numpy
+    model = kp.KernelRegressor(kernel=kernel)
+    return {
+        "product": best_seconds(lambda: kp.Gram(X, kernel=kernel, storage="free") @ y, 2),
+        "seconds": best_seconds(lambda: model.fit(X, y), 2),
+        "predict": best_seconds(lambda: model.predict(X_test), 1),
+    }
+
+
+def tanimoto(runner: Runner, options: Namespace) -> None:
+    given = {"folder": options.data, "n": options.n}
+    results = runner.alternate(
+        {
+            "NumPy callable": Job(timed_tanimoto, **given, built_in=False),
+            "built in": Job(timed_tanimoto, **given, built_in=True),
+            "built in, sparse": Job(timed_tanimoto, **given, built_in=True, is_sparse=True),
+        }
+    )
+    caption, keys = (
+        "Seconds, and times faster than the callable.",
+        ("product", "seconds", "predict"),
+    )
+    with Table("Tanimoto on lipophilicity", caption, "kernel", "K v", "fit", "predict") as table:
+        for name, own in results.items():
+            faster = (ratio(results["NumPy callable"], own, key, spec=".1f") for key in keys)
+            cells = (f"{cell(own, key, '.3f')}, {x}" for key, x in zip(keys, faster, strict=True))
+            table.row(name, *cells, results={name: own})
 
 
 SECTIONS: dict[str, Section] = {
     "letter": partial(classification, dataset="letter"),
     "mnist10k": partial(classification, dataset="mnist10k"),
     "huber": huber,
-    "intervals": intervals,
+    "tanimoto": tanimoto,
 }
 
 if __name__ == "__main__":

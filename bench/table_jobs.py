@@ -36,6 +36,15 @@ def load_table(folder: str, name: str, n: int | None = None, noise: int = 0) -> 
     return Split(X[:n], y[:n], X[n:], y[n:])
 
 
+def as_numbers(split: Split) -> Split:
+    """With one-hot categories and medians for missing values, standardised by the training rows."""
+    table, n = pd.get_dummies(pd.concat([split.X, split.X_test])).astype(float), len(split.y)
+    X = np.ascontiguousarray(table.fillna(table[:n].median()).fillna(0))
+    spread = X[:n].std(axis=0)
+    X = (X - X[:n].mean(axis=0)) / np.where(spread > 0, spread, 1)
+    return Split(X[:n], split.y, X[n:], split.y_test)
+
+
 def borehole(seed: int) -> Split:
     """The flow of water through a borehole (Morris, Mitchell and Ylvisaker 1993), without noise."""
     low = [0.05, 100, 63_070, 990, 63.1, 700, 1120, 9855]

@@ -1,11 +1,11 @@
 // The landmarks' factor, and the folds' corrections to it.
 #include "kernelpath/spectra/landmarks.hpp"
-#include "kernelpath/spectra/newton.hpp"
 
 #include <span>
 
 #include "bindings.hpp"
 #include "kernelpath/algebra/tall.hpp"
+#include "kernelpath/spectra/newton.hpp"
 #include "kernelpath/spectra/subspace_spectrum.hpp"
 
 namespace kernelpath::bindings {

@@ -105,7 +105,6 @@ class Newton:
 def nearest_columns(
     K: Gram, factors: Floats, of_rows: Indices, of_columns: Indices, same: bool, count: int, /
 ) -> tuple[Indices, Floats]: ...
-
 def best_sharpness(Y: Floats, F: Floats, p: Floats, count: float, /) -> float: ...
 
 class LocalPosterior:

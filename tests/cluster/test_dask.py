@@ -271,6 +271,7 @@ def test_only_samples_of_x_are_fetched(client, monkeypatch):
     fetched, take = [], DaskRows.take
     monkeypatch.setattr(DaskRows, "take", lambda X, rows: fetched.append(rows) or take(X, rows))
     monkeypatch.setattr("kernelpath._sketches.reduction.MOST_HELD_OUT", 600)
+    monkeypatch.setattr("kernelpath._uncertainty.constants.SAMPLE_ROWS", (50, 50))
     local = kp.KernelRegressor(n_components=20, cv=2).fit(X, y)
     model = clone(local).fit(da.from_array(X, chunks=(25_000, 3)), y)
     assert sum(map(len, fetched)) < 4000

@@ -7,7 +7,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.base import clone
+from sklearn.gaussian_process import GaussianProcessRegressor
+from sklearn.gaussian_process import kernels as gp
 from sklearn.metrics.pairwise import chi2_kernel, polynomial_kernel, rbf_kernel
+from sklearn.model_selection import GridSearchCV
 
 import kernelpath as kp
 from helpers import assert_close, regression_problem
@@ -149,3 +152,18 @@ def test_a_functions_gamma_is_searched(rng):
     bound = kp.KernelRegressor(kernel=partial(rbf_kernel, gamma=model.gamma_), alpha=0.1).fit(X, y)
     assert model.score(X, y) > 0.9
     assert_close(model.predict(X), bound.predict(X), 1e-6)
+
+
+def test_a_gaussian_process_kernel_gives_that_process(rng):
+    X = rng.uniform(0, 6, (90, 1))
+    y, new = 0.5 * X[:, 0] + np.sin(2 * np.pi * X[:, 0]), np.linspace(0, 8, 30)[:, None]
+    kernel = gp.DotProduct() + 2 * gp.RBF(5.0) * gp.ExpSineSquared(periodicity=1.0)
+    process = GaussianProcessRegressor(kernel + gp.WhiteKernel(0.1), alpha=0, optimizer=None)
+    model = kp.KernelRegressor(kernel=kernel, alpha=0.1, fit_intercept=False)
+    ours, theirs = (own.fit(X, y).predict(new, return_std=True) for own in (model, process))
+    assert_close(ours[0], theirs[0], 1e-7)
+    assert_close(ours[1] / ours[1][0], theirs[1] / theirs[1][0], 1e-7)
+
+    periods = {"kernel__k2__k2__periodicity": [0.7, 1.0]}
+    search = GridSearchCV(kp.KernelRegressor(kernel=kernel), periods, cv=2).fit(X, y)
+    assert search.best_params_ == {"kernel__k2__k2__periodicity": 1.0}

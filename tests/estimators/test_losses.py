@@ -86,10 +86,9 @@ def test_iterates_match_a_plain_loop(rng, classes, method):
 @pytest.mark.parametrize(
     "options",
     [
-        *({"method": name} for name in ("nu", "heavy_ball", "ridge")),
+        *({"method": name} for name in ("nu", "heavy_ball")),
         *({"n_iter": name} for name in ("gcv", "discrepancy", "rademacher")),
         {"method": "nu", "n_iter": 5},
-        {"alpha": 1.0},
         {"solver": "krylov"},
     ],
     ids=str,
@@ -218,9 +217,8 @@ def test_the_logistic_search_ends_on_separable_classes(rng, classes):
     assert model.predict_proba(X)[np.arange(90), y].min() > 0.99
 
 
-def test_probabilities_belong_to_the_fitted_logistic_loss():
-    assert not hasattr(kp.KernelClassifier(), "predict_proba")
-    assert hasattr(kp.KernelClassifier(loss="logistic"), "predict_proba")
+def test_probabilities_without_folds_belong_to_the_fitted_logistic_loss():
+    assert hasattr(kp.KernelClassifier(loss="logistic", n_iter=2), "predict_proba")
     model = kp.KernelClassifier(n_iter=2).fit(*classification_problem())
     assert not hasattr(model.set_params(loss="logistic"), "predict_proba")
 

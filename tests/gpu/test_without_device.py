@@ -14,7 +14,7 @@ from sklearn.model_selection import LeaveOneOut
 
 import kernelpath as kp
 from estimator_helpers import decision_values, estimator_problem
-from helpers import cauchy_kernel, regression_problem, run_script
+from helpers import KERNELS, cauchy_kernel, regression_problem, run_script
 from kernelpath import _core
 from kernelpath._cuda import device
 from kernelpath._cuda.programs import source_of
@@ -157,10 +157,12 @@ def test_cupy_is_not_imported_until_a_gpu_is_asked_for(tmp_path):
 def test_every_kernel_compiles_in_both_precisions(tmp_path):
     shape = {"kDegree": 3, "kColumns": 2}
     fused = {**shape, "kFeatures": 2, "kRows": 1, "kUnrolled": 1}
+    on_gpu = [name for name in _core.kernel_names if _core.kernel_traits(name, 3, 1).suits_gpu]
+    assert len(on_gpu) == len(KERNELS)
     sources = []
     for is_single in (True, False):
         sources.append(source_of("columns.cu", is_single))
-        for number, name in enumerate(_core.kernel_names):
+        for number, name in enumerate(on_gpu):
             mirrors = (number + is_single) % 2
             sources.append(source_of("entries.cu", is_single, name, kDegree=3))
             sources.append(source_of("stored.cu", is_single, name, **shape))

@@ -36,7 +36,7 @@ def test_the_spline_kernel_has_mean_zero_and_the_stationary_kernels_hold_a_const
     grid, spline = np.arange(1000)[:, None] / 1000, Kernel.checked("spline", 1.0, 2, 0.0, 1)
     assert_close(spline.operator(grid).entries().mean(axis=0), np.zeros(1000), 1e-12, scale=1)
     without = [name for name in _core.kernel_names if not Kernel.named(name).holds_constant]
-    assert without == ["linear", "spline"]
+    assert without == ["linear", "spline", "cosine"]
 
 
 @pytest.mark.parametrize("function", [cauchy_kernel, "precomputed"])

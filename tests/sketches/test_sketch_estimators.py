@@ -80,7 +80,8 @@ def test_every_row_as_a_centre_gives_the_exact_classifier(options, classes):
         kp.KernelClassifier(centers=Z, **options).fit(points, y) for Z in (None, points)
     )
     assert_same_fit(sketched, exact)
-    assert hasattr(sketched, "predict_proba") == ("loss" in options)
+    if "loss" in options or "n_iter" not in options:
+        assert_close(sketched.predict_proba(NEW), exact.predict_proba(NEW), 1e-5)
 
 
 @pytest.mark.parametrize("loss", ["squared", "huber"])

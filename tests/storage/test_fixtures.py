@@ -55,6 +55,22 @@ def test_regressors(name, folder, load):
         assert_close(model.predict_interval(X), expected["interval"], 1e-10)
 
 
+@pytest.mark.parametrize("name", ["ridge", "given_ridge", "huber", "linear_regressor"])
+def test_deviations_are_as_they_were_or_else_those_of_a_given_model(name, folder, load):
+    model, expected = load(name), recorded(folder, name)
+    deviations = model.predict(expected["X"], return_std=True)[1]
+    if "std" in expected:
+        assert_close(deviations, expected["std"], 1e-8)
+        return
+    scaled = np.array(recorded(FIXTURES / "v3", name)["std"])
+    if name == "given_ridge":
+        assert_close(deviations, scaled, 1e-6)
+    else:
+        assert_close(deviations, scaled, 0.5)
+        with pytest.raises(ValueError, match=r"older release.*fit it again"):
+            model.predict_interval(expected["X"], adaptive=True)
+
+
 def test_the_several_targets_chose_different_methods(load):
     assert len(set(load("several_targets").method_)) > 1
 
@@ -92,6 +108,12 @@ def test_sketches(name, folder, load):
     assert_close(model.predict(expected["X"]), expected["predictions"], 1e-10)
     assert_close(model.predict_interval(expected["X"])[1], expected["upper"], 1e-10)
     assert_close(next(model.staged_predict(expected["X"])), expected["first_stage"], 1e-10)
+    if "std" in expected:
+        assert_close(model.predict(expected["X"], return_std=True)[1], expected["std"], 1e-8)
+        assert_close(model.predict_interval(expected["X"], 0.9, True), expected["adaptive"], 1e-8)
+    else:
+        with pytest.raises(ValueError, match=r"older release.*fit it again"):
+            model.predict(expected["X"], return_std=True)
 
 
 @pytest.mark.parametrize("folder", range(2, FORMAT_VERSION + 1), indirect=True, ids="v{}".format)
@@ -103,6 +125,12 @@ def test_models_of_raw_tables(name, folder, load):
     )
     assert_close(getattr(model, "decision_function", model.predict)(X), expected["values"], 1e-9)
     assert_close(model.feature_importances_, expected["importances"], 1e-6)
+    doubt = "predict_interval" if name == "auto_regressor" else "predict_proba"
+    if "doubt" in expected:
+        assert_close(getattr(model, doubt)(X), expected["doubt"], 1e-7)
+    else:
+        with pytest.raises((ValueError, AttributeError), match="older release"):
+            getattr(model, doubt)(X)
 
 
 @pytest.mark.parametrize("name", ["gram_symmetric", "gram_rectangular"])

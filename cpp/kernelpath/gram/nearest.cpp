@@ -75,7 +75,8 @@ Nearest nearest_columns(const TileSource<double>& K, const Vector& factors, cons
       const Range cols = piece({0, n}, kWidth, panel);
       const double* entries = cursor->tile(panel);
       for (Index i = 0; i < rows.size(); ++i, entries += kWidth) {
-        const Pack<double> scores = abs(Pack<double>::load(entries)) * Pack<double>::load(&padded[cols.begin]);
+        const Pack<double> scores =
+            abs(Pack<double>::load(entries)) * Pack<double>::load(&padded[cols.begin]);
         for (auto lanes = lanes_above(scores, leaders[i].bar()); lanes; lanes &= lanes - 1) {
           const Index lane = std::countr_zero(lanes), j = cols.begin + lane;
           if (j < n && (labels.of_cols[j] == labels.of_rows[rows.begin + i]) == labels.same) {
@@ -91,8 +92,7 @@ Nearest nearest_columns(const TileSource<double>& K, const Vector& factors, cons
 
 RowMatrix<double> diagonal_squares(const TileSource<double>& K, Index size) {
   const Index n = K.layout.rows;
-  if (K.layout.cols != n || size < 1 || size % kWidth || n % size ||
-      size > K.layout.strip_height) {
+  if (K.layout.cols != n || size < 1 || size % kWidth || n % size || size > K.layout.strip_height) {
     fail("the squares must tile the diagonal of K, in whole panels");
   }
   RowMatrix<double> squares(n, size);
@@ -110,6 +110,5 @@ RowMatrix<double> diagonal_squares(const TileSource<double>& K, Index size) {
   });
   return squares;
 }
-
 
 }  // namespace kernelpath

@@ -5,8 +5,8 @@
 
 namespace kernelpath {
 
-// The rows and columns each have a label. A row looks among the columns with its own label, or among
-// the others.
+// The rows and columns each have a label. A row looks among the columns with its own label, or
+// among the others.
 struct Labels {
   Eigen::VectorX<Index> of_rows, of_cols;
   bool same = false;

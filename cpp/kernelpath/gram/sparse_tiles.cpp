@@ -49,7 +49,9 @@ class SparseTiles final : public TileSource<T> {
   KP_INLINE double term(double x, double z, double scale) const {
     return term_of(kernel_, Pack<double>(x), Pack<double>(z), scale).part[0][0];
   }
-  KP_INLINE double t(double x, double z, double scale) const { return term(x, z, scale) - at_zero_; }
+  KP_INLINE double t(double x, double z, double scale) const {
+    return term(x, z, scale) - at_zero_;
+  }
 
   // h of each point, or for an angle its length
   Vector own_sums(const SparsePoints<T>& points) const {
@@ -122,7 +124,8 @@ class SparseTiles final : public TileSource<T> {
       shared_.zero();
       for (Index p = Z.row(j).begin; p < Z.row(j).end; ++p) {
         const double z = Z.value(p);
-        const double s = kIsAngle ? inverse_or_zero(source_.z_sums_[j]) : source_.scale(Z.feature(p));
+        const double s =
+            kIsAngle ? inverse_or_zero(source_.z_sums_[j]) : source_.scale(Z.feature(p));
         index_.for_each(Z.feature(p), [&, sums = shared_.data()](Index i, double x) {
           if constexpr (kByDifferences) {
             sums[i] += source_.t(x, z, s) - (source_.t(x, 0, s) + source_.t(z, 0, s));

@@ -10,7 +10,11 @@ struct ChiSquared {
   static constexpr Form kForm = Form::pairs;
 
   static KernelTraits traits(const KernelParameters&) {
-    return {.has_width = true, .holds_constant = true, .needs_amounts = true, .suits_bits = true, .feature_cost = 16};
+    return {.has_width = true,
+            .holds_constant = true,
+            .needs_amounts = true,
+            .suits_bits = true,
+            .feature_cost = 16};
   }
 
   explicit ChiSquared(const KernelParameters&) {}

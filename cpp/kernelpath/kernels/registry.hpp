@@ -42,7 +42,7 @@ struct KernelList {
   }
 };
 
-using Kernels =
-    KernelList<Rbf, Laplacian, Polynomial, Linear, Matern<1>, Matern<3>, Matern<5>, Spline, Tanimoto, Cosine, ChiSquared>;
+using Kernels = KernelList<Rbf, Laplacian, Polynomial, Linear, Matern<1>, Matern<3>, Matern<5>,
+                           Spline, Tanimoto, Cosine, ChiSquared>;
 
 }  // namespace kernelpath

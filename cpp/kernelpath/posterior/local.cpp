@@ -118,7 +118,8 @@ LocalPosterior::LocalPosterior(const Factor& F, const Landmarks& landmarks, Vect
 
   parallel_for(ceil_div(n, kTogether), threads_for(double(n) * m_ * m_), [&](Index task, int) {
     const Range rows = piece({0, n}, kTogether, task);
-    write_features(F.at(all.segment(rows.begin, rows.size())), &features_[rows.begin * 2 * stride_]);
+    write_features(F.at(all.segment(rows.begin, rows.size())),
+                   &features_[rows.begin * 2 * stride_]);
   });
 }
 

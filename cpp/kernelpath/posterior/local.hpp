@@ -19,8 +19,8 @@ class LocalPosterior {
   LocalPosterior(const Factor& F, const Landmarks& landmarks, Vector noise, bool free_intercept);
 
   // The variance of the function at each point, given its kernel values with the landmarks
-  // (`to_pivots`), with itself (`own`), and with and among its neighbours. The rows that it lists as
-  // `unseen` tell it nothing.
+  // (`to_pivots`), with itself (`own`), and with and among its neighbours. The rows that it lists
+  // as `unseen` tell it nothing.
   Vector variances(const Rows& to_pivots, const Vector& own, const Nearest& neighbours,
                    const Rows& among_neighbours, const RowMatrix<Index>& unseen) const;
 

@@ -71,8 +71,8 @@ inline constexpr Index kTallEntries = 16384;
 inline Index band_width(Index size) { return size < 2000 ? 16 : size < 4000 ? 24 : 48; }
 inline constexpr Index kReducedRows = 48;
 
-// Derivatives that are written together (16 KB, in L1 with their points), and the rows of a gradient
-// that share those points.
+// Derivatives that are written together (16 KB, in L1 with their points), and the rows of a
+// gradient that share those points.
 inline constexpr Index kGradientEntries = 2048, kGradientRows = 16;
 
 // Sampled rows of SGD that share one product with the current model.

@@ -106,7 +106,9 @@ class EntrywiseLoss final : public Loss {
     require_fits(Y, F, 1);
     return Y.binaryExpr(F, [](double y, double f) { return Formula::value(y, f); });
   }
-  std::unique_ptr<Loss> of_column(Index) const override { return std::make_unique<EntrywiseLoss>(); }
+  std::unique_ptr<Loss> of_column(Index) const override {
+    return std::make_unique<EntrywiseLoss>();
+  }
   Curvature curvature(const Matrix&, const Matrix& F) const override {
     return {F.unaryExpr(&Formula::curvature), {}};
   }

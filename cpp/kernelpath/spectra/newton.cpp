@@ -74,7 +74,8 @@ class Newton::Fit {
     if (triangles_.empty() || triangles_[0].rows() != F.rank() + 1) factorise(F);
     Matrix a(g.rows() + 1, g.cols());
     a << g, double(free_) * (intercept_side() - intercept_nudge_);
-    for (Index j = 0; j < a.cols(); ++j) a.col(j) = cholesky_solve(block_of(triangles_[j]), a.col(j));
+    for (Index j = 0; j < a.cols(); ++j)
+      a.col(j) = cholesky_solve(block_of(triangles_[j]), a.col(j));
     return a;
   }
 
@@ -96,7 +97,8 @@ class Newton::Fit {
     const Index count = std::ssize(gains_), late = ceil_div(count, 3);
     const auto gains = Vector::Map(gains_.data(), count);
     const double size = std::sqrt(gains.sum()), bound = std::min(raw_size_, backward_error());
-    const double left = std::max(is_new * std::sqrt(gains.tail(late).sum()), bound / kOverstatement);
+    const double left =
+        std::max(is_new * std::sqrt(gains.tail(late).sum()), bound / kOverstatement);
     const bool is_solved = count > 1 && left < std::max(kForcing * size, limit() / 3);
     if (is_new && !is_solved && count < kMostDirections) return;
 
@@ -126,11 +128,12 @@ class Newton::Fit {
   // The RMS change in the residuals under which the step would be exact.
   double backward_error() const {
     const Vector squares = right_side().rowwise().squaredNorm();
-    return std::sqrt((squares.array() / p_.array().max(1e-300)).sum() + intercept_side().squaredNorm());
+    return std::sqrt((squares.array() / p_.array().max(1e-300)).sum() +
+                     intercept_side().squaredNorm());
   }
 
   double limit() const { return tolerance_ * residual_size_; }
-  double rounding() const { 
+  double rounding() const {
     const double values = residual_size_ + model.trained().cwiseAbs().maxCoeff();
     return epsilon_ * (kRoundingErrors * values + kProductShare * top_ / lambda_ * residual_size_);
   }
@@ -170,7 +173,8 @@ class Newton::Fit {
 
   // The Hessian's inner product, given curved(other).
   double energy(const Expansion& one, const Expansion& other, const Matrix& other_curved) const {
-    const double of_intercept = (other_curved.colwise().sum() + kInterceptCurvature * other.b).dot(one.b);
+    const double of_intercept =
+        (other_curved.colwise().sum() + kInterceptCurvature * other.b).dot(one.b);
     return frobenius(one.trained(), lambda_ * other.c + other_curved) + of_intercept;
   }
 

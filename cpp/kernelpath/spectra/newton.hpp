@@ -1,7 +1,7 @@
 // Ridge with any convex loss: the c with lambda c = p residual(y, K c + b), along a falling lambda.
 //
-// With H the loss's curvature, a Newton step d solves (lambda + H K) d = p residual - lambda c. Each
-// product adds one direction (lambda + H F F')^-1 (what is left of the right side), for the
+// With H the loss's curvature, a Newton step d solves (lambda + H K) d = p residual - lambda c.
+// Each product adds one direction (lambda + H F F')^-1 (what is left of the right side), for the
 // landmarks' factor F. The step minimises the objective's quadratic model over those directions, so
 // it descends however poor F is, and H may be singular, as Huber's is.
 //
@@ -25,8 +25,8 @@ class Newton {
   ~Newton();
 
   // Moves on to each column's lambda. A fit is done when its error, in the norm of the objective's
-  // Hessian, is within `tolerance` of the RMS of its residuals, or rounding ends its progress. `top`
-  // is about the largest eigenvalue of K diag(p).
+  // Hessian, is within `tolerance` of the RMS of its residuals, or rounding ends its progress.
+  // `top` is about the largest eigenvalue of K diag(p).
   void aim(const Vector& lambdas, double tolerance, double top);
 
   bool running() const;

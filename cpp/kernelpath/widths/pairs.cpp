@@ -62,8 +62,8 @@ class KernelPairs final : public Pairs {
             const double z = Z_(i, k), *const others = &across_(k, 0), *const w = &W(i, 0);
             Wide total = 0.0;
             for (Index j = 0; j < size; j += Wide::kSize) {
-              total =
-                  total + Wide::load(w + j) * term_slope_of(kernel_, Wide(z), Wide::load(others + j), 1.0);
+              total = total + Wide::load(w + j) *
+                                  term_slope_of(kernel_, Wide(z), Wide::load(others + j), 1.0);
             }
             by_points(i, k) = sum_of(total);
           }

@@ -114,12 +114,13 @@ class AutoKernelModel(CheckedEstimator, GroupsRouting):
 
         pool = Pool(on_grid(encoding.X), splitting.task(Y), seed)
         self._sample = pool.X[:MOST_SHUFFLED].copy()
-        finalists, members, misses = self._finalists(pool, encoding), [], []
-        for line in finalists:
-            member, metric = (
-                self._member(line, seed, len(Y), cv if validation is None else 5),
-                line.metric,
-            )
+        members, metrics, misses = [], [], []
+        for line in self._finalists(pool, encoding):
+            member = self._member(line, seed, len(Y), cv if validation is None else 5)
+            metric = line.metric
+            if not is_classes:  # the noise may follow a feature that the mean does not
+                metric, member.gamma = metric.carrying()
+            metrics.append(vars(metric))
             points = None if validation is None else metric(validation)
             result = member._fit(metric(encoding.X), y, weights, points, y_val, None, line.optimism)
             members.append(member.set_params(cv=5, verbose=False))
@@ -129,7 +130,7 @@ class AutoKernelModel(CheckedEstimator, GroupsRouting):
         shares = shares_of(misses, targets if is_classes else None)
         kept = [m for m in np.argsort(-shares, kind="stable") if shares[m] > 0]
         self.estimators_, self.estimator_weights_ = [members[m] for m in kept], shares[kept]
-        self._metrics = [vars(finalists[m].metric) for m in kept]
+        self._metrics = [metrics[m] for m in kept]
         values = np.tensordot(shares, [own.values for own in misses], 1)
         return misses[0]._replace(values=values), targets
 

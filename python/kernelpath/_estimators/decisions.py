@@ -12,7 +12,6 @@ from .._typing import AnyArray, Floats
 from .._validation import require_floats, require_shape
 from .labels import Coding
 
-
 STORED_UNCALIBRATED = "an older release stored this model without its calibration. Fit it again"
 
 
@@ -83,6 +82,8 @@ class DecisionMixin(Decisions):
 
 def require_sharpness(coding: Coding) -> None:
     if coding.sharpness is not None:
-        require_floats(coding.sharpness, "the sharpness", coding.shape if coding.multilabel else (1,))
+        require_floats(
+            coding.sharpness, "the sharpness", coding.shape if coding.multilabel else (1,)
+        )
         if coding.sharpness.min() <= 0:
             raise ValueError("the sharpness must be positive")

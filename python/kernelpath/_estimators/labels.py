@@ -123,7 +123,9 @@ class Coding:
 
     def _indices(self, values: Floats) -> Indices:
         values = self.decisions(values)
-        return np.asarray((values > 0).astype(np.intp) if values.ndim == 1 else values.argmax(axis=1))
+        return np.asarray(
+            (values > 0).astype(np.intp) if values.ndim == 1 else values.argmax(axis=1)
+        )
 
     def log_probabilities(self, values: Floats) -> Floats:
         """Of shape (rows, classes)."""

@@ -9,7 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 from .._select.problem import power_of_two_scale
 from .._sketches.blocks import float_rows
 from .._typing import Floats, Points, Rows
-from .._uncertainty.constants import SCALING_ROWS
+from .._uncertainty.constants import MOST_NOISE, SCALING_ROWS
 from .._uncertainty.doubt import Doubt
 from .._uncertainty.evidence import NEW, Evidence
 from .._uncertainty.posterior import Seen
@@ -47,7 +47,9 @@ class UncertainModel(FittedModel):
                 "release stored does not have: fit it again"
             )
         is_free = self._recipe["fit_intercept"] == "free"
-        return Evidence.unwitnessed(self._recipe["weights"], self.dual_coef_[0].size, is_free=is_free)
+        return Evidence.unwitnessed(
+            self._recipe["weights"], self.dual_coef_[0].size, is_free=is_free
+        )
 
     def _kernel_points(self, X: Rows) -> Points:
         points = float_rows(X, kernel=self._fitted_kernel())
@@ -58,7 +60,9 @@ class UncertainModel(FittedModel):
         weights = self._recipe["weights"] if evidence.weights is None else evidence.weights
         weights, rows = weights / evidence.mean_weight, np.flatnonzero(weights)
         own = X if len(rows) == len(weights) else X[rows]
-        seen = Seen(self._fitted_kernel(), own, weights[rows], evidence.folds[rows], evidence.is_free)
+        seen = Seen(
+            self._fitted_kernel(), own, weights[rows], evidence.folds[rows], evidence.is_free
+        )
         with np.errstate(divide="ignore"):
             alphas = weights.sum() / np.atleast_1d(self.effective_time_)
         if evidence.witness_X is not None:
@@ -70,7 +74,9 @@ class UncertainModel(FittedModel):
             errors = errors[self.path_.best_index, np.arange(len(alphas))]
             scales = partial(_scales_of_residuals, errors, len(self.dual_coef_))
             return Doubt(seen, witnesses, evidence, alphas, scales)
-        model = self._recipe["targets"] - self.intercept_, self.dual_coef_.reshape(len(weights), -1)
+        Y = self._recipe["targets"][rows]
+        centred = Y - (seen.weights / seen.weights.sum() @ Y if seen.is_free else self.intercept_)
+        model = centred, self.dual_coef_[rows].reshape(centred.shape)
         return Doubt(seen, witnesses, evidence, alphas, partial(_likeliest_scales, *model))
 
 
@@ -89,10 +95,15 @@ def adaptive_half_widths(doubt: Doubt, X: Points, coverage: float, like: Floats)
 
 
 def _likeliest_scales(centred: Floats, coefficients: Floats, doubt: Doubt) -> Floats:
-    """sqrt(y' (K + noise)^-1 y / n), where the coefficients are that inverse times y."""
-    units = power_of_two_scale(centred)
+    """sqrt(y' (K + noise)^-1 y / n), where the coefficients are that inverse times y.
+
+    A model that has fitted nothing has none, and the bound from the trace of K is then exact.
+    """
+    seen, units = doubt.seen, power_of_two_scale(centred)
     squares = np.einsum("ij,ij->j", centred / units, coefficients / units)
-    return np.asarray(units * np.sqrt(np.maximum(squares, 0) / len(doubt.seen.weights)))
+    largest = seen.weights @ seen.diagonal + np.minimum(doubt.alphas, MOST_NOISE * seen.size)
+    least = seen.weights @ np.square(centred / units) / np.maximum(largest, 1e-300)
+    return np.asarray(units * np.sqrt(np.maximum(squares, least) / len(seen.weights)))
 
 
 def _scales_of_residuals(mean_squares: Floats, features: int, doubt: Doubt) -> Floats:
@@ -101,7 +112,10 @@ def _scales_of_residuals(mean_squares: Floats, features: int, doubt: Doubt) -> F
     some = np.arange(0, len(seen.weights), len(seen.weights) // SCALING_ROWS + 1)
     for alpha in np.unique(doubt.alphas):
         posterior = doubt.posterior(alpha)
-        variances, noise = posterior.variances(seen.X[some], 0 * some + NEW), posterior.noise_of(1.0)
+        variances, noise = (
+            posterior.variances(seen.X[some], 0 * some + NEW),
+            posterior.noise_of(1.0),
+        )
         spent = np.average(variances, weights=seen.weights[some]) / noise
         spent = min(spent, features / seen.weights.sum(), 1 - 1e-6)
         noises[doubt.alphas == alpha] = noise * (1 - spent)

@@ -138,4 +138,6 @@ class NewtonSolver(RecursionSolver):
         run = _core.Newton(self._K, self._factor, self._loss, *own, problem.is_free)
         problem.budget.spend(1)
         self._solve(run, 1 / times, self._tight)
-        return Models(problem.K.basis_coefficients(run.coefficients())[None], run.intercepts()[None])
+        return Models(
+            problem.K.basis_coefficients(run.coefficients())[None], run.intercepts()[None]
+        )

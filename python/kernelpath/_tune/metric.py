@@ -19,12 +19,21 @@ class Metric:
     rises: Floats  # (features, pieces)
     turned: Indices = field(default_factory=lambda: np.empty(0, np.intp))
     turns: Floats = field(default_factory=lambda: np.empty((0, 0)))  # z += z @ turns, on those
+    # Features that it would map to 0, and leaves as they are, for a kernel that gives them no width.
+    carried: Indices = field(default_factory=lambda: np.empty(0, np.intp))
 
     def __call__(self, X: Floats) -> Floats:
         points = _core.warped(X, self.pieces, self.rises)
         if len(self.turned):
             points[:, self.turned] += points[:, self.turned] @ self.turns
+        points[:, self.carried] = X[:, self.carried]
         return points
+
+    def carrying(self) -> tuple["Metric", Floats]:
+        """The same distances, from points that keep the ignored features, and their gammas."""
+        is_used = self.rises.any(axis=1)
+        is_used[self.turned] |= self.turns.any(axis=0)
+        return replace(self, carried=np.flatnonzero(~is_used)), is_used.astype(float)
 
     def pull_back(self, X: Floats, by_points: Floats) -> tuple[Floats, Floats]:
         """A function's derivatives by the rises and the turns, from that by the points."""

@@ -6,6 +6,10 @@
 MOST_WITNESSES, MOST_MISSES = 16_384, 2**20
 # Rows that a model would not keep otherwise: 2 MB of them, within these counts.
 SAMPLE_NUMBERS, SAMPLE_ROWS = 2**18, (512, 8192)
+# A small sketch stays small: for each feature it keeps these rows, or else these numbers of them.
+ROWS_PER_FEATURE, NUMBERS_PER_FEATURE = 2, 512
+# A sample's size varies by chance, and 90% intervals need nine rows.
+LEAST_ROWS = 20
 
 # -- The posterior
 
@@ -35,6 +39,8 @@ SCALING_ROWS = 512
 # The noise near a row is judged on this many held-out rows, and on this many more of average noise.
 # Half or twice as many moved the interval score by under 1%.
 NOISE_NEIGHBOURS, AVERAGE_ROWS = 64, 2
+# Widths that differ by under this factor, on standardised features, find much the same neighbours.
+UNEVEN = 4
 # Real errors grow with novelty faster or slower than the process says. So the held-out rows are cut
 # by their deviation into at most this many bands of at least these rows, and each band's widths are
 # stretched to the same coverage at this level. Intervals at all levels are then nested.

@@ -52,41 +52,65 @@ class Evidence:
     def unwitnessed(cls, weights: Floats, k: int, *, is_free: bool) -> "Evidence":
         folds, none = np.full(len(weights), NEVER_HELD_OUT, np.int32), np.empty(0, np.int32)
         mean = float(weights.sum() / np.count_nonzero(weights))
-        return cls(None, None, folds, mean, is_free, None, none, none, np.empty(0), np.empty((0, k)))
+        return cls(
+            None, None, folds, mean, is_free, None, none, none, np.empty(0), np.empty((0, k))
+        )
 
     @classmethod
     def of(cls, result: Result, X: Rows, X_val: Rows | None) -> "Evidence":
         problem = result.choice.path.problem
         weights, rng = problem.folds[-1].row_weights, np.random.default_rng(problem.seed)
         evidence = cls.unwitnessed(weights, problem.k, is_free=problem.is_free)
-        folds = _first_folds(problem.folds[:-1], evidence.folds)
-        numbers = X.nnz / X.shape[0] if sparse.issparse(X) else width(X)
-        most = int(np.clip(constants.SAMPLE_NUMBERS / max(numbers, 1), *constants.SAMPLE_ROWS))
+        folds, most = _first_folds(problem.folds[:-1], evidence.folds), _sample_size(result, X)
+        rows, shares, misses = _first_misses(result)
 
-        seen = np.arange(problem.n)
-        if problem.K.is_sketched:
-            seen, chances = sample(weights, most, rng)
-            evidence = replace(evidence, X=X[seen], weights=weights[seen] / chances)
-        evidence = replace(evidence, folds=folds[seen])
-        if not result.held_out:
-            return evidence
-
-        misses = held_out_misses(result)
-        rows, first = np.unique(misses.rows, return_index=True)
-        are_kept = X_val is None and np.isin(rows, seen).all()
-        if are_kept:
+        # Where the witnesses are among the seen rows, they need no points of their own.
+        seen, are_seen = np.arange(problem.n), X_val is None and not problem.K.is_sketched
+        if are_seen:
             most = min(constants.MOST_WITNESSES, max(constants.MOST_MISSES // problem.k, most // 8))
-        taken, chances = sample(misses.weights[first], most, rng)
-        rows, first = rows[taken], first[taken]
-        shares = misses.weights[first] / misses.weights.max() / chances
-        evidence = replace(evidence, witness_weights=shares, misses=misses.values[first])
+        taken, chances = sample(shares, most, rng)
+        rows, shares, misses = rows[taken], shares[taken] / chances, misses[taken]
+        if problem.K.is_sketched:
+            if are_seen := bool((folds[weights > 0] >= 0).all()):
+                seen, own = rows, shares / shares.sum() * weights.sum()
+            else:
+                seen, chances = sample(weights, most, rng)
+                own = weights[seen] / chances
+            evidence = replace(evidence, X=X[seen], weights=own)
+
+        evidence = replace(evidence, folds=folds[seen])
+        if not len(rows):
+            return evidence
+        evidence = replace(evidence, witness_weights=shares, misses=misses)
         if X_val is not None:
             new = np.full(len(rows), NEW, np.int32)
             return replace(evidence, witness_X=X_val[rows - problem.n], witness_folds=new)
-        if not are_kept:
+        if not are_seen:
             return replace(evidence, witness_X=X[rows], witness_folds=folds[rows])
         places = np.searchsorted(seen, rows).astype(np.int32)
         return replace(evidence, witness_rows=places, witness_folds=folds[rows])
+
+
+def _first_misses(result: Result) -> Misses:
+    """Each held-out row once, in order."""
+    if not result.held_out:
+        return Misses(np.empty(0, np.intp), np.empty(0), np.empty(0))
+    misses = held_out_misses(result)
+    rows, first = np.unique(misses.rows, return_index=True)
+    return Misses(rows, misses.weights[first] / misses.weights.max(), misses.values[first])
+
+
+def _sample_size(result: Result, X: Rows) -> int:
+    numbers = numbers_in_a_row(X)
+    most = np.clip(constants.SAMPLE_NUMBERS / numbers, *constants.SAMPLE_ROWS)
+    if result.choice.path.problem.K.is_sketched:
+        each = max(constants.ROWS_PER_FEATURE, constants.NUMBERS_PER_FEATURE / numbers)
+        most = min(most, max(each * result.models.coefficients.shape[1], constants.LEAST_ROWS))
+    return int(most)
+
+
+def numbers_in_a_row(X: Rows) -> float:
+    return float(max(X.nnz / X.shape[0] if sparse.issparse(X) else width(X), 1))
 
 
 def _first_folds(folds: list[Fold], none: Indices) -> Indices:

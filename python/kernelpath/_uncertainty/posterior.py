@@ -10,16 +10,15 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy import linalg, sparse
+from scipy import linalg
 
 from .. import _core, _system
 from .._kernels import Kernel
 from .._select.constants import EXPLAINED
 from .._sketches.features import require_definite
 from .._typing import Floats, Indices, Points
-from .._validation import width
 from . import constants
-from .evidence import NEW
+from .evidence import NEW, numbers_in_a_row
 
 
 @dataclass(frozen=True)
@@ -36,6 +35,10 @@ class Seen:
     def diagonal(self) -> Floats:
         return self.kernel.operator(self.X).diagonal()
 
+    @cached_property
+    def size(self) -> float:
+        return float(np.abs(self.diagonal).mean()) or 1.0
+
     def posterior(self, alpha: float) -> "Posterior":
         is_small = len(self.weights) <= constants.EXACT_ROWS
         return (ExactPosterior if is_small else LocalPosterior)(self, alpha)
@@ -47,8 +50,7 @@ class Posterior(ABC):
     least_noise: float
 
     def __init__(self, seen: Seen, alpha: float) -> None:
-        self.seen, self._size = seen, float(np.abs(seen.diagonal).mean()) or 1.0
-        self._alpha = alpha
+        self.seen, self._size, self._alpha = seen, seen.size, alpha
         self._noise = self.noise_of(seen.weights)
 
     def noise_of(self, weights: Floats | float) -> Floats:
@@ -152,9 +154,8 @@ class LocalPosterior(Posterior):
 
     @property
     def _numbers_for_a_row(self) -> float:
-        X = self.seen.X
-        numbers = X.nnz / X.shape[0] if sparse.issparse(X) else width(X)
-        return float(max(constants.NEIGHBOURS * max(numbers, 16), self._pivots.shape[0]))
+        gathered = constants.NEIGHBOURS * max(numbers_in_a_row(self.seen.X), constants.NEIGHBOURS)
+        return float(max(gathered, self._pivots.shape[0]))
 
     def _variances(self, X: Points, folds: Indices) -> Floats:
         return self._at(_Surroundings(self, X, folds, self.seen.folds), constants.NEIGHBOURS)

@@ -1,5 +1,7 @@
 """What an adaptive interval's width is proportional to: deviation x local noise x a stretch."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from .. import _core
@@ -13,31 +15,41 @@ class Spreads:
     """`scores` are the witnesses' misses, each over the spread that the other folds give it."""
 
     def __init__(self, kernel: Kernel, X: Points, evidence: Evidence, deviations: Floats) -> None:
-        self._kernel, self._X, folds = kernel, X, evidence.witness_folds
+        self._X, folds = X, evidence.witness_folds
         self._sizes = abs(evidence.misses) / deviations
         self.weights = evidence.witness_weights / evidence.witness_weights.mean()
         # A fold's misses are related where it is a group. With only one fold, rows must serve.
         self._labels = folds if np.ptp(folds) else np.arange(len(folds))
-        diagonal = abs(kernel.operator(X).diagonal())
-        self._factors = 1 / np.sqrt(np.where(diagonal > 0, diagonal, 1))
 
-        noise = self._local_noise(X, self._labels)
-        scores = self._sizes / np.where(noise > 0, noise, 1)
-        self._bands = [_bands(*own, self.weights) for own in zip(deviations.T, scores.T, strict=True)]
+        # Each target takes the mixture of the views under which its misses are likeliest.
+        self._views = [kernel, *_even_view(kernel, X)]
+        noises = np.array([self._noise_by(view, X, self._labels) for view in self._views])
+        mixtures = np.array([[1, 0], [0.5, 0.5], [0, 1]]) if len(noises) > 1 else np.ones((1, 1))
+        mixed = np.tensordot(mixtures, noises, 1)
+        mixed[mixed == 0] = 1
+        losses = self.weights @ (np.log(mixed) + self._sizes / mixed)
+        best = losses.argmin(axis=0)
+        self._shares = mixtures[best].T
+
+        scores = self._sizes / np.take_along_axis(mixed, best[None, None], axis=0)[0]
+        pairs = zip(deviations.T, scores.T, strict=True)
+        self._bands = [_bands(*own, self.weights) for own in pairs]
         self.scores = scores / self._stretches(deviations)
 
     def __call__(self, X: Points, deviations: Floats) -> Floats:
-        noise = self._local_noise(X, np.full(X.shape[0], NEW))
+        labels, views = np.full(X.shape[0], NEW), zip(self._shares, self._views, strict=True)
+        noise = sum(own * self._noise_by(view, X, labels) for own, view in views if own.any())
         return np.asarray(deviations * noise * self._stretches(deviations))
 
     def _stretches(self, deviations: Floats) -> Floats:
         pairs = zip(deviations.T, self._bands, strict=True)
         return np.column_stack([np.interp(own, *bands) for own, bands in pairs])
 
-    def _local_noise(self, X: Points, labels: Indices) -> Floats:
+    def _noise_by(self, view: Kernel, X: Points, labels: Indices) -> Floats:
         """The mean miss over deviation of the nearest witnesses. The r-th counts 1 / sqrt(r)."""
-        count, search = constants.NOISE_NEIGHBOURS, (self._factors, labels, self._labels)
-        nearest = _core.nearest_columns(self._kernel.operator(X, self._X), *search, False, count)[0]
+        diagonal, count = abs(view.operator(self._X).diagonal()), constants.NOISE_NEIGHBOURS
+        search = 1 / np.sqrt(np.where(diagonal > 0, diagonal, 1)), labels, self._labels
+        nearest = _core.nearest_columns(view.operator(X, self._X), *search, False, count)[0]
         by_rank = np.arange(1, count + 1) ** -0.5
         totals = np.full((len(nearest), 1), constants.AVERAGE_ROWS * by_rank.mean())
         sums = totals * np.average(self._sizes, axis=0, weights=self.weights)
@@ -47,15 +59,30 @@ class Spreads:
         return np.asarray(sums / totals)
 
 
+def _even_view(kernel: Kernel, X: Points) -> list[Kernel]:
+    """The kernel with equal widths on standardised features, if that is another kernel.
+
+    The noise may follow a feature that the mean does not, and that learned widths therefore ignore.
+    """
+    if not kernel.traits.frequencies or not isinstance(X, np.ndarray):
+        return []
+    with np.errstate(all="ignore"):
+        gamma = 1 / (X.shape[1] * (X - X[0]).std(axis=0) ** kernel.traits.gamma_power)
+        is_varied = np.isfinite(gamma) & (gamma > 0)
+        ratios = (kernel.gamma / gamma)[is_varied]
+    if not len(ratios) or ratios.max() <= constants.UNEVEN * ratios.min():
+        return []
+    return [replace(kernel, gamma=np.where(is_varied, gamma, 0))]
+
+
 def _bands(deviations: Floats, scores: Floats, weights: Floats) -> tuple[Floats, Floats]:
     """Each band's median deviation, and its stretch."""
-    rows = weights.sum() ** 2 / np.square(weights).sum()
-    count, order = int(np.clip(rows / constants.BAND_ROWS, 1, constants.BANDS)), deviations.argsort()
+    rows, order = weights.sum() ** 2 / np.square(weights).sum(), deviations.argsort()
+    count = int(np.clip(rows / constants.BAND_ROWS, 1, constants.BANDS))
     ends = np.searchsorted(np.cumsum(weights[order]), np.arange(1, count) / count * weights.sum())
-    centres, stretches = [], []
-    for band in np.split(order, ends):
-        centres.append(deviations[band[len(band) // 2]])
-        band = band[scores[band].argsort()]
+    centres, stretches = np.empty(count), np.empty(count)
+    for b, band in enumerate(np.split(order, ends)):
+        centres[b], band = deviations[band[len(band) // 2]], band[scores[band].argsort()]
         below = np.cumsum(weights[band])
-        stretches.append(scores[band[np.searchsorted(below, constants.BAND_LEVEL * below[-1])]])
-    return np.array(centres), np.maximum(stretches / (np.max(stretches) or 1), constants.LEAST_STRETCH)
+        stretches[b] = scores[band[np.searchsorted(below, constants.BAND_LEVEL * below[-1])]]
+    return centres, np.maximum(stretches / (stretches.max() or 1), constants.LEAST_STRETCH)
