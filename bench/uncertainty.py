@@ -72,7 +72,7 @@ def judged_intervals(folder: str, name: str, n: int | None) -> Result:
     (points, _, new, _), metric = as_numbers(split), "euclidean"
     if name == "lipophilicity":
         model, metric = kp.KernelRegressor(kernel="tanimoto"), "jaccard"
-        points, new = split.X.to_numpy() > 0, split.X_test.to_numpy() > 0
+        points, new = np.asarray(split.X) > 0, np.asarray(split.X_test) > 0
     distances = NearestNeighbors(n_neighbors=1, metric=metric).fit(points).kneighbors(new)[0][:, 0]
     result, is_novel = {}, distances >= np.quantile(distances, 0.8)
     model.fit(split.X, split.y)

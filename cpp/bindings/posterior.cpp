@@ -1,8 +1,8 @@
 // A row's neighbours, and the Gaussian process's variance from them; calibration.
 #include "bindings.hpp"
 #include "kernelpath/gram/tiled_gram.hpp"
+#include "kernelpath/posterior/calibration.hpp"
 #include "kernelpath/posterior/local.hpp"
-#include "kernelpath/posterior/sharpness.hpp"
 
 namespace kernelpath::bindings {
 namespace {
@@ -25,7 +25,7 @@ void bind_posterior(py::module_& module) {
         return std::pair(std::move(found.columns), std::move(found.entries));
       },
       ReleaseGil());
-  module.def("best_sharpness", best_sharpness, ReleaseGil());
+  module.def("calibration_curve", calibration_curve, ReleaseGil());
   py::class_<LocalPosterior>(module, "LocalPosterior", py::module_local())
       .def(py::init([](const Factor& F, const Landmarks& landmarks, Vector noise, bool free) {
         const WithoutGil released;

@@ -166,7 +166,7 @@ class Kernel:
         return _core.kernel_gram(X, Z, symmetric, self.function, gamma, self.degree, self.coef0)
 
     def _skips_zeros(self, X: Points) -> bool:
-        """Whether dense rows are so empty that the sparse code is the faster, conversion and all."""
+        """Whether dense rows are so empty that the sparse code repays their conversion."""
         if not self.traits.suits_bits or X.shape[1] < _FEWEST_SPARSE_FEATURES:
             return False
         return bool((X[:: len(X) // 32 + 1] != 0).mean() < _MOST_SPARSE_SHARE)

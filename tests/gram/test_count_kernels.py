@@ -63,6 +63,13 @@ def test_a_fit_is_kernel_ridge_and_can_be_stored(kernel, tmp_path):
     assert_close(kp.load(tmp_path / "model.kp").predict(sparse.csr_array(X)), expected, 1e-7)
 
 
+@pytest.mark.parametrize("solver", ["dense", "krylov"])
+@pytest.mark.parametrize("kernel", NAMES)
+def test_only_rows_of_zeros_give_the_mean(kernel, solver):
+    model = kp.KernelRegressor(kernel=kernel, solver=solver).fit(np.zeros((40, 3)), np.arange(40))
+    assert_close(model.predict(np.zeros((1, 3))), [19.5], 1e-10)
+
+
 @pytest.mark.parametrize("gamma", ["scale", "cv", "learn"])
 def test_chi2_finds_a_width_for_histograms_in_any_unit(gamma, rng):
     X = rng.dirichlet(np.ones(20), 400)

@@ -66,7 +66,11 @@ def test_deviations_are_as_they_were_or_else_those_of_a_given_model(name, folder
     if name == "given_ridge":
         assert_close(deviations, scaled, 1e-6)
     else:
-        assert_close(deviations, scaled, 0.5)
+        is_fixed = (folder.name, name) == (
+            "v1",
+            "linear_regressor",
+        )  # its intercept has no variance
+        assert_close(deviations / deviations[0], scaled / scaled[0], 0.1 if is_fixed else 1e-6)
         with pytest.raises(ValueError, match=r"older release.*fit it again"):
             model.predict_interval(expected["X"], adaptive=True)
 

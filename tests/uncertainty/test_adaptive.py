@@ -58,6 +58,22 @@ def test_novel_rows_are_covered_where_a_constant_width_fails(rng):
     assert covered(*adaptive, targets[far]).mean() > 0.84
 
 
+def test_a_few_outliers_do_not_widen_their_neighbours():
+    model, moved = kp.KernelRegressor(loss="huber", method="ridge"), 1000 * (np.arange(600) < 6)
+    clean, dirty = (
+        np.diff(model.fit(X[:600], y[:600] + shift).predict_interval(NEW, 0.9, True), axis=0)
+        for shift in (0, moved)
+    )
+    assert dirty.mean() < 1.2 * clean.mean()
+
+
+def test_even_noise_gives_widths_that_follow_the_deviation(rng):
+    model = kp.KernelRegressor().fit(X[:300], X[:300, 0] + rng.standard_normal(300))
+    (mean, deviation), upper = model.predict(NEW, True), model.predict_interval(NEW, 0.9, True)[1]
+    assert_close((upper - mean) / deviation, np.full(3000, 1.645), 0.1)
+    assert np.ptp((upper - mean) / deviation) < 1e-9
+
+
 def test_levels_are_nested_and_each_row_and_target_stands_alone():
     Y = np.column_stack([y, 1e-200 * y])[:500]
     model = kp.KernelRegressor().fit(X[:500], Y)

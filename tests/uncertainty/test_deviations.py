@@ -7,7 +7,7 @@ import pytest
 from scipy import sparse
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF, WhiteKernel
-from sklearn.model_selection import KFold, LeaveOneOut
+from sklearn.model_selection import GroupKFold, KFold, LeaveOneOut, PredefinedSplit, TimeSeriesSplit
 
 import kernelpath as kp
 from helpers import assert_close, cauchy_kernel, regression_problem
@@ -61,7 +61,9 @@ def test_without_held_out_rows_the_scale_is_the_likeliest():
     assert_close(std(model), scale * dense_deviation(X, NEW, 0.1, gamma=0.5), 1e-7)
 
 
-@pytest.mark.parametrize("cv", [KFold(3), LeaveOneOut()], ids=["folds", "leave_one_out"])
+@pytest.mark.parametrize(
+    "cv", [KFold(3), LeaveOneOut(), TimeSeriesSplit(3)], ids=lambda cv: type(cv).__name__
+)
 def test_the_scale_standardises_the_held_out_residuals(cv):
     model = kp.KernelRegressor(gamma=0.5, method="ridge", fit_intercept=False, cv=cv).fit(X, y)
     alpha, K, ratios = model.alpha_, gram(X, gamma=0.5), []
@@ -71,6 +73,14 @@ def test_the_scale_standardises_the_held_out_residuals(cv):
         ratios.extend(misses / dense_deviation(X[train], X[test], alpha, gamma=0.5))
     scale = np.sqrt(np.mean(np.square(ratios)))
     assert_close(std(model), scale * dense_deviation(X, NEW, alpha, gamma=0.5), 1e-6)
+
+
+def test_random_folds_need_no_posteriors_of_their_own():
+    model = kp.KernelRegressor(method="ridge").fit(X, y)
+    folds = model._evidence["folds"]
+    listed = kp.KernelRegressor(method="ridge", cv=PredefinedSplit(folds)).fit(X, y)
+    assert model._evidence["trained"] is None
+    assert_close(std(model), std(listed), 1e-6)
 
 
 def test_each_target_has_the_ridge_that_its_model_resembles(rng):
@@ -112,14 +122,30 @@ def test_landmarks_and_neighbours_come_close(kernel, form, local, rng):
     assert np.quantile(spread_of(std(model, form(NEW)) / expected), 0.95) < 0.06
 
 
+@pytest.mark.parametrize(
+    "cv", [5, GroupKFold(3), TimeSeriesSplit(3)], ids=["random", "groups", "time"]
+)
 @pytest.mark.parametrize("kernel", ["rbf", "matern12"])
-def test_held_out_groups_are_unseen_by_the_neighbours_too(kernel, rng, monkeypatch):
-    points, targets = (np.repeat(part, 5, axis=0) for part in (X, y))
-    points, groups = points + 0.01 * rng.standard_normal(points.shape), np.arange(750) // 5
-    model = kp.KernelRegressor(kernel=kernel, method="ridge").fit(points, targets, groups=groups)
+def test_landmarks_and_neighbours_find_the_same_scale(kernel, cv, rng, monkeypatch):
+    points, targets = (np.repeat(part[:15], 40, axis=0) for part in (X, y))
+    points = points + 0.05 * rng.standard_normal(points.shape)
+    groups = np.arange(600) // 40 if isinstance(cv, GroupKFold) else None
+    model = kp.KernelRegressor(kernel=kernel, method="ridge", cv=cv)
+    model.fit(points, targets + 0.02 * rng.standard_normal(600), groups=groups)
     copy, exact = pickle.loads(pickle.dumps(model)), std(model)
-    monkeypatch.setattr(constants, "EXACT_ROWS", 250)
+    monkeypatch.setattr(constants, "EXACT_ROWS", 140)
     assert np.median(std(copy) / exact) == pytest.approx(1, abs=0.06)
+
+
+def test_a_table_s_deviation_grows_where_its_prediction_has_stopped(rng):
+    points = rng.uniform(0, 5, (200, 2))
+    targets = np.sin(points[:, 0]) + points[:, 1] + 0.05 * rng.standard_normal(200)
+    model, beyond = kp.AutoKernelRegressor().fit(points, targets), np.array([2.5, 6, 8, 12])
+    new = np.column_stack([np.full(4, 2.5), beyond])
+    (mean, deviation), (lower, upper) = model.predict(new, True), model.predict_interval(new)
+    assert (np.diff(deviation) > 0).all()
+    assert (abs(mean - np.sin(2.5) - beyond) < 5 * deviation).all()
+    assert (upper - lower)[3] > 10 * (upper - lower)[0]
 
 
 @pytest.mark.parametrize("sketch", ["nystroem", "fourier"])

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from scipy.optimize import minimize_scalar
+from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
 from sklearn.ensemble import BaggingClassifier, VotingClassifier
 from sklearn.linear_model import LogisticRegression
@@ -17,15 +17,34 @@ X, LABELS = classification_problem(240)
 
 
 @pytest.mark.parametrize("classes", [2, 4])
-def test_the_sharpness_has_the_lowest_smoothed_log_loss(classes):
+def test_the_curve_has_the_lowest_penalised_log_loss(classes):
     points, labels = classification_problem(300, classes)
     model = kp.KernelClassifier().fit(points[:200], labels[:200], None, points[200:], labels[200:])
-    values = model.decision_function(points[200:])
+    values, knots = model.decision_function(points[200:]), model._calibration[0, 0]
     values = np.column_stack([0 * values, values]) if classes == 2 else values
     truth = (100 * np.eye(classes)[labels[200:]] + 1) / (100 + classes)
-    best = minimize_scalar(lambda s: -(truth * log_softmax(s * values, axis=1)).sum(), (1, 5)).x
-    assert_close(model.predict_proba(points[200:]), softmax(best * values, axis=1), 1e-6)
-    assert_close(model.predict_log_proba(points[200:]), log_softmax(best * values, axis=1), 1e-6)
+
+    def log_chances(log_slopes):
+        heights = np.append(0, np.cumsum(np.exp(log_slopes) * np.diff(knots)))
+        return log_softmax(np.interp(values, knots, heights), axis=1)
+
+    def objective(u):
+        return 3 * np.square(np.diff(u)).sum() - (truth * log_chances(u)).sum()
+
+    best = log_chances(minimize(objective, np.ones(len(knots) - 1), jac="3-point").x)
+    assert_close(model.predict_proba(points[200:]), np.exp(best), 5e-3)
+    assert_close(np.exp(model.predict_log_proba(X)), model.predict_proba(X), 1e-14)
+
+
+def test_rare_classes_stay_rare(rng):
+    points = rng.standard_normal((6000, 5))
+    chances = softmax(np.log([0.7, 0.25, 0.04, 0.008, 0.002]) + 0.5 * points, axis=1)
+    labels = (rng.random((6000, 1)) > chances.cumsum(axis=1)).sum(axis=1)
+    model = kp.KernelClassifier(method="ridge").fit(points[:2000], labels[:2000])
+    ours = model.predict_proba(points[2000:])
+    assert_close(ours.mean(axis=0), chances.mean(axis=0), 0.03, scale=1)
+    assert ours[:, 4].mean() < 0.01
+    assert log_loss(labels[2000:], ours) < 1.04 * log_loss(labels[2000:], chances[2000:])
 
 
 @pytest.mark.parametrize("kind", [kp.KernelClassifier, kp.AutoKernelClassifier])
@@ -39,17 +58,18 @@ def test_they_come_close_to_the_true_probabilities(kind, rng):
 
 @pytest.mark.parametrize("logistic", [False, True])
 def test_the_least_lead_is_not_lost_to_rounding(logistic):
-    sharpness, tiny = None if logistic else np.array([1e-3]), np.array([-1e-300, 0, 1e-300, 1e-17])
+    curves = None if logistic else np.tile([[-1.0, 1], [-1e-3, 1e-3]], (4, 1, 1))
+    tiny = np.array([-1e-300, 0, 1e-300, 1e-17])
     for values in (tiny, np.column_stack([0 * tiny, tiny, 0 * tiny])):
         count = values.ndim + 1
-        coding = Coding(np.arange(count), np.ones(count, bool), False, logistic, sharpness)
+        coding = Coding(np.arange(count), np.ones(count, bool), False, logistic, curves)
         for chances in (coding.probabilities(values), coding.log_probabilities(values)):
             assert chances.argmax(axis=1).tolist() == coding.labels(values).tolist() == [0, 0, 1, 1]
-    tags = Coding(np.arange(4), np.ones(4, bool), True, logistic, sharpness)
+    tags = Coding(np.arange(4), np.ones(4, bool), True, logistic, curves)
     assert (tags.probabilities(tiny[None]) > 0.5).tolist() == [[False, False, True, True]]
 
 
-def test_each_label_of_a_row_has_its_own_sharpness(rng):
+def test_each_label_of_a_row_has_its_own_curve(rng):
     tags = np.column_stack([X[:, 0] > 0, rng.random(240) < 0.5])
     model = kp.KernelClassifier().fit(X, tags)
     chances = model.predict_proba(2 * X)

@@ -14,7 +14,7 @@ from .._estimators.progress import watched_budget
 from .._kernels import Kernel
 from .._select.constants import SMALL_ROWS
 from .._select.problem import Fold
-from .._tables.columns import as_table, ranked, read_columns
+from .._tables.columns import Column, as_table, ranked, read_columns
 from .._tables.encoder import Encoded, count_features, encoded, features, known_levels
 from .._tables.new_rows import conformed, kinds_of, require_same_order
 from .._tables.suspects import interpreted
@@ -167,11 +167,13 @@ class AutoKernelModel(CheckedEstimator, GroupsRouting):
         )
 
     def _features(self, X: Any, name: str = "X") -> Floats:
+        return features(self._parts, self._new_columns(X, name))
+
+    def _new_columns(self, X: Any, name: str = "X") -> list[Column]:
         table = as_table(X, name)
         self._compare_features(table, name)
         require_same_order([str(own) for own in getattr(table, "columns", ())], self._names, name)
-        columns = conformed(read_columns(table, name), self._kinds, known_levels(self._parts), name)
-        return features(self._parts, columns)
+        return conformed(read_columns(table, name), self._kinds, known_levels(self._parts), name)
 
     def _values(self, X: Floats) -> Floats:
         members = zip(self.estimator_weights_, self.estimators_, self._metrics, strict=True)

@@ -3,9 +3,9 @@
 from dataclasses import replace
 from typing import Any
 
-from .._estimators.calibration import sharpness
+from .._estimators.calibration import calibration_curves
 from .._estimators.classifier import KernelClassifier
-from .._estimators.decisions import STORED_UNCALIBRATED, Decisions, require_sharpness
+from .._estimators.decisions import STORED_UNCALIBRATED, Decisions, require_calibration
 from .._estimators.labels import (
     Coding,
     check_labels,
@@ -72,18 +72,20 @@ class AutoKernelClassifier(Decisions, AutoKernelModel):
             Y = signed_targets(class_indices(y, self.classes_[fitted]), int(fitted.sum()))
             Y = Y.reshape(len(y), -1)
             misses, signs = self._fit_table(table, y, Y, weights, X_val, y_val, groups)
-            self._sharpness: Floats | None = sharpness(misses, signs, is_multilabel=False)
+            self._calibration: Floats | None = calibration_curves(
+                misses, signs, is_multilabel=False
+            )
         return self
 
     @property
     def _coding(self) -> Coding:
         coding: Coding = self.estimator_._coding
-        return replace(coding, sharpness=self._sharpness)
+        return replace(coding, calibration=self._calibration)
 
     @property
     def _lack_of_probabilities(self) -> str | None:
-        return STORED_UNCALIBRATED if vars(self).get("_sharpness", True) is None else None
+        return STORED_UNCALIBRATED if vars(self).get("_calibration", True) is None else None
 
     def _check_model(self) -> None:
         super()._check_model()
-        require_sharpness(self._coding)
+        require_calibration(self._coding)

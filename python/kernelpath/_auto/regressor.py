@@ -7,10 +7,12 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from .._estimators.checked import CheckedRegressor
+from .._estimators.folds import are_random
 from .._estimators.intervals import half_widths, held_out_residuals, require_residuals
 from .._estimators.regressor import KernelRegressor
-from .._estimators.uncertain import adaptive_half_widths, deviations
+from .._estimators.uncertain import Query
 from .._sketches.reduction import MOST_HELD_OUT
+from .._tables.encoder import features
 from .._tune.metric import Metric
 from .._typing import Floats
 from .._uncertainty.doubt import Doubt
@@ -69,9 +71,12 @@ class AutoKernelRegressor(CheckedRegressor, AutoKernelModel):
             y_val = self._in_target_units(y_val, "y_val")
             Y, weights = y.reshape(len(y), -1), check_weights(sample_weight, len(y))
             misses, _ = self._fit_table(table, y, Y, weights, X_val, y_val, groups)
+            if are_random(self.cv, groups):  # the members got these folds as a list
+                for member in self.estimators_:
+                    member._evidence["trained"] = None
             seed = self.estimator_.random_state
             self._residuals = held_out_residuals(misses, 2 * MOST_HELD_OUT, seed)
-            vars(self).pop("_kept_doubt", None)
+            self.__dict__.pop("_kept_doubt", None)
         return self
 
     @overload
@@ -82,8 +87,7 @@ class AutoKernelRegressor(CheckedRegressor, AutoKernelModel):
         """Return float64 predictions, or (mean, std), as `KernelRegressor.predict` does."""
         if not check_flag(return_std, "return_std"):
             return self._function_values(X)
-        doubt, points, mean = self._doubted(X, "return_std")
-        return mean, deviations(doubt, points, mean)
+        return self._query(X, "return_std").with_deviations()
 
     def predict_interval(
         self, X: Any, coverage: float = 0.9, adaptive: bool = True
@@ -95,21 +99,24 @@ class AutoKernelRegressor(CheckedRegressor, AutoKernelModel):
         check_is_fitted(self)
         widths = half_widths(coverage, **self._residuals)
         if check_flag(adaptive, "adaptive"):
-            doubt, points, centre = self._doubted(X, "adaptive=True")
-            widths = adaptive_half_widths(doubt, points, coverage, centre)
-        else:
-            centre = self.predict(X)
+            return self._query(X, "adaptive=True").interval(coverage)
+        centre = self.predict(X)
         return centre - widths, centre + widths
 
-    def _doubted(self, X: Any, wanted: str) -> tuple[Doubt, Floats, Floats]:
+    def _query(self, X: Any, wanted: str) -> Query:
         """The leading member's doubt, with the misses of the whole model."""
         check_is_fitted(self)
         if "_kept_doubt" not in vars(self):
             each = [member._checked_evidence(wanted) for member in self.estimators_]
             misses = np.tensordot(self.estimator_weights_, [own.misses for own in each], 1)
             self._kept_doubt: Doubt = self.estimator_._new_doubt(replace(each[0], misses=misses))
-        features = self._features(X)
-        return self._kept_doubt, Metric(**self._metrics[0])(features), self._values(features)
+        columns, metric = self._new_columns(X), Metric(**self._metrics[0])
+        points = metric(own := features(self._parts, columns))
+        # The prediction stops changing beyond the training range, and the truth does not.
+        beyond = metric(features(self._parts, columns, are_bounded=False)) - points
+        kernel = self.estimator_._fitted_kernel()
+        drift = 2 - 2 * kernel.operator(beyond, np.zeros_like(beyond[:1])).entries()
+        return Query(self._kept_doubt, points, self._values(own), np.maximum(drift, 0))
 
     def _check_model(self) -> None:
         super()._check_model()

@@ -1,6 +1,6 @@
-"""Probabilities for the squared loss: its decision values, times a sharpness, are taken as logits.
+"""Probabilities for the squared loss: a rising curve takes its decision values to logits.
 
-One positive factor for all the classes keeps their order, so the likeliest is the predicted one.
+One curve for all the classes keeps their order, so the likeliest is the predicted one.
 """
 
 import numpy as np
@@ -10,14 +10,14 @@ from .._sketches.blocks import sample
 from .._typing import Floats
 from .._uncertainty.evidence import Misses
 
-# These many decision values give the one number to about 2%.
+# These many decision values are plenty for a dozen slopes.
 _MOST_VALUES = 50_000
 
 _MOST_ROWS = 1e9
 
 
-def sharpness(misses: Misses, signs: Floats, *, is_multilabel: bool) -> Floats:
-    """With the lowest log loss on the held-out rows: one for each label, or one for all classes."""
+def calibration_curves(misses: Misses, signs: Floats, *, is_multilabel: bool) -> Floats:
+    """Knots and logits, of shape (curves, 2, knots): one for each label, or one for the classes."""
     most = max(_MOST_VALUES // signs.shape[1], 2000)
     taken, chances = sample(misses.weights, most, np.random.default_rng(0))
     Y = signs[misses.rows[taken]]
@@ -27,7 +27,7 @@ def sharpness(misses: Misses, signs: Floats, *, is_multilabel: bool) -> Floats:
     )
     # Weights count as repeats, unless they are too small for that.
     own = misses.weights[np.unique(misses.rows, return_index=True)[1]]
-    rows = min(max(own.sum(), np.count_nonzero(own)), _MOST_ROWS)
+    rows = float(np.clip(own.sum(), np.count_nonzero(own), _MOST_ROWS))
     parts = [[j] for j in range(Y.shape[1])] if is_multilabel else [slice(None)]
     p = weights / weights.sum()
-    return np.array([_core.best_sharpness(Y[:, own], values[:, own], p, rows) for own in parts])
+    return np.array([_core.calibration_curve(Y[:, own], values[:, own], p, rows) for own in parts])

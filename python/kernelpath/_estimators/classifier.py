@@ -14,7 +14,7 @@ from .._typing import AnyArray, Floats, Indices
 from .._uncertainty.evidence import held_out_misses
 from .._validation import check_choice, check_weights, computed, is_default
 from .batch import KernelModel
-from .calibration import sharpness
+from .calibration import calibration_curves
 from .class_scorers import ClassScorerScore
 from .class_scoring import LogScore, MarginScore
 from .decisions import STORED_UNCALIBRATED, DecisionMixin
@@ -197,10 +197,12 @@ class KernelClassifier(DecisionMixin, KernelModel):
             )
             if isinstance(score, ClassScorerScore):
                 score.review(self.path_, row_weights if validation is None else None)
-            self._sharpness = None
+            self._calibration = None
             if result.held_out and isinstance(loss, SquaredLoss):
                 misses, signs = held_out_misses(result), result.choice.path.problem.targets
-                self._sharpness = sharpness(misses, signs, is_multilabel=self._multilabel)
+                self._calibration = calibration_curves(
+                    misses, signs, is_multilabel=self._multilabel
+                )
         return result
 
     def _class_coder(self, y: AnyArray, weights: Floats) -> Coder:
@@ -256,7 +258,7 @@ class KernelClassifier(DecisionMixin, KernelModel):
 
     @property
     def _lack_of_probabilities(self) -> str | None:
-        if self._loss_in_use == "logistic" or vars(self).get("_sharpness") is not None:
+        if self._loss_in_use == "logistic" or vars(self).get("_calibration") is not None:
             return None
         if not hasattr(self, "path_"):  # before a fit, the arguments tell whether it makes folds
             searches = is_default(self.n_iter, "cv") and self.alpha is None

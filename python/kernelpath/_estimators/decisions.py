@@ -16,7 +16,7 @@ STORED_UNCALIBRATED = "an older release stored this model without its calibratio
 
 
 class _IfProbabilities:
-    """A method that a model lacks if it has no probabilities. Unlike `available_if`, it says why."""
+    """A method that only a model with probabilities has. Unlike `available_if`, it says why not."""
 
     def __init__(self, method: Callable[..., Floats]) -> None:
         self._method = method
@@ -44,7 +44,7 @@ class Decisions(ClassifierMixin):
 
     @_IfProbabilities
     def predict_proba(self, X: Any) -> Floats:
-        """Return the probability of each of `classes_`. The highest is that of `predict`'s label."""
+        """Return the probability of each of `classes_`. The predicted label has the highest."""
         return self._function_values(X, self._coding.probabilities)
 
     @_IfProbabilities
@@ -63,7 +63,7 @@ class DecisionMixin(Decisions):
         fitted = vars(self).get("_fitted_classes", np.ones(len(self.classes_), bool))
         multilabel = vars(self).get("_multilabel", False)
         logistic = self._loss_in_use == "logistic"
-        return Coding(self.classes_, fitted, multilabel, logistic, vars(self).get("_sharpness"))
+        return Coding(self.classes_, fitted, multilabel, logistic, vars(self).get("_calibration"))
 
     @property
     def _lack_of_probabilities(self) -> str | None:
@@ -77,13 +77,12 @@ class DecisionMixin(Decisions):
             raise ValueError(
                 f"classes_ does not match dual_coef_, of shape {self.dual_coef_.shape}"
             )
-        require_sharpness(coding)
+        require_calibration(coding)
 
 
-def require_sharpness(coding: Coding) -> None:
-    if coding.sharpness is not None:
-        require_floats(
-            coding.sharpness, "the sharpness", coding.shape if coding.multilabel else (1,)
-        )
-        if coding.sharpness.min() <= 0:
-            raise ValueError("the sharpness must be positive")
+def require_calibration(coding: Coding) -> None:
+    if (curves := coding.calibration) is not None:
+        count = coding.shape[0] if coding.multilabel else 1
+        require_floats(curves, "the calibration", (count, 2, max(curves.shape[-1], 2)))
+        if (np.diff(curves) <= 0).any():
+            raise ValueError("the calibration's knots and logits must rise")

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from functools import cached_property
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -108,6 +108,11 @@ def cross_validation_folds(
     ):  # listed splits are deliberate
         _warn_of_leaks(folds, first)
     return folds
+
+
+def are_random(cv: Any, groups: Any) -> bool:
+    """Whether each fold holds out rows from all over, and trains on all the others."""
+    return isinstance(cv, Integral) and groups is None
 
 
 def leave_one_out(weights: Floats, first: Indices | None) -> Fold:

@@ -95,7 +95,7 @@ class Coding:
     fitted: Mask
     multilabel: bool = False
     logistic: bool = False
-    sharpness: Floats | None = None  # what turns the squared loss's values into logits
+    calibration: Floats | None = None  # the curves that take the squared loss's values to logits
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -135,7 +135,13 @@ class Coding:
         return self._agreeing(np.exp(self._log_probabilities(values)), values, 0.5)
 
     def _log_probabilities(self, values: Floats) -> Floats:
-        logits = values if self.sharpness is None else values * self.sharpness
+        logits, curves = values, self.calibration
+        if curves is not None and self.multilabel:
+            logits = np.column_stack(
+                [np.interp(f, *g) for f, g in zip(values.T, curves, strict=True)]
+            )
+        elif curves is not None:
+            logits = np.interp(values, *curves[0])
         logits = replace(self, logistic=True).decisions(logits)
         if self.multilabel:
             return np.asarray(log_expit(logits))

@@ -23,10 +23,11 @@ from .._validation import (
 )
 from .batch import KernelModel
 from .checked import CheckedRegressor
+from .folds import are_random
 from .intervals import half_widths, held_out_residuals, require_residuals
 from .scorers import HeldOut, ScorerScore
 from .scoring import HuberScore
-from .uncertain import UncertainModel, adaptive_half_widths, deviations
+from .uncertain import UncertainModel
 
 
 class KernelRegressor(CheckedRegressor, UncertainModel, KernelModel):
@@ -227,9 +228,11 @@ class KernelRegressor(CheckedRegressor, UncertainModel, KernelModel):
             self._residuals, seed = None, result.choice.path.problem.seed
             if result.held_out:
                 self._residuals = held_out_residuals(held_out_misses(result), most, seed)
-            vars(self).pop("_kept_doubt", None)
-            is_matrix = self.kernel == "precomputed"
-            self._evidence = None if is_matrix else vars(Evidence.of(result, points, validation))
+            self.__dict__.pop("_kept_doubt", None)
+            self._evidence = None
+            if self.kernel != "precomputed":
+                at_random = are_random(self.cv, groups)
+                self._evidence = vars(Evidence.of(result, points, validation, are_random=at_random))
             self.huber_delta_: float | Floats | None = None
             if isinstance(loss, HuberLoss):
                 self.huber_delta_ = float(loss.delta[0]) if y.ndim == 1 else loss.delta.copy()
@@ -260,8 +263,7 @@ class KernelRegressor(CheckedRegressor, UncertainModel, KernelModel):
         """
         if not check_flag(return_std, "return_std"):
             return self._function_values(X)
-        doubt, points, mean = self._doubted(X, "return_std")
-        return mean, deviations(doubt, points, mean)
+        return self._query(X, "return_std").with_deviations()
 
     def staged_predict(self, X: Any) -> Iterator[Floats]:
         """Yield the predictions at each row of `path_`. This costs about as much as a fit."""
@@ -290,10 +292,8 @@ class KernelRegressor(CheckedRegressor, UncertainModel, KernelModel):
             )
         widths = half_widths(coverage, **self._residuals)
         if check_flag(adaptive, "adaptive"):
-            doubt, points, centre = self._doubted(X, "adaptive=True")
-            widths = adaptive_half_widths(doubt, points, coverage, centre)
-        else:
-            centre = self.predict(X)
+            return self._query(X, "adaptive=True").interval(coverage)
+        centre = self.predict(X)
         return centre - widths, centre + widths
 
     def _check_model(self) -> None:

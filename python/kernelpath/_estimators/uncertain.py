@@ -1,5 +1,6 @@
 """A fitted regressor's deviations and adaptive intervals, from the attributes that it stores."""
 
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -18,25 +19,52 @@ from .intercept import measured_from
 from .intervals import half_widths
 
 
+@dataclass(frozen=True)
+class Query:
+    """New rows as the kernel sees them, with their predictions and any further variance."""
+
+    doubt: Doubt
+    points: Points
+    mean: Floats
+    drift: Floats | float = 0.0
+
+    def with_deviations(self) -> tuple[Floats, Floats]:
+        return self.mean, (self._unscaled() * self.doubt.scales).reshape(self.mean.shape)
+
+    def interval(self, coverage: float) -> tuple[Floats, Floats]:
+        if not len(self.doubt.evidence.misses):
+            raise ValueError(
+                "adaptive=True needs to know which rows were held out, which a model that an older "
+                "release stored does not: fit it again, or pass adaptive=False"
+            )
+        spreads = self.doubt.spreads
+        quantiles = half_widths(coverage, spreads.scores, spreads.weights)
+        widths = (quantiles * spreads(self.points, self._unscaled())).reshape(self.mean.shape)
+        return self.mean - widths, self.mean + widths
+
+    def _unscaled(self) -> Floats:
+        return np.sqrt(self.doubt.variances(self.points) + self.drift)
+
+
 class UncertainModel(FittedModel):
     _NOT_STORED = ("_kept_doubt",)
 
     _evidence: dict[str, Any] | None
     effective_time_: Any
 
-    def _doubted(self, X: Any, wanted: str) -> tuple[Doubt, Points, Floats]:
-        """The doubt, which is kept until the next fit, and the points and predictions of X."""
+    def _query(self, X: Any, wanted: str) -> Query:
+        """The doubt is made when it is first `wanted`, and kept until the next fit."""
         check_is_fitted(self)
         if "_kept_doubt" not in vars(self):
             self._kept_doubt = self._new_doubt(self._checked_evidence(wanted))
         X = self._check_new_points(X)
         mean = self._function(self.dual_coef_, self.intercept_)(X)
-        return self._kept_doubt, self._kernel_points(X), mean
+        return Query(self._kept_doubt, self._kernel_points(X), mean)
 
     def _checked_evidence(self, wanted: str) -> Evidence:
         if self._fitted_kernel().is_precomputed:
             raise ValueError(
-                f'{wanted} needs k(x, x) at the new rows, which kernel="precomputed" does not give: '
+                f'{wanted} needs k(x, x) at the new rows, which kernel="precomputed" lacks: '
                 "pass the kernel as a function"
             )
         if self._evidence is not None:
@@ -63,6 +91,9 @@ class UncertainModel(FittedModel):
         seen = Seen(
             self._fitted_kernel(), own, weights[rows], evidence.folds[rows], evidence.is_free
         )
+        if evidence.trained is not None:
+            masks = np.unpackbits(evidence.trained, axis=1)[:, rows].astype(bool)
+            seen = replace(seen, trained=masks)
         with np.errstate(divide="ignore"):
             alphas = weights.sum() / np.atleast_1d(self.effective_time_)
         if evidence.witness_X is not None:
@@ -78,20 +109,6 @@ class UncertainModel(FittedModel):
         centred = Y - (seen.weights / seen.weights.sum() @ Y if seen.is_free else self.intercept_)
         model = centred, self.dual_coef_[rows].reshape(centred.shape)
         return Doubt(seen, witnesses, evidence, alphas, partial(_likeliest_scales, *model))
-
-
-def deviations(doubt: Doubt, X: Points, like: Floats) -> Floats:
-    return doubt.deviations(X).reshape(like.shape)
-
-
-def adaptive_half_widths(doubt: Doubt, X: Points, coverage: float, like: Floats) -> Floats:
-    if not len(doubt.evidence.misses):
-        raise ValueError(
-            "adaptive=True needs to know which rows were held out, which a model that an older "
-            "release stored does not: fit it again, or pass adaptive=False"
-        )
-    quantiles = half_widths(coverage, doubt.spreads.scores, doubt.spreads.weights)
-    return np.asarray((quantiles * doubt.spreads(X, doubt.unscaled(X))).reshape(like.shape))
 
 
 def _likeliest_scales(centred: Floats, coefficients: Floats, doubt: Doubt) -> Floats:
@@ -116,7 +133,7 @@ def _scales_of_residuals(mean_squares: Floats, features: int, doubt: Doubt) -> F
             posterior.variances(seen.X[some], 0 * some + NEW),
             posterior.noise_of(1.0),
         )
-        spent = np.average(variances, weights=seen.weights[some]) / noise
+        spent = float(np.average(variances, weights=seen.weights[some]) / noise)
         spent = min(spent, features / seen.weights.sum(), 1 - 1e-6)
         noises[doubt.alphas == alpha] = noise * (1 - spent)
     return np.sqrt(mean_squares / noises)

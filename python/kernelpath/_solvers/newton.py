@@ -1,4 +1,4 @@
-"""solver="newton": ridge with the logistic or Huber's loss, by Newton steps along a falling alpha."""
+"""solver="newton": ridge with another loss, by Newton steps along a falling alpha."""
 
 from collections.abc import Iterator
 from dataclasses import replace

@@ -81,6 +81,8 @@ class KernelSystem:
         values, U = decomposed(self.matrix(lift=2 * size or 1.0))
         if self._problem.is_free:  # the constant was lifted above the rest, to be dropped here
             values, U = values[:-1], U[:, :-1]
+        if not size and not self._K.any():  # all that is left is the rounding of that lift
+            values[:] = 0
         largest = max(values.max(initial=0), self._problem.centring or 0)
         _core.require_nearly_definite(values.min(initial=0), largest)
         targets, outside = U.T @ self.targets, np.zeros(self._problem.k)

@@ -38,7 +38,7 @@ def _to_version_3(kind: type, parameters: dict[str, Any], attributes: dict[str, 
     """A fitted model has none of what deviations and calibrated probabilities rest on."""
     if "_recipe" in attributes or "estimators_" in attributes:
         if "classes_" in attributes:
-            attributes["_sharpness"] = None
+            attributes["_calibration"] = None
         elif "_recipe" in attributes:
             attributes["_evidence"] = None
 

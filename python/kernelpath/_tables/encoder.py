@@ -61,9 +61,9 @@ def encoded(
     return Encoded(found, np.hstack(blocks), owners, *metrics)
 
 
-def features(parts: list[Part], columns: list[Column]) -> Floats:
+def features(parts: list[Part], columns: list[Column], *, are_bounded: bool = True) -> Floats:
     """Of new rows, whose columns are of the training columns' kinds."""
-    return np.hstack([_features(part, columns[part["column"]]) for part in parts])
+    return np.hstack([_features(part, columns[part["column"]], are_bounded) for part in parts])
 
 
 def known_levels(parts: list[Part]) -> dict[int, list[str]]:
@@ -86,12 +86,12 @@ def count_features(parts: list[Part], columns: int) -> int:
     return int(row.shape[1])
 
 
-def _features(part: Part, column: Column) -> Floats:
+def _features(part: Part, column: Column, are_bounded: bool = True) -> Floats:
     values = column.values
     match part["kind"]:
         case "position":
             filled = np.where(np.isnan(values), part["median"], values)
-            return numbers.positions(filled, part["knots"])[:, None]
+            return numbers.positions(filled, part["knots"], are_bounded)[:, None]
         case "missing":
             return np.isnan(values).astype(float)[:, None]
         case "phase":

@@ -17,8 +17,9 @@ _SKEWED = 0.95
 # such as 999999999 does not flatten the other values. No ratio of whole numbers lies on the border.
 _WIDEST_GAP = 64 * np.pi
 
-# Beyond the training rows a position goes on for this share of a piece, and then stays.
-_OVERHANG = 0.25
+# Beyond the training rows a position goes on for this share of a piece, and then stays. To
+# tell how far out a row is, it goes on for this many pieces.
+_OVERHANG, _FAR = 0.25, 1e12
 
 _DAY = 86_400.0
 _PERIODS = (_DAY, 7 * _DAY, 365.2425 * _DAY)
@@ -59,14 +60,15 @@ def median_of(values: Floats, weights: Floats) -> float:
     return float(weighted_median(values[:, None], weights / weights.sum())[0])
 
 
-def positions(values: Floats, knots: Floats) -> Floats:
+def positions(values: Floats, knots: Floats, are_bounded: bool = True) -> Floats:
     """k at knot k, and linear between."""
     factor = np.copysign(0.5, knots[-1] - knots[0])  # halves cannot overflow in a difference
     values, knots = factor * values, factor * knots
     piece = np.clip(np.searchsorted(knots, values) - 1, 0, len(knots) - 2)
     with np.errstate(over="ignore"):
         within = (values - knots[piece]) / np.diff(knots)[piece]
-    return np.asarray(piece + np.clip(within, -_OVERHANG, 1 + _OVERHANG))
+    reach = _OVERHANG if are_bounded else _FAR
+    return np.asarray(piece + np.clip(within, -reach, 1 + reach))
 
 
 def periods_of(seconds: Floats) -> list[float]:

@@ -19,7 +19,7 @@ class Metric:
     rises: Floats  # (features, pieces)
     turned: Indices = field(default_factory=lambda: np.empty(0, np.intp))
     turns: Floats = field(default_factory=lambda: np.empty((0, 0)))  # z += z @ turns, on those
-    # Features that it would map to 0, and leaves as they are, for a kernel that gives them no width.
+    # Features that it leaves as they are, for a kernel that ignores them.
     carried: Indices = field(default_factory=lambda: np.empty(0, np.intp))
 
     def __call__(self, X: Floats) -> Floats:
@@ -31,7 +31,7 @@ class Metric:
 
     def carrying(self) -> tuple["Metric", Floats]:
         """The same distances, from points that keep the ignored features, and their gammas."""
-        is_used = self.rises.any(axis=1)
+        is_used = np.asarray(self.rises.any(axis=1))
         is_used[self.turned] |= self.turns.any(axis=0)
         return replace(self, carried=np.flatnonzero(~is_used)), is_used.astype(float)
 

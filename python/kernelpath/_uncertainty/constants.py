@@ -39,11 +39,15 @@ SCALING_ROWS = 512
 # The noise near a row is judged on this many held-out rows, and on this many more of average noise.
 # Half or twice as many moved the interval score by under 1%.
 NOISE_NEIGHBOURS, AVERAGE_ROWS = 64, 2
+# The local noise is used only if it raises the misses' log likelihood by more than chance would.
+LEAST_GAIN = 2
 # Widths that differ by under this factor, on standardised features, find much the same neighbours.
 UNEVEN = 4
 # Real errors grow with novelty faster or slower than the process says. So the held-out rows are cut
 # by their deviation into at most this many bands of at least these rows, and each band's widths are
 # stretched to the same coverage at this level. Intervals at all levels are then nested.
-BANDS, BAND_ROWS, BAND_LEVEL = 5, 200, 0.9
+BANDS, BAND_ROWS, LEVEL = 5, 200, 0.9
+# In the local noise, a miss counts as at most this many times the quantile at that level.
+OUTLIER = 3
 # A band whose misses are all but 0 gets this share of the widest's stretch.
 LEAST_STRETCH = 0.05

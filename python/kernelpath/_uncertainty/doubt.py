@@ -35,21 +35,33 @@ class Doubt:
             self._posteriors[alpha] = posterior
         return posterior
 
-    def unscaled(self, X: Points, folds: Indices | None = None) -> Floats:
-        """The deviation of a new observation of average weight, with shape (rows, k)."""
-        folds = np.full(X.shape[0], NEW) if folds is None else folds
-        deviations = np.empty((X.shape[0], len(self.alphas)))
-        for alpha in np.unique(self.alphas):
-            posterior = self.posterior(alpha)
-            variances = posterior.variances(X, folds) + posterior.noise_of(1.0)
-            deviations[:, self.alphas == alpha] = np.sqrt(variances)[:, None]
-        return deviations
+    def variances(self, X: Points) -> Floats:
+        """Of a new observation of average weight, before the scale, with shape (rows, k)."""
+        return self._variances(self.posterior, X, np.full(X.shape[0], NEW))
 
-    def deviations(self, X: Points) -> Floats:
-        return np.asarray(self.unscaled(X) * self._scales)
+    def _variances(
+        self, posterior_of: Callable[[float], Posterior], X: Points, folds: Indices
+    ) -> Floats:
+        variances = np.empty((X.shape[0], len(self.alphas)))
+        for alpha in np.unique(self.alphas):
+            posterior = posterior_of(alpha)
+            own = posterior.variances(X, folds) + posterior.noise_of(1.0)
+            variances[:, self.alphas == alpha] = own[:, None]
+        return variances
+
+    def _witness_deviations(self, rows: Indices) -> Floats:
+        """Each as its own fold's model had it."""
+        X, folds = self.witnesses[rows], self.evidence.witness_folds[rows]
+        if self.seen.trained is None:
+            return np.sqrt(self._variances(self.posterior, X, folds))
+        variances = np.empty((len(rows), len(self.alphas)))
+        for fold in np.unique(folds):
+            own, posterior_of = np.flatnonzero(folds == fold), self.seen.by_fold(fold).posterior
+            variances[own] = self._variances(posterior_of, X[own], np.full(len(own), NEW))
+        return np.sqrt(variances)
 
     @cached_property
-    def _scales(self) -> Floats:
+    def scales(self) -> Floats:
         """The root mean square of the witnesses' misses, each over its own deviation."""
         evidence = self.evidence
         if not len(evidence.misses):
@@ -58,7 +70,7 @@ class Doubt:
         p, squares = p / p.sum(), np.square(evidence.misses / units)
         importance = p * (0.1 + (squares / (p @ squares + 1e-300)).mean(axis=1))
         rows, chances = sample(importance, constants.SCALING_ROWS, np.random.default_rng(0))
-        own = self.unscaled(self.witnesses[rows], evidence.witness_folds[rows])
+        own = self._witness_deviations(rows)
         # Dividing by the sample's own estimate of the mean square cancels the luck of the draw.
         shares = p[rows] / chances
         luck = (shares @ squares[rows] + 1e-300) / (p @ squares + 1e-300)
@@ -66,5 +78,5 @@ class Doubt:
 
     @cached_property
     def spreads(self) -> Spreads:
-        deviations = self.unscaled(self.witnesses, self.evidence.witness_folds)
+        deviations = self._witness_deviations(np.arange(len(self.evidence.misses)))
         return Spreads(self.seen.kernel, self.witnesses, self.evidence, deviations)

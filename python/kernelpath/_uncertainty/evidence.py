@@ -9,7 +9,7 @@ from scipy import sparse
 from .._select.problem import Fold
 from .._select.result import Result
 from .._sketches.blocks import sample
-from .._typing import Floats, Indices, Points, Rows
+from .._typing import AnyArray, Floats, Indices, Points, Rows
 from .._validation import require_floats, require_shape, width
 from . import constants
 
@@ -47,17 +47,20 @@ class Evidence:
     witness_folds: Indices
     witness_weights: Floats
     misses: Floats  # (witnesses, k)
+    # Packed bits for each fold: the rows that it trains on. None if it holds out random rows, which
+    # leaves the far rows saying as much as before.
+    trained: AnyArray | None = None
 
     @classmethod
     def unwitnessed(cls, weights: Floats, k: int, *, is_free: bool) -> "Evidence":
-        folds, none = np.full(len(weights), NEVER_HELD_OUT, np.int32), np.empty(0, np.int32)
+        folds, none = np.full(len(weights), NEVER_HELD_OUT, np.intp), np.empty(0, np.intp)
         mean = float(weights.sum() / np.count_nonzero(weights))
         return cls(
             None, None, folds, mean, is_free, None, none, none, np.empty(0), np.empty((0, k))
         )
 
     @classmethod
-    def of(cls, result: Result, X: Rows, X_val: Rows | None) -> "Evidence":
+    def of(cls, result: Result, X: Rows, X_val: Rows | None, *, are_random: bool) -> "Evidence":
         problem = result.choice.path.problem
         weights, rng = problem.folds[-1].row_weights, np.random.default_rng(problem.seed)
         evidence = cls.unwitnessed(weights, problem.k, is_free=problem.is_free)
@@ -83,11 +86,14 @@ class Evidence:
             return evidence
         evidence = replace(evidence, witness_weights=shares, misses=misses)
         if X_val is not None:
-            new = np.full(len(rows), NEW, np.int32)
+            new = np.full(len(rows), NEW, np.intp)
             return replace(evidence, witness_X=X_val[rows - problem.n], witness_folds=new)
+        if not (are_random or problem.leaves_one_out):
+            masks = [fold.training_counts[seen] > 0 for fold in problem.folds[:-1]]
+            evidence = replace(evidence, trained=np.packbits(masks, axis=1))
         if not are_seen:
             return replace(evidence, witness_X=X[rows], witness_folds=folds[rows])
-        places = np.searchsorted(seen, rows).astype(np.int32)
+        places = np.searchsorted(seen, rows)
         return replace(evidence, witness_rows=places, witness_folds=folds[rows])
 
 
@@ -132,6 +138,9 @@ def require_evidence(stored: dict[str, Any], rows: int, features: int, targets: 
     require_shape(evidence.witness_folds, "the held-out rows' folds", (count,))
     require_floats(evidence.witness_weights, "the held-out rows' weights", (count,))
     require_shape(evidence.misses, "the held-out misses", (count, targets))
+    if evidence.trained is not None:
+        folds = max(len(evidence.trained), int(evidence.witness_folds.max()) + 1)
+        require_shape(evidence.trained, "the folds' training rows", (folds, -(-rows // 8)))
     if evidence.witness_X is not None:
         require_shape(evidence.witness_X, "the held-out rows", (count, features))
     elif places.shape != (count,) or not np.isin(places, np.arange(rows)).all():

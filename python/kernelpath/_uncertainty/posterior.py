@@ -6,7 +6,7 @@ Each new row names a fold, and the rows of that fold count as unseen.
 """
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -16,9 +16,9 @@ from .. import _core, _system
 from .._kernels import Kernel
 from .._select.constants import EXPLAINED
 from .._sketches.features import require_definite
-from .._typing import Floats, Indices, Points
+from .._typing import Floats, Indices, Mask, Points
 from . import constants
-from .evidence import NEW, numbers_in_a_row
+from .evidence import NEVER_HELD_OUT, NEW, numbers_in_a_row
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,7 @@ class Seen:
     weights: Floats
     folds: Indices
     is_free: bool  # whether the process has a constant with a flat prior too
+    trained: Mask | None = None  # (folds, rows), unless a fold trains on all that it does not hold
 
     @cached_property
     def diagonal(self) -> Floats:
@@ -38,6 +39,15 @@ class Seen:
     @cached_property
     def size(self) -> float:
         return float(np.abs(self.diagonal).mean()) or 1.0
+
+    def by_fold(self, fold: int) -> "Seen":
+        """The rows that it trained on. A sample may have none, and then one of no weight serves."""
+        assert self.trained is not None
+        rows, weights = np.flatnonzero(self.trained[fold]), self.weights
+        if not len(rows):
+            rows, weights = np.zeros(1, np.intp), np.full(1, 1e-300)
+        folds = np.full(len(rows), NEVER_HELD_OUT)
+        return replace(self, X=self.X[rows], weights=weights[rows], folds=folds, trained=None)
 
     def posterior(self, alpha: float) -> "Posterior":
         is_small = len(self.weights) <= constants.EXACT_ROWS

@@ -1,6 +1,7 @@
 """What an adaptive interval's width is proportional to: deviation x local noise x a stretch."""
 
 from dataclasses import replace
+from itertools import combinations_with_replacement
 
 import numpy as np
 
@@ -16,29 +17,41 @@ class Spreads:
 
     def __init__(self, kernel: Kernel, X: Points, evidence: Evidence, deviations: Floats) -> None:
         self._X, folds = X, evidence.witness_folds
-        self._sizes = abs(evidence.misses) / deviations
+        sizes = abs(evidence.misses) / deviations
         self.weights = evidence.witness_weights / evidence.witness_weights.mean()
+        usual = np.array([_quantile(own, self.weights) for own in sizes.T])
+        self._sizes = np.minimum(sizes, np.where(usual > 0, constants.OUTLIER * usual, np.inf))
         # A fold's misses are related where it is a group. With only one fold, rows must serve.
         self._labels = folds if np.ptp(folds) else np.arange(len(folds))
 
-        # Each target takes the mixture of the views under which its misses are likeliest.
+        # Each target takes the mixture under which its misses are likeliest: of the mean noise,
+        # and the local noise in each view.
         self._views = [kernel, *_even_view(kernel, X)]
-        noises = np.array([self._noise_by(view, X, self._labels) for view in self._views])
-        mixtures = np.array([[1, 0], [0.5, 0.5], [0, 1]]) if len(noises) > 1 else np.ones((1, 1))
+        self._mean = np.average(self._sizes, axis=0, weights=self.weights)
+        noises = [
+            self._mean + 0 * sizes,
+            *(self._noise_by(v, X, self._labels) for v in self._views),
+        ]
+        alone = np.eye(len(noises))
+        mixtures = np.array([(a + b) / 2 for a, b in combinations_with_replacement(alone, 2)])
         mixed = np.tensordot(mixtures, noises, 1)
         mixed[mixed == 0] = 1
         losses = self.weights @ (np.log(mixed) + self._sizes / mixed)
+        losses[0] -= constants.LEAST_GAIN * np.square(self.weights).mean()
         best = losses.argmin(axis=0)
         self._shares = mixtures[best].T
 
-        scores = self._sizes / np.take_along_axis(mixed, best[None, None], axis=0)[0]
+        scores = sizes / np.take_along_axis(mixed, best[None, None], axis=0)[0]
         pairs = zip(deviations.T, scores.T, strict=True)
         self._bands = [_bands(*own, self.weights) for own in pairs]
         self.scores = scores / self._stretches(deviations)
 
     def __call__(self, X: Points, deviations: Floats) -> Floats:
-        labels, views = np.full(X.shape[0], NEW), zip(self._shares, self._views, strict=True)
-        noise = sum(own * self._noise_by(view, X, labels) for own, view in views if own.any())
+        labels, (of_mean, *shares) = np.full(X.shape[0], NEW), self._shares
+        noise = of_mean * self._mean
+        for share, view in zip(shares, self._views, strict=True):
+            if share.any():
+                noise = noise + share * self._noise_by(view, X, labels)
         return np.asarray(deviations * noise * self._stretches(deviations))
 
     def _stretches(self, deviations: Floats) -> Floats:
@@ -52,7 +65,7 @@ class Spreads:
         nearest = _core.nearest_columns(view.operator(X, self._X), *search, False, count)[0]
         by_rank = np.arange(1, count + 1) ** -0.5
         totals = np.full((len(nearest), 1), constants.AVERAGE_ROWS * by_rank.mean())
-        sums = totals * np.average(self._sizes, axis=0, weights=self.weights)
+        sums = totals * self._mean
         for share, rows in zip(by_rank, nearest.T, strict=True):
             shares = np.where(rows < 0, 0, share * self.weights[rows])[:, None]
             sums, totals = sums + shares * self._sizes[rows], totals + shares
@@ -75,6 +88,12 @@ def _even_view(kernel: Kernel, X: Points) -> list[Kernel]:
     return [replace(kernel, gamma=np.where(is_varied, gamma, 0))]
 
 
+def _quantile(values: Floats, weights: Floats) -> float:
+    order = values.argsort()
+    below = np.cumsum(weights[order])
+    return float(values[order[np.searchsorted(below, constants.LEVEL * below[-1])]])
+
+
 def _bands(deviations: Floats, scores: Floats, weights: Floats) -> tuple[Floats, Floats]:
     """Each band's median deviation, and its stretch."""
     rows, order = weights.sum() ** 2 / np.square(weights).sum(), deviations.argsort()
@@ -82,7 +101,6 @@ def _bands(deviations: Floats, scores: Floats, weights: Floats) -> tuple[Floats,
     ends = np.searchsorted(np.cumsum(weights[order]), np.arange(1, count) / count * weights.sum())
     centres, stretches = np.empty(count), np.empty(count)
     for b, band in enumerate(np.split(order, ends)):
-        centres[b], band = deviations[band[len(band) // 2]], band[scores[band].argsort()]
-        below = np.cumsum(weights[band])
-        stretches[b] = scores[band[np.searchsorted(below, constants.BAND_LEVEL * below[-1])]]
+        centres[b] = deviations[band[len(band) // 2]]
+        stretches[b] = _quantile(scores[band], weights[band])
     return centres, np.maximum(stretches / (stretches.max() or 1), constants.LEAST_STRETCH)
