@@ -209,6 +209,9 @@ LARGE_SKETCH, LARGE_SKETCH_COLUMNS, LARGE_SKETCH_FEATURES = 2500, 24, 64
 # With more rows for each centre, the landmarks would outgrow the m x m matrices that they replace.
 ROWS_PER_CENTRE, SKETCH_SQUARES = 12, 16
 
+# On two cores, dense fits of 200 to 900 rows were 1.6 to 3 times faster with BLAS on one thread.
+ONE_THREAD_ROWS = 1000
+
 # -- The recursion
 
 # Products between reports to the progress bar.

@@ -1,8 +1,11 @@
 """solver="dense": an eigendecomposition for each fold. Every target then costs only products."""
 
+from contextlib import nullcontext
+
 import numpy as np
 
 from .. import _core
+from .._blas import one_blas_thread
 from .._matrices import ExactMatrix
 from .._select import constants
 from .._select.path import Path
@@ -25,9 +28,10 @@ class DenseSolver(WholeSolver):
         problem, self.folds = self.problem, self.problem.folds
         systems.require_memory(problem, constants.DENSE_SQUARES, 'solver="dense"', 'use "auto"')
         rows, spectra = systems.dense_rows(problem), list[_core.Spectrum]()
-        for f in range(len(self.folds)):
-            self._kept = systems.eigensystem(problem, rows, f)
-            spectra.append(_core.DenseSpectrum(*self._kept))
+        with one_blas_thread() if problem.n <= constants.ONE_THREAD_ROWS else nullcontext():
+            for f in range(len(self.folds)):
+                self._kept = systems.eigensystem(problem, rows, f)
+                spectra.append(_core.DenseSpectrum(*self._kept))
         return spectra
 
     def has_full_rank(self) -> bool:

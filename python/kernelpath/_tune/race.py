@@ -2,12 +2,10 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cache
-from typing import Any
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
+from .._blas import one_blas_thread
 from .._kernels import Kernel
 from .._typing import Indices
 from . import constants
@@ -32,7 +30,7 @@ def race(
         return [_handed_to(kernel, firsts[0], pool) for kernel in kernels]
 
     # BLAS's threads would spin on the cores that the blocks need.
-    with _libraries().limit(limits=1, user_api="blas"):
+    with one_blas_thread():
         report("learning which features matter")
         blocks = pool.random_blocks()
         equals = [learned(first, blocks, ["level"], STEPS["level"]) for first in firsts]
@@ -61,7 +59,7 @@ def rank(pool: Pool, kernels: list[Kernel], metrics: list[Metric], free: list[st
     """The leading kernels, each under a metric of its own."""
     if not pool.can_teach:
         return kernels
-    with _libraries().limit(limits=1, user_api="blas"):
+    with one_blas_thread():
         owners = np.zeros(pool.X.shape[1], np.intp)
         lines = [
             Candidate(kernel, 2 * [Parameters.at(metric, owners)])
@@ -135,8 +133,3 @@ def _leaders(lines: list[Candidate]) -> list[Candidate]:
         if line.loss <= constants.FAR_BEHIND * _best(lines).loss:
             leaders.setdefault(line.kernel.function in constants.ROUGH, line)
     return list(leaders.values())
-
-
-@cache
-def _libraries() -> Any:
-    return ThreadpoolController()
