@@ -99,7 +99,8 @@ class Newton::Fit {
     const double size = std::sqrt(gains.sum()), bound = std::min(raw_size_, backward_error());
     const double left =
         std::max(is_new * std::sqrt(gains.tail(late).sum()), bound / kOverstatement);
-    const bool is_solved = count > 1 && left < std::max(kForcing * size, limit() / 3);
+    const bool is_solved =
+        (count > 1 && left < std::max(kForcing * size, limit() / 3)) || sure_error() < limit() / 3;
     if (is_new && !is_solved && count < kMostDirections) return;
 
     const double length = best_length(step_);
@@ -108,8 +109,9 @@ class Newton::Fit {
     idle_steps_ = error < least_error_ / 2 ? 0 : idle_steps_ + 1;
     if (idle_steps_ == 0) least_error_ = error;
     const bool is_rounding = idle_steps_ >= kIdleSteps && error < rounding();
-    running = error > limit() && !is_rounding;
     begin_step();
+    error = std::min(error, sure_error());
+    running = error > limit() && !is_rounding;
   }
 
   double training_loss() const { return p_.dot(loss_->value(Y_, model.values()).col(0)); }
@@ -130,6 +132,13 @@ class Newton::Fit {
     const Vector squares = right_side().rowwise().squaredNorm();
     return std::sqrt((squares.array() / p_.array().max(1e-300)).sum() +
                      intercept_side().squaredNorm());
+  }
+
+  // A bound from the penalty's curvature alone, which is close while lambda is large.
+  double sure_error() const {
+    const double of_intercept =
+        free_ / (diagonal_.colwise().sum().minCoeff() + kInterceptCurvature);
+    return backward_error() * std::sqrt(top_ / lambda_ + of_intercept);
   }
 
   double limit() const { return tolerance_ * residual_size_; }
