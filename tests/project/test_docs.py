@@ -18,7 +18,9 @@ from kernelpath._methods import METHODS
 from kernelpath._select.rules import RULES
 
 README, DOCS = REPOSITORY / "README.md", REPOSITORY / "docs"
-PAGES = [README, *sorted(DOCS.glob("*.md"))]
+TUTORIAL = DOCS / "tutorial.md"
+MANUAL = sorted(DOCS.glob("*.md"))
+PAGES = [README, REPOSITORY / "CHANGELOG.md", *MANUAL, *sorted(DOCS.glob("reference/*.md"))]
 NOT_RUN = "# Not run by the tests: "
 ESTIMATORS = [getattr(kp, name) for name in kp.__all__ if "Kernel" in name]
 
@@ -69,6 +71,7 @@ def supplied_names():
     [
         pytest.param(page, source, id=f"{page.stem}-{number}")
         for page in PAGES
+        if page != TUTORIAL
         for number, source in enumerate(examples(page), 1)
     ],
 )
@@ -79,9 +82,29 @@ def test_example_runs(page, source, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     matplotlib.use("Agg")
     try:
-        exec(code, {} if page == README else supplied_names())
+        exec(code, {} if page in (README, DOCS / "index.md") else supplied_names())
     finally:
         pyplot.close("all")
+
+
+def test_the_tutorial_runs_in_order_and_finds_what_it_says(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    matplotlib.use("Agg")
+    names = {}
+    try:
+        for source in examples(TUTORIAL):
+            exec(compile(source, TUTORIAL, "exec"), names)
+    finally:
+        pyplot.close("all")
+    model, test, price, width = (names[own] for own in ("model", "test", "test_price", "width"))
+    assert model.score(test, price) == pytest.approx(0.92, abs=0.02)
+    assert model.feature_importances_.argmax() == 0
+    assert model.feature_importances_[-1] < 0.01
+    assert price.between(names["lower"], names["upper"]).mean() == pytest.approx(0.9, abs=0.04)
+    assert width[test.area < 70].mean() == pytest.approx(100, rel=0.2)
+    assert width[test.area > 130].mean() == pytest.approx(180, rel=0.2)
+    exact, sketched = (names[own].path_.validation_error.min() for own in ("exact", "sketched"))
+    assert exact < sketched
 
 
 def test_the_example_rule_works_once_it_is_listed(monkeypatch):
@@ -114,7 +137,12 @@ def test_links_resolve(page):
 
 def test_the_readme_lists_every_page():
     listed = {REPOSITORY / Path(link) for link in relative_links(README)}
-    assert set(PAGES[1:]) - listed == set()
+    assert set(MANUAL) - listed == {DOCS / "index.md"}  # the site's stand-in for the README
+
+
+def test_the_reference_has_every_public_name():
+    text = "".join(map(read, DOCS.glob("reference/*.md")))
+    assert sorted(re.findall(r"^::: kernelpath\.(\w+)$", text, re.MULTILINE)) == sorted(kp.__all__)
 
 
 def test_the_api_page_has_every_public_name():
