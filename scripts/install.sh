@@ -1,5 +1,5 @@
-# Sourced by the other scripts. `install_project TARGET` checks the tools, creates the virtual
-# environment, installs TARGET into it and sets $python.
+# Sourced by the other scripts. `install_project TARGET SETS` checks the tools, creates the virtual
+# environment, installs TARGET into it with those instruction sets, and sets $python.
 #
 # PYTHON picks the interpreter, CXX the compiler and KERNELPATH_VENV the environment's folder.
 
@@ -27,8 +27,9 @@ check_compiler() {
     fail "'${compiler[*]}' cannot compile C++20. Set CXX to a newer compiler."
 }
 
+# The build stays in the environment's folder, so a later call compiles only what is new.
 install_project() {
-  local base=${PYTHON:-python3} venv=${KERNELPATH_VENV:-.venv}
+  local base=${PYTHON:-python3} venv=${KERNELPATH_VENV:-.venv} tools
   check_python "$base"
   check_compiler
   python=$venv/bin/python
@@ -36,6 +37,23 @@ install_project() {
     "$base" -m venv "$venv" ||
       fail "could not create $venv. On Debian or Ubuntu: apt-get install python3-venv"
   fi
-  echo "Building kernelpath into $venv. This takes a few minutes." >&2
-  "$python" -m pip install --quiet "$1"
+  venv=$(cd "$venv" && pwd)
+  echo "Installing the build tools into $venv." >&2
+  read -ra tools <<<"$(sed -n 's/^requires = \[\(.*\)\]/\1/p' pyproject.toml | tr -d '",')"
+  "$python" -m pip install --quiet "${tools[@]}" cmake ninja
+  PATH=$venv/bin:$PATH "$python" -m pip install --verbose --no-build-isolation \
+    --config-settings build-dir="$venv/build" --config-settings cmake.define.KERNELPATH_SETS="$2" \
+    "$1" 2>&1 | tee "$venv/install.log" | show_progress >&2 ||
+    fail "$(tail -n 40 "$venv/install.log")"$'\n'"The build failed. All of its output is in $venv/install.log."
+}
+
+show_progress() {
+  local line
+  while read -r line; do
+    if [[ $line =~ ^\[([0-9]+)/([0-9]+)\]\ (Building|Linking) ]]; then
+      printf '\rCompiling: step %d of %d' "${BASH_REMATCH[1]}" "${BASH_REMATCH[2]}"
+    elif [[ $line == "Installing collected"* ]]; then
+      printf '\nInstalling the packages.\n'
+    fi
+  done
 }

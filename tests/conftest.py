@@ -2,6 +2,7 @@
 
 import os
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -102,6 +103,11 @@ def fake_system(tmp_path, monkeypatch):
             (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
             (tmp_path / name).write_text(f"{text}\n")
 
-    write({"proc/meminfo": "MemTotal: 64000000 kB\nMemAvailable: 32000000 kB"})
+    def memory():
+        kilobytes = int((tmp_path / "proc/meminfo").read_text().split()[-2])
+        return SimpleNamespace(available=1024 * kilobytes)
+
+    monkeypatch.setattr(_system.psutil, "virtual_memory", memory)
+    write({"proc/meminfo": "MemAvailable: 32000000 kB"})
     write({"proc/self/cgroup": "0::/"})
     return write

@@ -6,9 +6,10 @@
 #pragma once
 
 #include <pybind11/pybind11.h>
-#include <unistd.h>
 
+#include <chrono>
 #include <exception>
+#include <thread>
 #include <utility>
 
 namespace kernelpath::bindings {
@@ -20,7 +21,8 @@ auto sleeping_if_ended(Action action) {
   try {
     return action();
   } catch (...) {
-    while (!std::current_exception()) pause();  // pthread_exit unwinds with no C++ exception
+    // pthread_exit unwinds with no C++ exception.
+    while (!std::current_exception()) std::this_thread::sleep_for(std::chrono::hours(1));
     throw;
   }
 }

@@ -12,25 +12,10 @@ void raise_pending_signals() {
   });
 }
 
-// The compiler's test covers the operating system too: it reads which registers are saved.
-std::vector<std::string> supported_instruction_sets() {
-  std::vector<std::string> sets{"baseline"};
-#if defined(__x86_64__)
-  if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma")) return sets;
-  sets.push_back("avx2");
-  if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
-      __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw")) {
-    sets.push_back("avx512");
-  }
-#endif
-  return sets;
-}
-
 }  // namespace
 
 void bind_runtime(py::module_& module) {
   set_interrupt_check(raise_pending_signals);
-  module.def("supported_instruction_sets", supported_instruction_sets);
   module.def("max_threads", max_threads);
   module.def("set_thread_cap", set_thread_cap);
   module.attr("instruction_set") = kInstructionSet;

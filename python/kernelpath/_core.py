@@ -6,13 +6,15 @@ import os
 
 from . import _system
 
-_baseline = importlib.import_module("._core_baseline", __package__)
-
+_supported = importlib.import_module("._processor", __package__).sets.split()
 usable_instruction_sets = [
-    name
-    for name in _baseline.supported_instruction_sets()
-    if importlib.util.find_spec(f"._core_{name}", __package__)
+    name for name in _supported if importlib.util.find_spec(f"._core_{name}", __package__)
 ]
+if not usable_instruction_sets:
+    raise ImportError(
+        f"this kernelpath was built for another processor than one with {_supported[-1]}: "
+        "install it again on this machine"
+    )
 
 _chosen = os.environ.get("KERNELPATH_SIMD") or usable_instruction_sets[-1]
 if _chosen not in usable_instruction_sets:

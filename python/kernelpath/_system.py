@@ -1,10 +1,10 @@
 """The memory and processors that this process may use, control groups included."""
 
 import math
-import os
-import resource
 from collections.abc import Iterator
 from pathlib import Path
+
+import psutil
 
 _PROC = Path("/proc")
 _CGROUP = Path("/sys/fs/cgroup")
@@ -52,11 +52,7 @@ def _control_groups(controller: str) -> Iterator[Path]:
 
 
 def _memory_headrooms() -> Iterator[int]:
-    free_kilobytes = _field(_PROC / "meminfo", "MemAvailable:")
-    if free_kilobytes is None:
-        yield os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 2
-    else:
-        yield 1024 * free_kilobytes
+    yield psutil.virtual_memory().available
 
     for group in _control_groups("memory"):
         for limit_files, usage_file, cache_keys in _MEMORY_FILES:
@@ -66,9 +62,12 @@ def _memory_headrooms() -> Iterator[int]:
                 reclaimable = sum(_field(group / "memory.stat", key) or 0 for key in cache_keys)
                 yield min(limits) - max(usage - reclaimable, 0)
 
-    for kind, key in ((resource.RLIMIT_AS, "VmSize:"), (resource.RLIMIT_DATA, "VmData:")):
-        soft_limit = resource.getrlimit(kind)[0]
-        if soft_limit != resource.RLIM_INFINITY:
+    if not psutil.LINUX:
+        return
+    process = psutil.Process()
+    for kind, key in ((psutil.RLIMIT_AS, "VmSize:"), (psutil.RLIMIT_DATA, "VmData:")):
+        soft_limit = process.rlimit(kind)[0]
+        if soft_limit != psutil.RLIM_INFINITY:
             yield soft_limit - 1024 * (_field(_PROC / "self/status", key) or 0)
 
 

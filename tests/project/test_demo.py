@@ -5,7 +5,7 @@ import pytest
 from helpers import run_python
 from kernelpath import demo
 
-METHODS = ["gd", "heavy_ball", "nu", "nesterov", "ridge", "auto", "one-pass SA"]
+METHODS = ["gd", "heavy_ball", "nu", "nesterov", "ridge", "auto", "one-pass SA", "raw table"]
 
 
 def test_every_method_beats_the_mean_on_both_data_sets():

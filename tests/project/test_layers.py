@@ -75,6 +75,13 @@ def test_a_cpp_layer_includes_only_itself_and_earlier_ones():
         assert "pybind11" not in text, path
 
 
+def test_only_one_file_knows_the_operating_system():
+    for path in (REPOSITORY / "cpp").rglob("*.?pp"):
+        headers = set(re.findall(r"#include <([\w/]+\.h)>", path.read_text(encoding="utf-8")))
+        headers = {name for name in headers if not name.startswith("pybind11/")}
+        assert path.name == "os.cpp" or headers <= {"immintrin.h", "omp.h", "Python.h"}, path
+
+
 def test_the_bindings_leave_the_gil_to_one_header():
     """pybind11's own guards abort a daemon thread when Python exits."""
     for path in (REPOSITORY / "cpp" / "bindings").iterdir():

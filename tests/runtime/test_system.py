@@ -117,6 +117,15 @@ def test_limits_have_defaults_where_there_is_no_proc(tmp_path, monkeypatch):
     assert _system.cpu_quota() is None
 
 
+def test_a_build_without_openmp_says_so_unless_one_thread_is_wanted(monkeypatch):
+    monkeypatch.setattr(_core, "has_openmp", False)
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    with pytest.warns(UserWarning, match="built without OpenMP"):
+        kp.KernelRegressor(alpha=1).fit(*regression_problem())
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    kp.KernelRegressor(alpha=1).fit(*regression_problem())
+
+
 def v1_quota(microseconds):
     return {
         "proc/self/cgroup": "3:cpu,cpuacct:/job",

@@ -4,13 +4,12 @@
 // than computing the entries that fill them.
 #pragma once
 
-#include <sys/mman.h>
-
 #include <cstdint>
 #include <cstdlib>
 #include <memory>
 #include <new>
 
+#include "kernelpath/runtime/os.hpp"
 #include "kernelpath/runtime/types.hpp"
 
 namespace kernelpath {
@@ -18,7 +17,7 @@ namespace kernelpath {
 struct ReleaseMemory {
   std::size_t mapped_bytes = 0;
   void operator()(void* memory) const {
-    mapped_bytes ? void(munmap(memory, mapped_bytes)) : std::free(memory);
+    mapped_bytes ? os::unmap_pages(memory, mapped_bytes) : std::free(memory);
   }
 };
 
@@ -38,14 +37,11 @@ class Buffer {
       return;
     }
     const std::size_t mapped = bytes + kHugePage;
-    void* const start =
-        mmap(nullptr, mapped, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (start == MAP_FAILED) throw std::bad_alloc();
+    void* const start = os::map_pages(mapped);
+    if (!start) throw std::bad_alloc();
     memory_ = {start, ReleaseMemory{mapped}};
     align(kHugePage);
-#if defined(MADV_HUGEPAGE)
-    madvise(data_, bytes, MADV_HUGEPAGE);
-#endif
+    os::prefer_huge_pages(data_, bytes);
   }
 
   T* data() { return data_; }

@@ -84,7 +84,7 @@ void Crew::serve(int thread) {
 }
 
 void Crew::offer(const Work& work, int threads) {
-  callers_processor_ = current_processor();
+  callers_processor_ = os::current_processor();
   wanted_ = threads;
   work_ = &work;
   for (int thread = 1; thread < threads; ++thread) call(thread);

@@ -1,7 +1,5 @@
 #include "kernelpath/runtime/parallel.hpp"
 
-#include <pthread.h>
-
 #include <atomic>
 #include <chrono>
 #include <exception>
@@ -12,6 +10,7 @@
 #endif
 
 #include "kernelpath/runtime/crew.hpp"
+#include "kernelpath/runtime/os.hpp"
 #include "kernelpath/runtime/tuning.hpp"
 
 namespace kernelpath {
@@ -47,7 +46,7 @@ thread_local Clock::time_point last_poll;
 thread_local std::unique_ptr<Crew> crew;
 
 // A child has none of the crew's threads, so it must never wait for them to end.
-[[maybe_unused]] const int fork_hook = pthread_atfork(nullptr, nullptr, [] {
+[[maybe_unused]] const bool fork_hook = os::call_after_fork([] {
   forked = true;
   static_cast<void>(crew.release());
 });

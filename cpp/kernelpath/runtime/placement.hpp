@@ -5,30 +5,33 @@
 // move narrows the helper's affinity and restores it at once, so the user's own limits stand.
 #pragma once
 
-#include <pthread.h>
-
 #include <mutex>
 
-namespace kernelpath {
+#include "kernelpath/runtime/os.hpp"
 
-// The calling thread's processor, or -1 if that is unknown.
-int current_processor();
+namespace kernelpath {
 
 class Placement {
  public:
   // The helper calls this first.
-  void attach() { thread_ = pthread_self(); }
+  void attach() { thread_ = os::current_thread(); }
 
   // The helper calls this to get off a processor, if it is there.
-  void leave(int processor);
+  void leave(int processor) {
+    if (processor == os::current_processor()) move(processor, false);
+  }
 
   // A thread that is about to sleep gives the helper its processor, if the helper has none.
-  bool lend_processor();
+  bool lend_processor() { return os::is_stalled(thread_) && move(os::current_processor(), true); }
 
  private:
-  bool move(int processor, bool onto);
+  // Two moves at once could restore each other's narrow sets.
+  bool move(int processor, bool onto) {
+    const std::unique_lock lock(moving_, std::try_to_lock);
+    return lock && os::move_thread(thread_, processor, onto);
+  }
 
-  pthread_t thread_{};
+  os::Thread thread_{};
   std::mutex moving_;
 };
 

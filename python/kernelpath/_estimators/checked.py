@@ -1,5 +1,6 @@
 """What every estimator does beside its model: keeping its state whole, and knowing its columns."""
 
+import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -8,16 +9,28 @@ from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
 from sklearn.metrics import r2_score
 from sklearn.utils.validation import validate_data
 
+from .. import _core
 from .._storage.state import VersionedState
 from .._times import counted, time_units
 from .._typing import Floats
 from .._validation import check_targets, computed
+from .._warnings import warn
+
+
+def _warn_of_one_thread() -> None:
+    """pip hides the build's own warning."""
+    if not _core.has_openmp and os.environ.get("OMP_NUM_THREADS") != "1":
+        warn(
+            "kernelpath was built without OpenMP, so it fits on one thread. Install OpenMP (on "
+            "macOS: brew install libomp) and build it again, or set OMP_NUM_THREADS=1."
+        )
 
 
 class CheckedEstimator(VersionedState, BaseEstimator):
     @contextmanager
     def _all_or_nothing(self) -> Iterator[None]:
         """A fit that fails or is interrupted leaves the estimator as it was."""
+        _warn_of_one_thread()
         before = dict(vars(self))
         try:
             yield
