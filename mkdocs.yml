@@ -12,6 +12,7 @@ nav:
   - Start here:
       - tutorial.md
       - which-estimator.md
+      - examples.md
       - migrating.md
   - Guides:
       - tables.md
@@ -63,5 +64,6 @@ plugins:
             merge_init_into_class: true
             separate_signature: true
             show_bases: false
+            show_overloads: false
             show_root_heading: true
             show_source: false
