@@ -20,7 +20,9 @@ def positive(text: str) -> int:
 
 def _data_folder(text: str) -> str:
     if not any(Path(text).glob("*.npz")):
-        raise argparse.ArgumentTypeError(f"{text} holds no .npz file; --help says how to get them")
+        raise argparse.ArgumentTypeError(
+            f"{text} holds no .npz file; `python bench/fetch.py {text}` downloads them"
+        )
     return text
 
 
