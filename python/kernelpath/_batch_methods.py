@@ -58,6 +58,16 @@ def gradient_descent(
     -------
     c : float64 array shaped like y
         The model is f(x) = sum_i c_i k(x_i, x).
+
+    Examples
+    --------
+    >>> import kernelpath as kp
+    >>> import numpy as np
+    >>> X = np.random.default_rng(0).uniform(-3, 3, (200, 1))
+    >>> K, y = kp.Gram(X, gamma=1.0), np.sin(X[:, 0])
+    >>> C = kp.gradient_descent(K, y, [1, 10])  # two iterates from one run
+    >>> [round(float(np.abs(K @ c - y).mean()), 2) for c in C]  # the mean training errors
+    [0.15, 0.01]
     """
     return _batch(Method.checked("gd"), K, y, n_iter, step, sample_weight, solver)
 
@@ -72,7 +82,18 @@ def heavy_ball(
     sample_weight: Any = None,
     solver: str = "auto",
 ) -> Floats:
-    """Run gradient descent with a constant momentum in [0, 1). See `gradient_descent`."""
+    """Run gradient descent with a constant momentum in [0, 1). See `gradient_descent`.
+
+    Examples
+    --------
+    >>> import kernelpath as kp
+    >>> import numpy as np
+    >>> X = np.random.default_rng(0).uniform(-3, 3, (200, 1))
+    >>> K, y = kp.Gram(X, gamma=1.0), np.sin(X[:, 0])
+    >>> c = kp.heavy_ball(K, y, 10, momentum=0.5)
+    >>> round(float(np.abs(K @ c - y).mean()), 2)  # the mean training error
+    0.02
+    """
     method = Method.checked("heavy_ball", momentum=momentum)
     return _batch(method, K, y, n_iter, step, sample_weight, solver)
 
@@ -87,7 +108,18 @@ def nu_method(
     sample_weight: Any = None,
     solver: str = "auto",
 ) -> Floats:
-    """Run the nu-method, whose qualification is nu > 0. See `gradient_descent`."""
+    """Run the nu-method, whose qualification is nu > 0. See `gradient_descent`.
+
+    Examples
+    --------
+    >>> import kernelpath as kp
+    >>> import numpy as np
+    >>> X = np.random.default_rng(0).uniform(-3, 3, (200, 1))
+    >>> K, y = kp.Gram(X, gamma=1.0), np.sin(X[:, 0])
+    >>> c = kp.nu_method(K, y, 10, nu=1.0)
+    >>> round(float(np.abs(K @ c - y).mean()), 2)  # the mean training error
+    0.01
+    """
     return _batch(Method.checked("nu", nu=nu), K, y, n_iter, step, sample_weight, solver)
 
 
@@ -101,7 +133,18 @@ def nesterov(
     sample_weight: Any = None,
     solver: str = "auto",
 ) -> Floats:
-    """Run Nesterov's method with momentum (t - 1) / (t + beta). See `gradient_descent`."""
+    """Run Nesterov's method with momentum (t - 1) / (t + beta). See `gradient_descent`.
+
+    Examples
+    --------
+    >>> import kernelpath as kp
+    >>> import numpy as np
+    >>> X = np.random.default_rng(0).uniform(-3, 3, (200, 1))
+    >>> K, y = kp.Gram(X, gamma=1.0), np.sin(X[:, 0])
+    >>> c = kp.nesterov(K, y, 10)
+    >>> round(float(np.abs(K @ c - y).mean()), 2)  # the mean training error
+    0.01
+    """
     return _batch(Method.checked("nesterov", beta=beta), K, y, n_iter, step, sample_weight, solver)
 
 

@@ -7,7 +7,16 @@ from . import _core, _system
 
 
 def show_config() -> None:
-    """Print the instruction set, threads, free memory and versions, as for a bug report."""
+    """Print the instruction set, threads, free memory and versions, as for a bug report.
+
+    Examples
+    --------
+    >>> import kernelpath as kp
+    >>> kp.show_config()  # doctest: +ELLIPSIS
+         kernelpath: ...
+    instruction set: ...
+            threads: ...
+    """
     usable = ", ".join(_core.usable_instruction_sets)
     rows = {
         "kernelpath": version("kernelpath"),

@@ -51,6 +51,16 @@ class Gram(LinearOperator):
     ----------
     storage : "free" or "cached"
         What was chosen. A cache is filled by the first product.
+
+    Examples
+    --------
+    >>> import kernelpath as kp
+    >>> import numpy as np
+    >>> K = kp.Gram([[0.0], [1.0]], kernel="rbf", gamma=1.0)
+    >>> K.toarray().round(3).tolist()
+    [[1.0, 0.368], [0.368, 1.0]]
+    >>> (K @ np.ones(2)).round(3).tolist()
+    [1.368, 1.368]
     """
 
     def __init__(

@@ -21,6 +21,16 @@ def plot_path(model: Any, *, target: int = 0, ax: Any = None) -> Any:
 
     The band is one standard deviation over the folds. `target` picks a column of y. Returns the
     Matplotlib axes.
+
+    Examples
+    --------
+    >>> import kernelpath as kp
+    >>> from sklearn.datasets import make_friedman1
+    >>> X, y = make_friedman1(200, noise=1.0, random_state=0)
+    >>> ax = kp.plot_path(kp.KernelRegressor().fit(X, y))
+    >>> ax.get_xlabel()
+    'effective time (1 / regularisation)'
+    >>> ax.figure.savefig("path.png")
     """
     try:
         from matplotlib import pyplot, ticker

@@ -73,6 +73,16 @@ def stochastic_approximation(
     Returns
     -------
     c : float64 array shaped like y
+
+    Examples
+    --------
+    >>> import kernelpath as kp
+    >>> import numpy as np
+    >>> X = np.random.default_rng(0).uniform(-3, 3, (200, 1))
+    >>> K, y = kp.Gram(X, gamma=1.0), np.sin(X[:, 0])
+    >>> c = kp.stochastic_approximation(K, y)
+    >>> round(float(np.abs(K @ c - y).mean()), 2)  # the mean training error
+    0.02
     """
     decay, average = _check_decay(decay), check_flag(average, "average")
     given = _Pass(K, y, step)
@@ -86,6 +96,16 @@ def shrinking_approximation(
 
     With n0 = 4^(1 / decay), row i takes its residual, multiplies the earlier coefficients by
     1 - 1 / (n0 + i), and steps by 4 step (n0 + i)^-decay. See `stochastic_approximation`.
+
+    Examples
+    --------
+    >>> import kernelpath as kp
+    >>> import numpy as np
+    >>> X = np.random.default_rng(0).uniform(-3, 3, (200, 1))
+    >>> K, y = kp.Gram(X, gamma=1.0), np.sin(X[:, 0])
+    >>> c = kp.shrinking_approximation(K, y)
+    >>> round(float(np.abs(K @ c - y).mean()), 2)  # the mean training error
+    0.06
     """
     decay, given = _check_decay(decay), _Pass(K, y, step)
     return _core.shrinking_pass(given.K, given.Y, given.step, decay).reshape(given.shape)
@@ -109,6 +129,16 @@ def accelerated_approximation(
     Returns
     -------
     c : float64 array shaped like y
+
+    Examples
+    --------
+    >>> import kernelpath as kp
+    >>> import numpy as np
+    >>> X = np.random.default_rng(0).uniform(-3, 3, (200, 1))
+    >>> K, y = kp.Gram(X, gamma=1.0), np.sin(X[:, 0])
+    >>> c = kp.accelerated_approximation(K, y)
+    >>> round(float(np.abs(K @ c - y).mean()), 2)  # the mean training error
+    0.01
     """
     given = _Pass(K, y, step, share_of_bound=0.5)
     if isinstance(dimension, str):
@@ -147,6 +177,16 @@ def stochastic_gradient_descent(
     Returns
     -------
     c : float64 array shaped like y
+
+    Examples
+    --------
+    >>> import kernelpath as kp
+    >>> import numpy as np
+    >>> X = np.random.default_rng(0).uniform(-3, 3, (200, 1))
+    >>> K, y = kp.Gram(X, gamma=1.0), np.sin(X[:, 0])
+    >>> C = kp.stochastic_gradient_descent(K, y, [1, 5])  # after one pass, and after five
+    >>> [round(float(np.abs(K @ c - y).mean()), 2) for c in C]  # the mean training errors
+    [0.02, 0.01]
     """
     decay, average = _check_decay(decay), check_flag(average, "average")
     wanted = check_counts(n_passes, "n_passes")

@@ -39,7 +39,14 @@ def gram(
     degree: int = 3,
     coef0: float = 1.0,
 ) -> _Array:
-    """Return the matrix k(X[i], Z[j]), with distances taken from direct differences."""
+    """Return the matrix k(X[i], Z[j]), with distances taken from direct differences.
+
+    Examples
+    --------
+    >>> import kernelpath as kp
+    >>> kp.reference.gram([[0.0], [1.0]], kernel="rbf", gamma=1.0).round(3).tolist()
+    [[1.0, 0.368], [0.368, 1.0]]
+    """
     X = np.asarray(X, dtype=float)
     Z = X if Z is None else np.asarray(Z, dtype=float)
     gamma = np.broadcast_to(1 / X.shape[1] if gamma is None else gamma, X.shape[1])
@@ -95,7 +102,17 @@ def gradient_descent(
     sample_weight: Any = None,
     solver: Any = None,
 ) -> _Array:
-    """Equation 5 of Pagliana and Rosasco."""
+    """Equation 5 of Pagliana and Rosasco.
+
+    Examples
+    --------
+    >>> import kernelpath as kp
+    >>> import numpy as np
+    >>> K, y = kp.reference.gram([[0.0], [1.0], [2.0]]), [1.0, 0.0, -1.0]
+    >>> c = kp.reference.gradient_descent(K, y, 5, step=1.0)
+    >>> np.allclose(c, kp.gradient_descent(K, y, 5, step=1.0))
+    True
+    """
 
     def iterates(c: _Array, a: float, G: _Gradient) -> Iterator[_Array]:
         while True:
@@ -115,7 +132,17 @@ def heavy_ball(
     sample_weight: Any = None,
     solver: Any = None,
 ) -> _Array:
-    """Equation 6."""
+    """Equation 6.
+
+    Examples
+    --------
+    >>> import kernelpath as kp
+    >>> import numpy as np
+    >>> K, y = kp.reference.gram([[0.0], [1.0], [2.0]]), [1.0, 0.0, -1.0]
+    >>> c = kp.reference.heavy_ball(K, y, 5, momentum=0.5, step=1.0)
+    >>> np.allclose(c, kp.heavy_ball(K, y, 5, momentum=0.5, step=1.0))
+    True
+    """
 
     def iterates(c: _Array, a: float, G: _Gradient) -> Iterator[_Array]:
         previous = c
@@ -136,7 +163,17 @@ def nu_method(
     sample_weight: Any = None,
     solver: Any = None,
 ) -> _Array:
-    """Equation 6 with the varying step w_t and momentum mu_t."""
+    """Equation 6 with the varying step w_t and momentum mu_t.
+
+    Examples
+    --------
+    >>> import kernelpath as kp
+    >>> import numpy as np
+    >>> K, y = kp.reference.gram([[0.0], [1.0], [2.0]]), [1.0, 0.0, -1.0]
+    >>> c = kp.reference.nu_method(K, y, 5, step=1.0)
+    >>> np.allclose(c, kp.nu_method(K, y, 5, step=1.0))
+    True
+    """
 
     def iterates(c: _Array, a: float, G: _Gradient) -> Iterator[_Array]:
         previous = c
@@ -161,7 +198,17 @@ def nesterov(
     sample_weight: Any = None,
     solver: Any = None,
 ) -> _Array:
-    """Equations 7 and 8."""
+    """Equations 7 and 8.
+
+    Examples
+    --------
+    >>> import kernelpath as kp
+    >>> import numpy as np
+    >>> K, y = kp.reference.gram([[0.0], [1.0], [2.0]]), [1.0, 0.0, -1.0]
+    >>> c = kp.reference.nesterov(K, y, 5, step=1.0)
+    >>> np.allclose(c, kp.nesterov(K, y, 5, step=1.0))
+    True
+    """
 
     def iterates(c: _Array, a: float, G: _Gradient) -> Iterator[_Array]:
         previous = c
@@ -176,7 +223,17 @@ def nesterov(
 def stochastic_approximation(
     K: Any, y: Any, *, step: Any = "auto", decay: float = 0.0, average: bool = True
 ) -> _Array:
-    """One pass of Dieuleveut and Bach's recursion."""
+    """One pass of Dieuleveut and Bach's recursion.
+
+    Examples
+    --------
+    >>> import kernelpath as kp
+    >>> import numpy as np
+    >>> K, y = kp.reference.gram([[0.0], [1.0], [2.0]]), [1.0, 0.0, -1.0]
+    >>> c = kp.reference.stochastic_approximation(K, y)
+    >>> np.allclose(c, kp.stochastic_approximation(K, y))
+    True
+    """
     K, y = _dense(K), np.asarray(y, dtype=float)
     if isinstance(step, str):
         step = 1 / K.diagonal().max()
@@ -188,7 +245,17 @@ def stochastic_approximation(
 
 
 def shrinking_approximation(K: Any, y: Any, *, step: Any = "auto", decay: float = 0.5) -> _Array:
-    """One pass of the shrinking recursion, whose ridge lambda_i falls with the step."""
+    """One pass of the shrinking recursion, whose ridge lambda_i falls with the step.
+
+    Examples
+    --------
+    >>> import kernelpath as kp
+    >>> import numpy as np
+    >>> K, y = kp.reference.gram([[0.0], [1.0], [2.0]]), [1.0, 0.0, -1.0]
+    >>> c = kp.reference.shrinking_approximation(K, y)
+    >>> np.allclose(c, kp.shrinking_approximation(K, y))
+    True
+    """
     K, y = _dense(K), np.asarray(y, dtype=float)
     if isinstance(step, str):
         step = 1 / K.diagonal().max()
@@ -210,6 +277,15 @@ def accelerated_approximation(
     """One pass of AcSGD as three sequences: a gradient step u, a momentum z, and their mixture x.
 
     The result is the mean of x_0 .. x_n with the weights 1 .. n + 1.
+
+    Examples
+    --------
+    >>> import kernelpath as kp
+    >>> import numpy as np
+    >>> K, y = kp.reference.gram([[0.0], [1.0], [2.0]]), [1.0, 0.0, -1.0]
+    >>> c = kp.reference.accelerated_approximation(K, y)
+    >>> np.allclose(c, kp.accelerated_approximation(K, y))
+    True
     """
     K, y = _dense(K), np.asarray(y, dtype=float)
     n = len(y)
@@ -240,7 +316,17 @@ def stochastic_gradient_descent(
     average: bool = True,
     random_state: int = 0,
 ) -> _Array:
-    """The plain recursion on rows drawn with replacement, n of them a pass."""
+    """The plain recursion on rows drawn with replacement, n of them a pass.
+
+    Examples
+    --------
+    >>> import kernelpath as kp
+    >>> import numpy as np
+    >>> K, y = kp.reference.gram([[0.0], [1.0], [2.0]]), [1.0, 0.0, -1.0]
+    >>> c = kp.reference.stochastic_gradient_descent(K, y, 2)
+    >>> np.allclose(c, kp.stochastic_gradient_descent(K, y, 2))
+    True
+    """
     K, y = _dense(K), np.asarray(y, dtype=float)
     if isinstance(step, str):
         step = 1 / K.diagonal().max()
@@ -260,6 +346,17 @@ def landmark_ridge(K: Any, y: Any, alpha: float, landmarks: Any, corrections: in
 
     It is ridge with the kernel K C (C' K C)^-1 C' K. C starts as the columns of the identity
     at the `landmarks`, and each correction adds the residual.
+
+    Examples
+    --------
+    With every row as a landmark, it is exact ridge.
+
+    >>> import kernelpath as kp
+    >>> import numpy as np
+    >>> K, y = kp.reference.gram([[0.0], [1.0], [2.0]]), [1.0, 0.0, -1.0]
+    >>> c = kp.reference.landmark_ridge(K, y, alpha=0.1, landmarks=[0, 1, 2], corrections=0)
+    >>> np.allclose(c, np.linalg.solve(K + 0.1 * np.eye(3), y))
+    True
     """
     K, y = _dense(K), np.asarray(y, dtype=float)
     C = np.eye(len(y))[:, landmarks]
@@ -283,6 +380,19 @@ def held_out_loss(
 
     A miss e costs weight u (2 e - u), where u is e held within `bounds`. `splits` are pairs of
     training and held-out rows, by default one for each row.
+
+    Examples
+    --------
+    A width that suits the target has a lower loss than one that is too narrow.
+
+    >>> import kernelpath as kp
+    >>> import numpy as np
+    >>> X = np.linspace(-3, 3, 20)[:, None]
+    >>> for gamma in (1.0, 100.0):
+    ...     K = kp.reference.gram(X, gamma=gamma)
+    ...     print(round(kp.reference.held_out_loss(K, np.sin(X[:, 0]), alpha=0.1), 2))
+    0.04
+    9.95
     """
     K, y = _dense(K), np.asarray(y, dtype=float)
     weights = np.ones(len(y)) if sample_weight is None else np.asarray(sample_weight, dtype=float)

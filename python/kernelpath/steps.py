@@ -41,27 +41,63 @@ def finite_horizon(n: int, *, r: float, alpha: float, base: float = 1.0) -> dict
     """Average n rows at the constant step base n^-zeta.
 
     zeta = max(0, (2r + alpha - 1) / (2r + alpha)), where r counts as 1 at most.
+
+    Examples
+    --------
+    >>> import kernelpath as kp
+    >>> rule = kp.steps.finite_horizon(10_000, r=0.75, alpha=0.5)
+    >>> round(rule["step"], 3), rule["decay"], rule["average"]
+    (0.01, 0.0, True)
     """
     return {"step": _constant(n, _zeta(r, alpha), base), "decay": 0.0, "average": True}
 
 
 def online(*, r: float, alpha: float, base: float = 1.0) -> dict[str, Any]:
-    """Average with the step base i^-min(zeta, 1/2) at row i, for a stream of unknown length."""
+    """Average with the step base i^-min(zeta, 1/2) at row i, for a stream of unknown length.
+
+    Examples
+    --------
+    >>> import kernelpath as kp
+    >>> kp.steps.online(r=0.75, alpha=0.5)
+    {'step': 1.0, 'decay': 0.5, 'average': True}
+    """
     base = check_number(base, "base", above=0)
     return {"step": base, "decay": min(_zeta(r, alpha), 0.5), "average": True}
 
 
 def last_iterate(n: int, *, r: float, base: float = 1.0) -> dict[str, Any]:
-    """No averaging, and the constant step base n^(-2r / (2r + 1))."""
+    """No averaging, and the constant step base n^(-2r / (2r + 1)).
+
+    Examples
+    --------
+    >>> import kernelpath as kp
+    >>> rule = kp.steps.last_iterate(10_000, r=0.5)
+    >>> round(rule["step"], 3), rule["decay"], rule["average"]
+    (0.01, 0.0, False)
+    """
     return {"step": _constant(n, _z(r), base), "decay": 0.0, "average": False}
 
 
 def shrinking(*, r: float, base: float = 1.0) -> dict[str, Any]:
-    """For `shrinking_approximation`: the decay is 2r / (2r + 1)."""
+    """For `shrinking_approximation`: the decay is 2r / (2r + 1).
+
+    Examples
+    --------
+    >>> import kernelpath as kp
+    >>> kp.steps.shrinking(r=0.5)
+    {'step': 1.0, 'decay': 0.5}
+    """
     return {"step": check_number(base, "base", above=0), "decay": _z(r)}
 
 
 def rate(*, r: float, alpha: float) -> float:
-    """Return the p for which `finite_horizon` has an excess risk of order n^-p."""
+    """Return the p for which `finite_horizon` has an excess risk of order n^-p.
+
+    Examples
+    --------
+    >>> import kernelpath as kp
+    >>> kp.steps.rate(r=0.75, alpha=0.5)
+    0.75
+    """
     r, alpha = _checked(r, alpha)
     return 2 * r / max(2 * r + alpha, 1.0)

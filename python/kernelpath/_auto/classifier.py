@@ -50,6 +50,18 @@ class AutoKernelClassifier(Decisions, AutoKernelModel):
         The size of the sketch, or None if the model is exact.
     classes_ : array
         The sorted labels.
+
+    Examples
+    --------
+    >>> import kernelpath as kp
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> X[::10, 0] = float("nan")  # gaps need no preparation
+    >>> model = kp.AutoKernelClassifier().fit(X[::5], y[::5])
+    >>> model.predict(X[[1, 61, 121]]).tolist()
+    [0, 1, 2]
+    >>> model.predict_proba(X[:2]).shape
+    (2, 3)
     """
 
     _MEMBER = KernelClassifier

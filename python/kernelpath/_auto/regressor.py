@@ -50,6 +50,23 @@ class AutoKernelRegressor(CheckedRegressor, AutoKernelModel):
         and scaled columns, not X.
     n_components_ : int or None
         The size of the sketch, or None if the model is exact.
+
+    Examples
+    --------
+    >>> import kernelpath as kp
+    >>> import numpy as np
+    >>> import pandas as pd
+    >>> rng = np.random.default_rng(0)
+    >>> area, district = rng.uniform(40, 160, 30), rng.choice(["centre", "hills"], 30)
+    >>> price = area * np.where(district == "centre", 4, 3) + rng.normal(0, 10, 30)
+    >>> houses = pd.DataFrame({"area": area, "district": district})
+    >>> model = kp.AutoKernelRegressor().fit(houses, price)
+    >>> new = pd.DataFrame({"area": [100.0], "district": ["centre"]})
+    >>> round(float(model.predict(new)[0]), -2)
+    400.0
+    >>> lower, upper = model.predict_interval(new, coverage=0.9)
+    >>> bool(lower[0] < 400 < upper[0])
+    True
     """
 
     _MEMBER = KernelRegressor

@@ -71,6 +71,17 @@ class KernelClassifier(DecisionMixin, KernelModel):
     method_, n_iter_, alpha_, effective_time_, path_
     kernel_, gamma_, step_, solver_, n_products_, coef_
         As in `KernelRegressor`, with one choice for all the classes.
+
+    Examples
+    --------
+    >>> import kernelpath as kp
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> model = kp.KernelClassifier().fit(X, y)
+    >>> model.predict(X[[0, 60, 120]]).tolist()
+    [0, 1, 2]
+    >>> model.predict_proba(X[:2]).shape
+    (2, 3)
     """
 
     def __init__(

@@ -109,6 +109,18 @@ class KernelRegressor(CheckedRegressor, UncertainModel, KernelModel):
         The delta that was used, shaped like `intercept_`. None for the squared loss.
     path_ : Bunch
         A row for each candidate, with its training and validation error.
+
+    Examples
+    --------
+    >>> import kernelpath as kp
+    >>> from sklearn.datasets import make_friedman1
+    >>> X, y = make_friedman1(400, n_features=5, noise=1.0, random_state=0)
+    >>> model = kp.KernelRegressor().fit(X[:300], y[:300])
+    >>> bool(model.score(X[300:], y[300:]) > 0.9)  # R^2 on new rows
+    True
+    >>> lower, upper = model.predict_interval(X[300:], coverage=0.9)
+    >>> lower.shape
+    (100,)
     """
 
     def __init__(

@@ -40,6 +40,19 @@ class OnlineKernelClassifier(DecisionMixin, OnlineModel):
         The sorted labels. One that has no weight in `fit` is never predicted.
     running_error_ : float
         The weighted share of rows, after the first, that were misclassified before being learned.
+
+    Examples
+    --------
+    >>> import kernelpath as kp
+    >>> import numpy as np
+    >>> rng = np.random.default_rng(0)
+    >>> model = kp.OnlineKernelClassifier(gamma=1.0)
+    >>> for _ in range(5):
+    ...     X = rng.normal(size=(100, 2))
+    ...     y = np.where(np.hypot(*X.T) < 1, "inside", "outside")
+    ...     model = model.partial_fit(X, y, classes=["inside", "outside"])
+    >>> model.predict([[0.0, 0.0], [1.5, 0.0]]).tolist()
+    ['inside', 'outside']
     """
 
     def __init__(

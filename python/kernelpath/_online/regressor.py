@@ -63,6 +63,20 @@ class OnlineKernelRegressor(CheckedRegressor, OnlineModel):
     n_samples_seen_ : int
         The rows of positive weight.
     gamma_ : float or (d,) array
+
+    Examples
+    --------
+    >>> import kernelpath as kp
+    >>> import numpy as np
+    >>> rng = np.random.default_rng(0)
+    >>> model = kp.OnlineKernelRegressor(gamma=1.0)
+    >>> for _ in range(5):
+    ...     X = rng.uniform(-3, 3, (100, 1))
+    ...     model = model.partial_fit(X, np.sin(X[:, 0]))
+    >>> model.n_samples_seen_
+    500
+    >>> round(float(model.predict([[0.5]])[0]), 1)  # sin(0.5) = 0.48
+    0.5
     """
 
     def __init__(

@@ -19,6 +19,15 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     ------
     TypeError
         If the model holds something that is not data, such as a callable kernel. Pickle takes it.
+
+    Examples
+    --------
+    >>> import kernelpath as kp
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> kp.save(kp.KernelClassifier().fit(X, y), "iris.kp")
+    >>> kp.load("iris.kp").classes_.tolist()
+    [0, 1, 2]
     """
     name = type(model).__name__
     if PUBLIC_CLASSES.get(name) is not type(model):
@@ -42,6 +51,14 @@ def load(path: str | os.PathLike[str]) -> Any:
     ------
     ValueError
         If the file is cut off, corrupt, inconsistent or in a newer format.
+
+    Examples
+    --------
+    >>> import kernelpath as kp
+    >>> stream = kp.OnlineKernelRegressor(gamma=1.0).partial_fit([[0.0], [1.0]], [0.0, 1.0])
+    >>> kp.save(stream, "stream.kp")
+    >>> kp.load("stream.kp").partial_fit([[2.0]], [4.0]).n_samples_seen_  # it carries on
+    3
     """
     _check_path(path)
     with open(path, "rb") as file:
