@@ -39,12 +39,14 @@ def main(picture: str = "surrogate.png") -> None:
     X, y = pool[:FIRST], simulate(pool[:FIRST])
     model = fit(X, y)
     errors: dict[str, list[float]] = {"chosen runs": [], "random runs": []}
-    counts = range(FIRST + 1, LAST + 1)
+    counts = range(FIRST, LAST + 1, 5)
     for n in counts:
-        _, std = model.predict(pool, return_std=True)
-        new = pool[[std.argmax()]]
-        X, y = np.vstack([X, new]), np.append(y, simulate(new))
-        model, baseline = fit(X, y), fit(pool[:n], simulate(pool[:n]))
+        while len(X) < n:
+            _, std = model.predict(pool, return_std=True)
+            new = pool[[std.argmax()]]
+            X, y = np.vstack([X, new]), np.append(y, simulate(new))
+            model = fit(X, y)
+        baseline = fit(pool[:n], simulate(pool[:n]))
         errors["chosen runs"].append(root_mean_squared_error(truth, model.predict(grid)))
         errors["random runs"].append(root_mean_squared_error(truth, baseline.predict(grid)))
 
