@@ -52,6 +52,8 @@ find_package(Threads REQUIRED)
 find_package(OpenMP COMPONENTS CXX)
 if(NOT OpenMP_CXX_FOUND)
   message(WARNING "OpenMP was not found: kernelpath will run on one thread")
+elseif(MINGW) # CMake would name the DLL, where the flag links statically
+  set_target_properties(OpenMP::OpenMP_CXX PROPERTIES INTERFACE_LINK_LIBRARIES -fopenmp)
 endif()
 if(KERNELPATH_PYTHON)
   find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)

@@ -51,7 +51,10 @@ def _measured(model: Any, X: Any, split: data.Split) -> Result:
 def exact_fit(folder: str, n: int, storage: str, workers: int) -> Result:
     import kernelpath as kp
 
-    split, model = data.load(folder, "protein", n), kp.KernelRegressor(storage=storage)
+    split, model = (
+        data.load(folder, "protein", n),
+        kp.KernelRegressor(solver="krylov", storage=storage),
+    )
     if not workers:
         return _measured(model, split.X, split)
     with _cluster(workers):

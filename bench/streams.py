@@ -18,8 +18,7 @@ from common.runner import Job, Result, Runner
 from common.table import Table, cell, milliseconds, ratio
 
 STREAMS = """
-The streams are bike (hcancelik/dlnd-first-neural-network; Fanaee-T and Gama 2013) and santafe (the
-reservoirpy package; set A of the Santa Fe competition, with 40 lags as X). They keep their order.
+The streams are bike, and santafe with 40 lags as X. They keep their order.
 """
 SHAPES = list(product(("float64", "float32"), (8, 32)))
 STORED_ROWS, FIT_ROWS, CALLS = 10_000, 20_480, 300

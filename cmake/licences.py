@@ -1,7 +1,7 @@
 """Writes the licences of what is compiled into the wheel to a folder: `licences.py EIGEN FOLDER`.
 
-Eigen's package has no licence files. The MPL and the Apache licence are standard texts, so they come
-from two build tools that are under them. Eigen's headers give their own notices.
+Eigen's package has no licence files. The MPL and the Apache licence are standard texts, so they
+come from two build tools that are under them. Eigen's headers give their own notices.
 """
 
 import re
