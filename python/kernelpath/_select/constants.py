@@ -209,9 +209,6 @@ LARGE_SKETCH, LARGE_SKETCH_COLUMNS, LARGE_SKETCH_FEATURES = 2500, 24, 64
 # With more rows for each centre, the landmarks would outgrow the m x m matrices that they replace.
 ROWS_PER_CENTRE, SKETCH_SQUARES = 12, 16
 
-# On two cores, dense fits of 200 to 900 rows were 1.6 to 3 times faster with BLAS on one thread.
-ONE_THREAD_ROWS = 1000
-
 # -- The recursion
 
 # Products between reports to the progress bar.
@@ -240,6 +237,8 @@ MOST_NEWTON_PRODUCTS = 3000
 
 # -- Spectra that are known whole
 
+# On two cores, dense fits of 200 to 900 rows were 1.6 to 3 times faster with BLAS on one thread.
+ONE_THREAD_ROWS = 1000
 # The steps of GD to which accelerated methods are first replayed, by whether they are alone. Among
 # others, GD and ridge show whether there is more to find.
 FIRST_LOOK_STEPS = {False: 1e5, True: 1e8}
