@@ -10,6 +10,7 @@ import pytest
 import kernelpath as kp
 from helpers import assert_close, limit_threads, regression_problem, run_script
 from kernelpath import _core, _system
+from kernelpath._estimators.checked import _warn_of_one_thread
 
 MB = 10**6
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="reads Linux's /proc")
@@ -120,8 +121,11 @@ def test_limits_have_defaults_where_there_is_no_proc(tmp_path, monkeypatch):
 def test_a_build_without_openmp_says_so_unless_one_thread_is_wanted(monkeypatch):
     monkeypatch.setattr(_core, "has_openmp", False)
     monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
-    with pytest.warns(UserWarning, match="built without OpenMP"):
-        kp.KernelRegressor(alpha=1).fit(*regression_problem())
+    _warn_of_one_thread.cache_clear()
+    with pytest.warns(UserWarning, match="built without OpenMP") as warned:
+        kp.KernelRegressor(alpha=1).fit(*regression_problem()).fit(*regression_problem())
+    assert len(warned) == 1
+    _warn_of_one_thread.cache_clear()
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
     kp.KernelRegressor(alpha=1).fit(*regression_problem())
 

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from typing import Any
 
 from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
@@ -17,8 +18,9 @@ from .._validation import check_targets, computed
 from .._warnings import warn
 
 
+@cache
 def _warn_of_one_thread() -> None:
-    """pip hides the build's own warning."""
+    """Once in a process. pip hides the build's own warning."""
     if not _core.has_openmp and os.environ.get("OMP_NUM_THREADS") != "1":
         warn(
             "kernelpath was built without OpenMP, so it fits on one thread. Install OpenMP (on "
