@@ -124,7 +124,7 @@ def test_a_build_without_openmp_says_so_unless_one_thread_is_wanted(monkeypatch)
     _warn_of_one_thread.cache_clear()
     with pytest.warns(UserWarning, match="built without OpenMP") as warned:
         kp.KernelRegressor(alpha=1).fit(*regression_problem()).fit(*regression_problem())
-    assert len(warned) == 1
+    assert [own.filename for own in warned] == [__file__]
     _warn_of_one_thread.cache_clear()
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
     kp.KernelRegressor(alpha=1).fit(*regression_problem())
