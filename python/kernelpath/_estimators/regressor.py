@@ -238,13 +238,15 @@ class KernelRegressor(CheckedRegressor, UncertainModel, KernelModel):
                 score.review(self.path_, weights if validation is None else None)
             most = 2 * MOST_HELD_OUT if self._wants_sketch else None
             self._residuals, seed = None, result.choice.path.problem.seed
-            if result.held_out:
-                self._residuals = held_out_residuals(held_out_misses(result), most, seed)
+            misses = held_out_misses(result) if result.held_out else None
+            if misses is not None:
+                self._residuals = held_out_residuals(misses, most, seed)
             self.__dict__.pop("_kept_doubt", None)
             self._evidence = None
             if self.kernel != "precomputed":
                 at_random = are_random(self.cv, groups)
-                self._evidence = vars(Evidence.of(result, points, validation, are_random=at_random))
+                evidence = Evidence.of(result, misses, points, validation, are_random=at_random)
+                self._evidence = vars(evidence)
             self.huber_delta_: float | Floats | None = None
             if isinstance(loss, HuberLoss):
                 self.huber_delta_ = float(loss.delta[0]) if y.ndim == 1 else loss.delta.copy()

@@ -107,13 +107,13 @@ class NewtonSolver(RecursionSolver):
         problem, budget, products = self.problem, self.problem.budget, 0
         run.aim(lambdas, tolerance, self._grid.top)
         most = budget.left if budget.left < np.inf else constants.MOST_NEWTON_PRODUCTS
+        # A step's factorisations may cost a share of its products.
+        steps = np.log(tolerance) / np.log(constants.NEWTON_TOLERANCE)
+        each = problem.n * (1 + min(problem.K.entry_cost, 10) / len(lambdas))
         while run.running and products < most:
             run.advance()
             budget.spend(1)
             products += 1
-            # A step's factorisations may cost a share of its products.
-            steps = np.log(tolerance) / np.log(constants.NEWTON_TOLERANCE)
-            each = problem.n * (1 + min(problem.K.entry_cost, 10) / len(lambdas))
             count = np.sqrt(constants.NEWTON_FACTOR_SHARE * each * products / steps)
             if count > constants.NEWTON_GROWTH * self._wanted:
                 room = constants.MEMORY_SHARE * _system.available_memory() / (16 * problem.n)

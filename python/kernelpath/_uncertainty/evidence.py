@@ -60,12 +60,20 @@ class Evidence:
         )
 
     @classmethod
-    def of(cls, result: Result, X: Rows, X_val: Rows | None, *, are_random: bool) -> "Evidence":
+    def of(
+        cls,
+        result: Result,
+        held_out: Misses | None,
+        X: Rows,
+        X_val: Rows | None,
+        *,
+        are_random: bool,
+    ) -> "Evidence":
         problem = result.choice.path.problem
         weights, rng = problem.folds[-1].row_weights, np.random.default_rng(problem.seed)
         evidence = cls.unwitnessed(weights, problem.k, is_free=problem.is_free)
         folds, most = _first_folds(problem.folds[:-1], evidence.folds), _sample_size(result, X)
-        rows, shares, misses = _first_misses(result)
+        rows, shares, misses = _first_misses(held_out)
 
         # Where the witnesses are among the seen rows, they need no points of their own.
         seen, are_seen = np.arange(problem.n), X_val is None and not problem.K.is_sketched
@@ -97,11 +105,10 @@ class Evidence:
         return replace(evidence, witness_rows=places, witness_folds=folds[rows])
 
 
-def _first_misses(result: Result) -> Misses:
+def _first_misses(misses: Misses | None) -> Misses:
     """Each held-out row once, in order."""
-    if not result.held_out:
+    if misses is None:
         return Misses(np.empty(0, np.intp), np.empty(0), np.empty(0))
-    misses = held_out_misses(result)
     rows, first = np.unique(misses.rows, return_index=True)
     return Misses(rows, misses.weights[first] / misses.weights.max(), misses.values[first])
 
