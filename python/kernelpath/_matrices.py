@@ -26,6 +26,11 @@ class KernelMatrix(ABC):
     speed = 1.0  # of products, as a multiple of this machine's
     may_be_stored = False  # whether a solver may hold all of it without being asked to
 
+    @property
+    def epsilon(self) -> float:
+        """The relative rounding of an entry."""
+        return float(np.finfo(np.float32 if self.single_precision else float).eps)
+
     @abstractmethod
     def operator(self, columns: int) -> _core.Operator:
         """For products with about this many columns. Any cache lives as long as the operator."""

@@ -73,7 +73,7 @@ _BATCH_READERS: dict[str, tuple[Callable[[Use], bool], str]] = {
         "alpha fixes the model, so a rule needs alpha=None",
     ),
     "step": (
-        lambda use: not all(method.is_ridge for method in use.settings.rule.methods),
+        lambda use: not use.settings.rule.is_all_ridge,
         "it needs a method other than ridge",
     ),
     "nu": (lambda use: use.runs("nu"), 'it needs method="nu"'),

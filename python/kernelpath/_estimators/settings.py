@@ -14,6 +14,7 @@ from .._select.constants import GAMMA_SEARCH_PRODUCTS, MOST_REFITTED_ROWS, SEARC
 from .._select.rules import RULES
 from .._select.rules.rule import Rule
 from .._solvers import SOLVER_CHOICES
+from .._solvers.recursion import needs_newton
 from .._typing import Floats, Rows
 from .._validation import (
     BACKENDS,
@@ -143,7 +144,7 @@ class Settings:
         rows = np.count_nonzero(weights)
         if self.rule.searches and method == "auto":
             return bool(rows > MOST_REFITTED_ROWS)
-        return bool(rows > 2 and all(own.is_ridge for own in self.rule.methods))
+        return bool(rows > 2 and self.rule.is_all_ridge)
 
 
 def _refuse_least_squares_options(given: dict[str, Any], loss: Loss) -> None:
@@ -164,8 +165,7 @@ def _refuse_least_squares_options(given: dict[str, Any], loss: Loss) -> None:
 
 
 def _solver_of_the_loss(asked: str, rule: Rule, loss: Loss) -> str:
-    """Ridge with another loss has Newton's method, which serves nothing else."""
-    is_newton = not isinstance(loss, SquaredLoss) and any(own.is_ridge for own in rule.methods)
+    is_newton = needs_newton(loss, rule)
     if asked == "newton" and not is_newton:
         raise ValueError(
             'solver="newton" needs method="ridge" or an alpha, and loss="logistic" or "huber". '

@@ -40,8 +40,7 @@ class Result:
         sizes = np.hypot.reduce(self.models.coefficients / np.sqrt(np.where(p > 0, p, 1)), axis=1)
         rounding = constants.ROUNDING_FACTOR * np.finfo(float).eps * path.top * sizes
         allowed = max(self.tol, constants.TIGHT_TOLERANCE[False]) * problem.spread
-        epsilon = np.finfo(np.float32 if problem.K.single_precision else float).eps
-        return bool(self.tol < epsilon or (rounding > allowed).any())
+        return bool(self.tol < problem.K.epsilon or (rounding > allowed).any())
 
     @property
     def reasons(self) -> list[str]:

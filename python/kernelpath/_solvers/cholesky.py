@@ -9,7 +9,7 @@ from .._select.accuracy import Accuracy
 from .._select.judge import Choice
 from .._select.loop import CannotServe
 from .._select.path import Path
-from .._select.problem import Problem
+from .._select.problem import Budget, Problem
 from .._select.result import Models, Result
 from .._select.rules.given import Given
 from .._select.rules.rule import Rule
@@ -17,6 +17,7 @@ from .._select.scores import held_out_errors
 from .._typing import Floats
 from . import costs, systems
 from .dense import DenseSolver
+from .top import top_eigenvalues
 
 
 class CholeskySolver:
@@ -25,7 +26,7 @@ class CholeskySolver:
 
     @staticmethod
     def cost(problem: Problem, rule: Rule, tol: float | None) -> float:
-        if not isinstance(rule, Given) or not all(method.is_ridge for method in rule.methods):
+        if not isinstance(rule, Given) or not rule.is_all_ridge:
             return np.inf
         if DenseSolver.cost(problem, rule, tol) == np.inf or systems.by_features(problem):
             return np.inf
@@ -35,10 +36,8 @@ class CholeskySolver:
         systems.require_memory(problem, constants.CHOLESKY_SQUARES, 'solver="dense"', 'use "auto"')
         self.problem, K = problem, systems.dense_rows(problem)
         operator = _core.dense_gram(K[: problem.n], False)
-        process = _core.TopEigenvalue(operator, problem.folds[-1].p, problem.centring)
-        while _core.advance(operator, [process]):
-            pass
-        top = problem.resolved_top(process.upper_bound)
+        # Products with the stored matrix are not counted: a dense fit counts as one.
+        (top,) = top_eigenvalues(problem, operator, problem.folds[-1:], Budget())
         self._path = path = rule.candidates(problem, problem.step_of(-1, top), top, np.inf)
         path.kept_error[:] = 0
 
@@ -65,8 +64,7 @@ class CholeskySolver:
         in_range = ridge >= 1 / problem.longest_time(top)
         norm = 0 if in_range else lapack.dlange("1", A)
         L, failed = lapack.dpotrf(A, lower=1, overwrite_a=1, clean=0)
-        epsilon = np.finfo(np.float32 if problem.K.single_precision else float).eps
-        if failed or not (in_range or lapack.dpocon(L, norm, uplo="L")[0] > epsilon):
+        if failed or not (in_range or lapack.dpocon(L, norm, uplo="L")[0] > problem.K.epsilon):
             raise CannotServe  # the spectrum will show how small an alpha can be resolved
         return np.asarray(lapack.dpotrs(L, system.targets, lower=1)[0])
 

@@ -2,10 +2,15 @@
 
 from abc import abstractmethod
 
-from .._select.judge import Choice
-from .._select.problem import Fold
+import numpy as np
+
+from .._select import constants
+from .._select.accuracy import Accuracy
+from .._select.judge import Choice, Judge
+from .._select.path import Path
+from .._select.problem import Fold, Problem
 from .._select.rules.rule import Rule
-from .._typing import Floats
+from .._typing import Floats, Indices
 from .lanczos_run import LanczosRun
 from .spectral import SpectralSolver
 from .subspace_run import SubspaceRun
@@ -14,9 +19,21 @@ from .subspace_run import SubspaceRun
 class GrowingSolver(SpectralSolver):
     """The folds advance until the rule has chosen, and then the kept fold until it is accurate."""
 
-    _rule: Rule
     _run: LanczosRun | SubspaceRun
+    _path: Path
     _held_out: list[tuple[Fold, Floats]] | None = None  # set once the search is over
+
+    def __init__(self, problem: Problem, rule: Rule, tol: float | None) -> None:
+        self.problem, self.folds, self._rule = problem, problem.folds, rule
+        patience = constants.QUICK_PATIENCE if tol is None else constants.TIGHT_PATIENCE
+        self.accuracy = Accuracy(tol, patience, constants.DIRECTIONS)
+        self._measured = problem.judged if rule.validates else [problem.kept]
+
+    def path(self) -> Path:
+        return self._path
+
+    def judge(self, path: Path) -> Judge:
+        return Judge(path, self.accuracy, self._rule.validates)
 
     @abstractmethod
     def _search(self, choice: Choice) -> bool:
@@ -36,3 +53,21 @@ class GrowingSolver(SpectralSolver):
 
     def held_out(self, choice: Choice) -> list[tuple[Fold, Floats]]:
         return super().held_out(choice) if self._held_out is None else self._held_out
+
+
+def probes_for(rule: Rule) -> int:
+    """The random columns from which a search without held-out rows gets its degrees of freedom."""
+    return constants.PROBES if rule.searches and not rule.validates else 0
+
+
+def sampled_rows(problem: Problem) -> tuple[Indices, Indices]:
+    """Training rows that stand for them all, and how often each was drawn."""
+    places = (np.arange(constants.CONFIRMED_ROWS) + 0.5) / constants.CONFIRMED_ROWS
+    return np.unique(np.searchsorted(np.cumsum(problem.folds[-1].p), places), return_counts=True)
+
+
+def exceeds_limits(choice: Choice, misses: Floats, counts: Indices, limits: Floats) -> bool:
+    """Whether the RMS of a chosen model's misses on the `sampled_rows` is over its limit."""
+    errors = np.sqrt(choice.path.pooled(counts @ np.square(misses) / counts.sum()))
+    scores = np.arange(len(errors))
+    return bool((errors > limits[choice.best[scores], scores]).any())

@@ -8,14 +8,13 @@ from .. import _core
 from .._methods import Method
 from .._select import constants
 from .._select.accuracy import Accuracy
-from .._select.judge import Choice, Judge
-from .._select.path import Path
+from .._select.judge import Choice
 from .._select.problem import Problem
 from .._select.result import Result
 from .._select.rules.rule import Rule
 from .._typing import Indices
 from . import costs
-from .growing import GrowingSolver
+from .growing import GrowingSolver, probes_for
 from .lanczos_run import LanczosRun
 from .spectral import joined
 
@@ -39,17 +38,12 @@ class LanczosSolver(GrowingSolver):
         return costs.lanczos(problem, rule, max(products, least))
 
     def __init__(self, problem: Problem, rule: Rule, tol: float | None) -> None:
-        self.problem, self.folds, self._rule = problem, problem.folds, rule
-        tol = _tolerance(problem, rule, tol)
-        patience = constants.QUICK_PATIENCE if tol is None else constants.TIGHT_PATIENCE
-        self.accuracy = Accuracy(tol, patience, constants.DIRECTIONS)
+        super().__init__(problem, rule, _tolerance(problem, rule, tol))
         self._all = list(range(len(problem.folds)))
-        self._measured = problem.judged if rule.validates else [problem.kept]
         self._look_products = int(
             np.clip(constants.ROWS_IN_A_LOOK / problem.n, *constants.PRODUCTS_IN_A_LOOK)
         )
-        probes = constants.PROBES if rule.searches and not rule.validates else 0
-        self._run = LanczosRun(problem, radau=rule.searches, probes=probes)
+        self._run = LanczosRun(problem, radau=rule.searches, probes=probes_for(rule))
         first = max(constants.FIRST_SEARCH_PRODUCTS, self._look_products)
         self._run.advance(first if rule.searches else constants.FIRST_GIVEN_PRODUCTS, self._all)
 
@@ -65,9 +59,6 @@ class LanczosSolver(GrowingSolver):
 
     def top(self, f: int) -> float:
         return self._run.top(f)
-
-    def path(self) -> Path:
-        return self._path
 
     def _search(self, choice: Choice) -> bool:
         """Replay further rows while they come out accurate, and then take more products."""
@@ -93,7 +84,7 @@ class LanczosSolver(GrowingSolver):
 
     def _report_search(self, choice: Choice) -> None:
         """Of the leading methods' rows, up to the span past the best that the search needs."""
-        path, judge = choice.path, Judge(choice.path, self.accuracy, self._rule.validates)
+        path, judge = choice.path, self.judge(choice.path)
         near = path.time <= (self.accuracy.patience or 1) * path.time[choice.best].max()
         errors = np.sqrt(path.pooled(path.solver_error**2))
         excess = errors / judge.limit(constants.CHOOSABLE)
@@ -123,7 +114,7 @@ class LanczosSolver(GrowingSolver):
             self._known[method] = min(self._known[method], usable)
 
         path, spans = self.grid[self._known_rows()], {}
-        settled = Judge(path, self.accuracy, self._rule.validates).within(constants.SETTLED)
+        settled = self.judge(path).within(constants.SETTLED)
         resolved = constants.RESOLVED_STEPS * run.products**2 / path.top
         for method in methods:
             first = known = self._known[method]

@@ -10,14 +10,15 @@ from scipy import sparse
 
 from .._matrices import ExactMatrix
 from .._select import constants
-from .._select.judge import Choice, Judge
+from .._select.judge import Choice
 from .._select.loop import CannotServe
 from .._select.problem import Problem
 from .._select.result import Result
 from .._select.rules.rule import Rule
 from .._typing import Floats
+from .growing import exceeds_limits, sampled_rows
 from .lanczos import LanczosSolver
-from .subspace import SubspaceSolver, sampled_rows
+from .subspace import SubspaceSolver
 
 
 class LandmarksSuffice(CannotServe):
@@ -66,14 +67,10 @@ class MixedLanczosSolver(LanczosSolver):
     def result(self, choice: Choice) -> Result:
         result = super().result(choice)
         rows, counts = sampled_rows(self.problem)
-        coefficients, path = result.models.coefficients[-1], choice.path
-        misses = self._K.rows_times(rows, coefficients) - self._single.rows_times(
-            rows, coefficients
-        )
-        errors = np.sqrt(path.pooled(counts @ np.square(misses) / counts.sum()))
-        limits = Judge(path, self.accuracy, self._rule.validates).kept_limit(searches=True)
-        scores = np.arange(len(errors))
-        if "precision" in result.reasons or (errors > limits[choice.best[scores], scores]).any():
+        c = result.models.coefficients[-1]
+        misses = self._K.rows_times(rows, c) - self._single.rows_times(rows, c)
+        limits = self.judge(choice.path).kept_limit(searches=True)
+        if "precision" in result.reasons or exceeds_limits(choice, misses, counts, limits):
             raise CannotServe
         path = replace(result.choice.path, problem=self._given)
         return replace(result, choice=replace(result.choice, path=path))

@@ -15,7 +15,7 @@ from .._select.problem import Problem
 from .._select.result import Models, Result
 from .._select.rules.rule import Rule
 from .._typing import Floats
-from .recursion import RecursionSolver, Stage
+from .recursion import RecursionSolver, Stage, needs_newton
 
 
 class NewtonSolver(RecursionSolver):
@@ -26,8 +26,7 @@ class NewtonSolver(RecursionSolver):
 
     @staticmethod
     def cost(problem: Problem, rule: Rule, tol: float | None) -> float:
-        has_ridge = any(method.is_ridge for method in rule.methods)
-        return 0 if has_ridge and not problem.is_least_squares else np.inf
+        return 0 if needs_newton(problem.loss, rule) else np.inf
 
     def __init__(self, problem: Problem, rule: Rule, tol: float | None) -> None:
         self._rule, self._loss = rule, problem.loss.native(problem.scale)
@@ -60,7 +59,7 @@ class NewtonSolver(RecursionSolver):
 
     def _top_eigenvalues(self) -> list[float]:
         """Where it only places the grid, the landmarks' serves, and takes no product."""
-        if not all(method.is_ridge for method in self._rule.methods):
+        if not self._rule.is_all_ridge:
             return super()._top_eigenvalues()
         problem, p = self.problem, self.problem.folds[-1].p
         moments = self._factor.moments(np.arange(problem.n), p)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .. import _core, _system
+from .._losses import Loss, SquaredLoss
 from .._methods import Method
 from .._select import constants
 from .._select.accuracy import Accuracy
@@ -19,6 +20,12 @@ from .._select.rules.rule import Rule
 from .._select.scores import held_out_errors
 from .._typing import Floats
 from .scout import least_time
+from .top import top_eigenvalues
+
+
+def needs_newton(loss: Loss, rule: Rule) -> bool:
+    """Ridge with another loss is no linear system. Newton's method serves it, and nothing else."""
+    return rule.has_ridge and not isinstance(loss, SquaredLoss)
 
 
 class Stage(NamedTuple):
@@ -40,10 +47,9 @@ class RecursionSolver:
 
     @staticmethod
     def cost(problem: Problem, rule: Rule, tol: float | None) -> float:
-        has_ridge = any(method.is_ridge for method in rule.methods)
-        if has_ridge and not problem.is_least_squares:
+        if needs_newton(problem.loss, rule):
             return np.inf
-        if isinstance(rule, Given) and not has_ridge:
+        if isinstance(rule, Given) and not rule.has_ridge:
             few = rule.values.max() <= constants.FEW_ITERATIONS
             return constants.CALL_SECONDS if few else constants.WALK_COST
         return constants.WALK_COST if rule.validates or not rule.searches else np.inf
@@ -65,7 +71,7 @@ class RecursionSolver:
         self._K = problem.K.operator(len(folds) * k)
         self._Y = np.tile(problem.Y[: problem.n], len(folds))
         self._P = np.repeat(np.column_stack([fold.p for fold in folds]), k, axis=1)
-        limited = rule.searches or any(method.is_ridge for method in rule.methods)
+        limited = rule.searches or rule.has_ridge
         tops = self._top_eigenvalues() if limited or problem.step == "auto" else [1.0] * len(folds)
         self._steps = [problem.step_of(f, top) for f, top in enumerate(tops)]
         longest = problem.longest_time(tops[-1]) if limited else np.inf
@@ -90,15 +96,8 @@ class RecursionSolver:
         return rule.candidates(self.problem, self._steps[-1], top, longest)
 
     def _top_eigenvalues(self) -> list[float]:
-        budget = self.problem.budget
-        processes = [
-            _core.TopEigenvalue(self._K, fold.p, self.problem.centring)
-            for fold in self.problem.folds
-        ]
-        reserved = min(budget.left, 2e9) // 2
-        while budget.left > reserved and _core.advance(self._K, processes):
-            budget.spend(1)
-        return [self.problem.resolved_top(process.upper_bound) for process in processes]
+        problem = self.problem
+        return top_eigenvalues(problem, self._K, problem.folds, problem.budget)
 
     def path(self) -> Path:
         return self._grid[np.array(self._passed)]

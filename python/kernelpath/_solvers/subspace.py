@@ -10,8 +10,7 @@ from .. import _core
 from .._matrices import ExactMatrix
 from .._methods import Method
 from .._select import constants
-from .._select.accuracy import Accuracy
-from .._select.judge import Choice, Judge
+from .._select.judge import Choice
 from .._select.loop import CannotServe
 from .._select.path import Path
 from .._select.problem import Problem
@@ -21,7 +20,7 @@ from .._select.rules.rule import Rule
 from .._typing import Floats, Indices, Mask
 from .aims import Window, aims_of, leaders, room
 from .corrector import Corrector
-from .growing import GrowingSolver
+from .growing import GrowingSolver, exceeds_limits, probes_for, sampled_rows
 from .lanczos import LanczosSolver
 from .landmark_costs import LandmarkCosts
 from .subspace_run import SubspaceRun
@@ -41,26 +40,23 @@ class SubspaceSolver(GrowingSolver):
             return np.inf
         if rule.searches and tol is not None and tol < constants.LEAST_SEARCH_TOLERANCE:
             return np.inf
-        cost = LandmarkCosts(problem, cls.is_single or K.single_precision, _probes(rule)).total()
+        cost = LandmarkCosts(problem, cls.is_single or K.single_precision, probes_for(rule)).total()
         if not isinstance(rule, Given):
             suits = tol is None and problem.n > constants.SMALL_ROWS
         else:  # Lanczos' coefficients are accurate too, but its vectors would hold a device up
-            suits = K.speed > 1 and all(method.is_ridge for method in rule.methods)
+            suits = K.speed > 1 and rule.is_all_ridge
             suits &= problem.n > constants.SMALL_ROWS and len(np.unique(rule.values)) <= problem.k
         if suits and not K.kernel.is_linear:
             return cost
         return cost + LanczosSolver.cost(problem, rule, tol)
 
     def __init__(self, problem: Problem, rule: Rule, tol: float | None) -> None:
-        self.problem, self.folds, self._rule = problem, problem.folds, rule
         if not rule.searches:
             tol = tol or constants.TIGHT_TOLERANCE[problem.K.single_precision]
-        patience = constants.QUICK_PATIENCE if tol is None else constants.TIGHT_PATIENCE
-        self.accuracy = Accuracy(tol, patience, constants.DIRECTIONS)
-        self._measured = problem.judged if rule.validates else [problem.kept]
+        super().__init__(problem, rule, tol)
         self._window = Window()
 
-        self._run = run = SubspaceRun(problem, self.products_matrix(), _probes(rule))
+        self._run = run = SubspaceRun(problem, self.products_matrix(), probes_for(rule))
         top_error = np.clip(tol or 1, constants.TIGHT_TOLERANCE[False], constants.TOP_ERROR)
         # A cycle would keep the factor, which is most of the fit's memory, until it was collected.
         filter_on = partial(SubspaceSolver.filter, weakref.proxy(self))
@@ -89,12 +85,6 @@ class SubspaceSolver(GrowingSolver):
     def top(self, f: int) -> float:
         largest = self._run.top(f % len(self.folds)).value
         return self.problem.resolved_top((1 + _core.top_margin) * largest)
-
-    def path(self) -> Path:
-        return self._path
-
-    def judge(self, path: Path) -> Judge:
-        return Judge(path, self.accuracy, self._rule.validates)
 
     def _make_grid(self) -> None:
         problem, top = self.problem, self.top(-1)
@@ -231,21 +221,9 @@ class SubspaceSolver(GrowingSolver):
         misses = (
             self.reference_matrix().rows_times(self._confirmed, coefficients) + intercepts - judged
         )
-        errors = np.sqrt(path.pooled(counts @ np.square(misses) / counts.sum()))
         limits = self.judge(path).kept_limit(self._rule.searches)
         if not self._rule.searches:  # the exact coefficients are about time x the residuals
             sizes = path.time[:, None] * np.sqrt(path.pooled(path.training_error))
             limits = limits + constants.CONFIRMED_ROUNDING * self._run.rounding(-1) * sizes
-        scores = np.arange(len(errors))
-        if (errors > limits[choice.best[scores], scores]).any():
+        if exceeds_limits(choice, misses, counts, limits):
             raise CannotServe
-
-
-def sampled_rows(problem: Problem) -> tuple[Indices, Indices]:
-    """Training rows that stand for them all, and how often each was drawn."""
-    places = (np.arange(constants.CONFIRMED_ROWS) + 0.5) / constants.CONFIRMED_ROWS
-    return np.unique(np.searchsorted(np.cumsum(problem.folds[-1].p), places), return_counts=True)
-
-
-def _probes(rule: Rule) -> int:
-    return constants.PROBES if rule.searches and not rule.validates else 0

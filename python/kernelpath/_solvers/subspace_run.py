@@ -30,8 +30,7 @@ class SubspaceRun:
         self._most = self.costs.most_landmarks(K.factor_memory(), self._memory)
 
         submatrices, self._diagonal = K.kernel.submatrices(K.X, K.X_val), K.diagonal()
-        self._epsilon = float(np.finfo(np.float32 if K.single_precision else float).eps)
-        self.entry_rounding = self._epsilon * float(problem.folds[-1].p @ abs(self._diagonal))
+        self.entry_rounding = K.epsilon * float(problem.folds[-1].p @ abs(self._diagonal))
         self._factor, floor = K.factor(submatrices), constants.EXPLAINED[K.single_precision]
         shares = K.landmark_shares(problem.folds[-1].p)
         self._landmarks = _core.Landmarks(submatrices, self._factor, self._diagonal, shares, floor)
@@ -105,7 +104,7 @@ class SubspaceRun:
 
     def rounding(self, f: int) -> float:
         """Of a fold's operator. Entries' errors are independent, so it shrinks with the rows."""
-        return self._epsilon * float(np.hypot.reduce(self.problem.folds[f].p * self._diagonal))
+        return self.K.epsilon * float(np.hypot.reduce(self.problem.folds[f].p * self._diagonal))
 
     def _subspace(self, f: int, reduced: _core.Reduction, sums: Floats) -> _core.Subspace:
         fold = self.problem.folds[f]

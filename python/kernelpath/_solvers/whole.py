@@ -38,7 +38,7 @@ class WholeSolver(SpectralSolver):
         least = min(float(spectrum.values.min(initial=np.inf)) for spectrum in self._spectra)
         longest = self.longest_time(list(range(len(self._spectra))))
         self._converged = constants.CONVERGED / least if least > 0 else np.inf
-        given_ridge = not rule.searches and all(method.is_ridge for method in rule.methods)
+        given_ridge = not rule.searches and rule.is_all_ridge
         if given_ridge and self.has_full_rank() and least * longest > 1:  # then alpha may be 0
             longest = np.inf
         self.grid = rule.candidates(problem, self.step(-1), self.top(-1), longest)

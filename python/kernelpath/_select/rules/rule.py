@@ -28,6 +28,14 @@ class Rule(ABC):
     # Whether its criterion can compare methods and bandwidths, and is a squared error.
     compares = True
 
+    @property
+    def has_ridge(self) -> bool:
+        return any(method.is_ridge for method in self.methods)
+
+    @property
+    def is_all_ridge(self) -> bool:
+        return all(method.is_ridge for method in self.methods)
+
     @abstractmethod
     def choose(self, judge: Judge) -> Choice:
         """Compute a criterion from `judge.path`, and ask the judge for a point on it."""
