@@ -9,7 +9,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from .._estimators.base import Output
 from .._estimators.checked import CheckedEstimator, GroupsRouting
 from .._estimators.copies import originals
-from .._estimators.folds import Splitting
+from .._estimators.folds import RandomSplits, Splitting, are_random
 from .._estimators.progress import watched_budget
 from .._kernels import Kernel
 from .._select.constants import SMALL_ROWS
@@ -106,17 +106,12 @@ class AutoKernelModel(CheckedEstimator, GroupsRouting):
             encoding.columns,
         )
         validation = None if X_val is None else self._features(X_val, "X_val")
-        cv = (
-            self.cv
-            if validation is not None or splitting.leaves_one_out
-            else _listed(splitting.folds)
-        )
-
+        cv = _members_cv(splitting) if validation is None else 5
         pool = Pool(on_grid(encoding.X), splitting.task(Y), seed)
         self._sample = pool.X[:MOST_SHUFFLED].copy()
         members, metrics, misses = [], [], []
         for line in self._finalists(pool, encoding):
-            member = self._member(line, seed, len(Y), cv if validation is None else 5)
+            member = self._member(line, seed, len(Y), cv)
             metric = line.metric
             if not is_classes:  # the noise may follow a feature that the mean does not
                 metric, member.gamma = metric.carrying()
@@ -199,9 +194,13 @@ class AutoKernelModel(CheckedEstimator, GroupsRouting):
         require_floats(self._values(self._sample[:1]), "a prediction", shape)
 
 
-def _listed(folds: list[Fold]) -> list[tuple[AnyArray, AnyArray]]:
-    rows = np.arange(len(folds[0].row_weights))
-    return [(np.repeat(rows, fold.training_counts), fold.held_out) for fold in folds]
+def _members_cv(splitting: Splitting) -> Any:
+    """The table's own folds, since a member sees neither its groups nor its raw rows."""
+    if splitting.leaves_one_out:
+        return splitting.cv
+    rows = np.arange(len(splitting.weights))
+    splits = [(np.repeat(rows, fold.training_counts), fold.held_out) for fold in splitting.folds]
+    return RandomSplits(splits) if are_random(splitting.cv, splitting.groups) else splits
 
 
 def _encoding_folds(splitting: Splitting) -> list[Fold]:

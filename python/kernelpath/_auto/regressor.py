@@ -1,26 +1,24 @@
 """Regression on a raw table."""
 
 from dataclasses import replace
-from typing import Any, Literal, overload
+from typing import Any
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from .._estimators.checked import CheckedRegressor
-from .._estimators.folds import are_random
-from .._estimators.intervals import half_widths, held_out_residuals, require_residuals
+from .._estimators.intervals import held_out_residuals, require_residuals
 from .._estimators.regressor import KernelRegressor
-from .._estimators.uncertain import Query
+from .._estimators.uncertain import Query, UncertainRegressor
 from .._sketches.reduction import MOST_HELD_OUT
 from .._tables.encoder import features
 from .._tune.metric import Metric
 from .._typing import Floats
 from .._uncertainty.doubt import Doubt
-from .._validation import check_flag, check_weights
+from .._validation import check_weights
 from .base import AutoKernelModel
 
 
-class AutoKernelRegressor(CheckedRegressor, AutoKernelModel):
+class AutoKernelRegressor(UncertainRegressor, AutoKernelModel):
     """Kernel regression on a raw table, with nothing to set.
 
     It takes a pandas or polars frame, or an array, with numbers on any scale, booleans, categories,
@@ -70,7 +68,7 @@ class AutoKernelRegressor(CheckedRegressor, AutoKernelModel):
     """
 
     _MEMBER = KernelRegressor
-    _NOT_STORED = ("_kept_doubt",)
+    _residuals: dict[str, Floats]
 
     def fit(
         self,
@@ -88,23 +86,10 @@ class AutoKernelRegressor(CheckedRegressor, AutoKernelModel):
             y_val = self._in_target_units(y_val, "y_val")
             Y, weights = y.reshape(len(y), -1), check_weights(sample_weight, len(y))
             misses, _ = self._fit_table(table, y, Y, weights, X_val, y_val, groups)
-            if are_random(self.cv, groups):  # the members got these folds as a list
-                for member in self.estimators_:
-                    member._evidence["trained"] = None
             seed = self.estimator_.random_state
             self._residuals = held_out_residuals(misses, 2 * MOST_HELD_OUT, seed)
             self.__dict__.pop("_kept_doubt", None)
         return self
-
-    @overload
-    def predict(self, X: Any, return_std: Literal[False] = False) -> Floats: ...
-    @overload
-    def predict(self, X: Any, return_std: Literal[True]) -> tuple[Floats, Floats]: ...
-    def predict(self, X: Any, return_std: bool = False) -> Floats | tuple[Floats, Floats]:
-        """Return float64 predictions, or (mean, std), as `KernelRegressor.predict` does."""
-        if not check_flag(return_std, "return_std"):
-            return self._function_values(X)
-        return self._query(X, "return_std").with_deviations()
 
     def predict_interval(
         self, X: Any, coverage: float = 0.9, adaptive: bool = True
@@ -113,12 +98,7 @@ class AutoKernelRegressor(CheckedRegressor, AutoKernelModel):
 
         Here each row has its own width, unless `adaptive` is False.
         """
-        check_is_fitted(self)
-        widths = half_widths(coverage, **self._residuals)
-        if check_flag(adaptive, "adaptive"):
-            return self._query(X, "adaptive=True").interval(coverage)
-        centre = self.predict(X)
-        return centre - widths, centre + widths
+        return self._interval(X, coverage, adaptive)
 
     def _query(self, X: Any, wanted: str) -> Query:
         """The leading member's doubt, with the misses of the whole model."""

@@ -12,7 +12,7 @@ from .._select.result import Result
 from .._select.scores import Score
 from .._typing import AnyArray, Floats, Indices
 from .._uncertainty.evidence import held_out_misses
-from .._validation import check_choice, check_weights, computed, is_default
+from .._validation import check_choice, check_weights, computed
 from .batch import KernelModel
 from .calibration import calibration_curves
 from .class_scorers import ClassScorerScore
@@ -35,6 +35,7 @@ from .multilabel import (
     row_factors,
 )
 from .scorers import HeldOut
+from .settings import chooses_on_held_out_rows
 
 # From labels to their targets of +-1, and to what multiplies their rows' weights.
 Coder = Callable[[AnyArray], tuple[Floats, Floats]]
@@ -272,10 +273,7 @@ class KernelClassifier(DecisionMixin, KernelModel):
         if self._loss_in_use == "logistic" or vars(self).get("_calibration") is not None:
             return None
         if not hasattr(self, "path_"):  # before a fit, the arguments tell whether it makes folds
-            searches = is_default(self.n_iter, "cv") and self.alpha is None
-            is_given = self.alpha is not None or not isinstance(self.n_iter, str)
-            tunes = any(is_default(self.gamma, how) for how in ("cv", "learn"))
-            if searches or (is_given and (tunes or is_default(self.kernel, "auto"))):
+            if chooses_on_held_out_rows(self.n_iter, self.alpha, self.gamma, self.kernel):
                 return None
         elif self.path_.validation_error is not None:
             return STORED_UNCALIBRATED

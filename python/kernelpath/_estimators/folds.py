@@ -103,16 +103,22 @@ def cross_validation_folds(
             folds.append(fold if usual else Fold(weights, test, counts))
     if not folds:
         raise ValueError("cv gave no held-out rows of positive weight; is it a used-up generator?")
-    if first is not None and (
-        hasattr(cv, "split") or not isinstance(cv, Iterable)
-    ):  # listed splits are deliberate
+    if first is not None and not lists_splits(cv):  # listed splits are deliberate
         _warn_of_leaks(folds, first)
     return folds
 
 
+def lists_splits(cv: Any) -> bool:
+    return isinstance(cv, Iterable) and not hasattr(cv, "split")
+
+
+class RandomSplits(list[tuple[Indices, Indices]]):
+    """The (train, test) pairs of folds that `are_random`, for another estimator to use as `cv`."""
+
+
 def are_random(cv: Any, groups: Any) -> bool:
     """Whether each fold holds out rows from all over, and trains on all the others."""
-    return isinstance(cv, Integral) and groups is None
+    return isinstance(cv, Integral | RandomSplits) and groups is None
 
 
 def leave_one_out(weights: Floats, first: Indices | None) -> Fold:

@@ -11,6 +11,7 @@ from .._select import constants
 from .._select.rules import RULES
 from .._validation import is_default
 from .._warnings import warn
+from .folds import lists_splits
 from .settings import Settings
 
 
@@ -90,7 +91,7 @@ _BATCH_READERS: dict[str, tuple[Callable[[Use], bool], str]] = {
     ),
     "cv": (lambda use: use.reads_cv, _FOLDS),
     "groups": (
-        lambda use: use.reads_cv and not _lists_splits(use.given["cv"]),
+        lambda use: use.reads_cv and not lists_splits(use.given["cv"]),
         f"{_FOLDS}, and cv as a number or a splitter",
     ),
     "scoring": (
@@ -103,10 +104,6 @@ _BATCH_READERS: dict[str, tuple[Callable[[Use], bool], str]] = {
 
 # A search reads these, so they may be left over beside the choices that it made.
 _OF_A_SEARCH = {"step", "nu", "beta", "noise_std", "rkhs_norm", "cv", "groups", "scoring"}
-
-
-def _lists_splits(cv: Any) -> bool:
-    return hasattr(cv, "__iter__") and not hasattr(cv, "split")
 
 
 def warn_of_idle_arguments(

@@ -2,10 +2,9 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack
-from typing import Any, Literal, overload
+from typing import Any
 
 import numpy as np
-from sklearn.utils.validation import check_is_fitted
 
 from .._losses import HuberLoss, Loss, SquaredLoss, automatic_delta
 from .._select.result import Result
@@ -15,22 +14,20 @@ from .._typing import Floats
 from .._uncertainty.evidence import Evidence, held_out_misses, require_evidence
 from .._validation import (
     check_choice,
-    check_flag,
     check_number,
     check_targets,
     check_weights,
     computed,
 )
 from .batch import KernelModel
-from .checked import CheckedRegressor
 from .folds import are_random
-from .intervals import half_widths, held_out_residuals, require_residuals
+from .intervals import held_out_residuals, require_residuals
 from .scorers import HeldOut, ScorerScore
 from .scoring import HuberScore
-from .uncertain import UncertainModel
+from .uncertain import UncertainModel, UncertainRegressor
 
 
-class KernelRegressor(CheckedRegressor, UncertainModel, KernelModel):
+class KernelRegressor(UncertainRegressor, UncertainModel, KernelModel):
     """Kernel least squares, with the method and its stopping point chosen by cross-validation.
 
     Parameters
@@ -264,21 +261,6 @@ class KernelRegressor(CheckedRegressor, UncertainModel, KernelModel):
         deltas = automatic_delta(Y, p) if isinstance(delta, str) else np.full(Y.shape[1], delta)
         return HuberLoss(deltas), scorer or HuberScore(Y, p, deltas)
 
-    @overload
-    def predict(self, X: Any, return_std: Literal[False] = False) -> Floats: ...
-    @overload
-    def predict(self, X: Any, return_std: Literal[True]) -> tuple[Floats, Floats]: ...
-    def predict(self, X: Any, return_std: bool = False) -> Floats | tuple[Floats, Floats]:
-        """Return float64 predictions, with the shape that y had. They are lazy if X is.
-
-        With `return_std`, return (mean, std). That is the standard deviation of a new observation
-        under the Gaussian process whose mean resembles the model, scaled to the held-out errors. It
-        grows away from the training rows, and X must then be in memory.
-        """
-        if not check_flag(return_std, "return_std"):
-            return self._function_values(X)
-        return self._query(X, "return_std").with_deviations()
-
     def staged_predict(self, X: Any) -> Iterator[Floats]:
         """Yield the predictions at each row of `path_`. This costs about as much as a fit."""
         return self._staged_function_values(X)
@@ -298,17 +280,7 @@ class KernelRegressor(CheckedRegressor, UncertainModel, KernelModel):
 
         The fit must have held rows out, with n_iter="cv", gamma="cv" or `X_val`.
         """
-        check_is_fitted(self)
-        if self._residuals is None:
-            raise ValueError(
-                "predict_interval needs held-out rows, and this fit had none: "
-                'fit with n_iter="cv" and no alpha, or pass X_val and y_val'
-            )
-        widths = half_widths(coverage, **self._residuals)
-        if check_flag(adaptive, "adaptive"):
-            return self._query(X, "adaptive=True").interval(coverage)
-        centre = self.predict(X)
-        return centre - widths, centre + widths
+        return self._interval(X, coverage, adaptive)
 
     def _check_model(self) -> None:
         super()._check_model()

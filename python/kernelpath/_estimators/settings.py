@@ -24,6 +24,7 @@ from .._validation import (
     check_number,
     check_seed,
     check_step,
+    is_default,
 )
 from .choices import given_models, is_searched, searched_methods
 
@@ -40,6 +41,7 @@ class Settings:
     searches_gamma: bool  # for a factor of all the widths
     learns_gamma: bool
     chooses_kernel: bool
+    validates: bool  # see `chooses_on_held_out_rows`
     seed: int
     storage: str
     backend: str
@@ -92,18 +94,10 @@ class Settings:
             searches_gamma,
             gamma == "learn",
             kernel == "auto",
+            chooses_on_held_out_rows(given["n_iter"], given["alpha"], gamma, kernel),
             check_seed(given["random_state"]),
             check_choice(given["storage"], "storage", ("auto", "free", "cached")),
             check_choice(given["backend"], "backend", BACKENDS),
-        )
-
-    @property
-    def validates(self) -> bool:
-        """Whether any choice is made on held-out rows."""
-        return (
-            self.rule.validates
-            if self.rule.searches
-            else self.searches_gamma or self.chooses_kernel
         )
 
     def require_compatible(self, kernel: Kernel, X: Rows, *, is_sketched: bool) -> None:
@@ -145,6 +139,16 @@ class Settings:
         if self.rule.searches and method == "auto":
             return bool(rows > MOST_REFITTED_ROWS)
         return bool(rows > 2 and self.rule.is_all_ridge)
+
+
+def chooses_on_held_out_rows(n_iter: Any, alpha: Any, gamma: Any, kernel: Any) -> bool:
+    """Whether a rule does, or else the search for a given model's gamma or kernel.
+
+    It raises nothing, since an estimator that is not yet fitted asks too.
+    """
+    if isinstance(n_iter, str) and alpha is None:
+        return n_iter in RULES and RULES[n_iter].validates
+    return is_default(gamma, "cv") or is_default(gamma, "learn") or is_default(kernel, "auto")
 
 
 def _refuse_least_squares_options(given: dict[str, Any], loss: Loss) -> None:

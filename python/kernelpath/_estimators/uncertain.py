@@ -1,8 +1,9 @@
 """A fitted regressor's deviations and adaptive intervals, from the attributes that it stores."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, ClassVar, Literal, overload
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
@@ -14,6 +15,8 @@ from .._uncertainty.constants import MOST_NOISE, SCALING_ROWS
 from .._uncertainty.doubt import Doubt
 from .._uncertainty.evidence import NEW, Evidence
 from .._uncertainty.posterior import Seen
+from .._validation import check_flag
+from .checked import CheckedRegressor
 from .evaluation import FittedModel
 from .intercept import measured_from
 from .intervals import half_widths
@@ -46,9 +49,46 @@ class Query:
         return np.sqrt(self.doubt.variances(self.points) + self.drift)
 
 
-class UncertainModel(FittedModel):
-    _NOT_STORED = ("_kept_doubt",)
+class UncertainRegressor(CheckedRegressor):
+    """Predictions with their deviations or intervals, for a model that answers a `_query`."""
 
+    _NOT_STORED: ClassVar[tuple[str, ...]] = ("_kept_doubt",)
+    _function_values: Callable[..., Floats]
+    _query: Callable[..., Query]
+    _residuals: dict[str, Floats] | None
+
+    @overload
+    def predict(self, X: Any, return_std: Literal[False] = False) -> Floats: ...
+
+    @overload
+    def predict(self, X: Any, return_std: Literal[True]) -> tuple[Floats, Floats]: ...
+
+    def predict(self, X: Any, return_std: bool = False) -> Floats | tuple[Floats, Floats]:
+        """Return float64 predictions, shaped as y was. `KernelRegressor`'s are lazy if X is.
+
+        With `return_std`, return (mean, std). That is the standard deviation of a new observation
+        under the Gaussian process whose mean resembles the model, scaled to the held-out errors. It
+        grows away from the training rows, and X must then be in memory.
+        """
+        if not check_flag(return_std, "return_std"):
+            return self._function_values(X)
+        return self._query(X, "return_std").with_deviations()
+
+    def _interval(self, X: Any, coverage: float, adaptive: bool) -> tuple[Floats, Floats]:
+        check_is_fitted(self)
+        if self._residuals is None:
+            raise ValueError(
+                "predict_interval needs held-out rows, and this fit had none: "
+                'fit with n_iter="cv" and no alpha, or pass X_val and y_val'
+            )
+        widths = half_widths(coverage, **self._residuals)
+        if check_flag(adaptive, "adaptive"):
+            return self._query(X, "adaptive=True").interval(coverage)
+        centre = self.predict(X)
+        return centre - widths, centre + widths
+
+
+class UncertainModel(FittedModel):
     _evidence: dict[str, Any] | None
     effective_time_: Any
 
