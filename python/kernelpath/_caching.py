@@ -8,7 +8,7 @@ from scipy import sparse
 from . import _core, _system
 from ._kernels import Kernel
 from ._typing import Points
-from ._validation import check_choice
+from ._validation import STORAGES, check_choice
 
 # Costs are in vector operations for each 64 bytes of entries. One right-hand side costs two.
 _READING_COST = 21
@@ -43,7 +43,7 @@ def choose_storage(
 
     A worker holds only a `part` of the matrix, and says how many bytes it has `free`.
     """
-    check_choice(storage, "storage", ("auto", "free", "cached"))
+    check_choice(storage, "storage", STORAGES)
     if storage == "free" or kernel.is_precomputed:
         return "free"
     # Rows are padded to whole panels, and diagonal squares are stored whole.

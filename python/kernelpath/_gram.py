@@ -83,7 +83,7 @@ class Gram(LinearOperator):
         if gamma is None:
             given["gamma"] = "scale"  # which is not passed to a callable
         formula = Kernel.asked(given, width(X), lambda: 1 / width(X))
-        if callable(kernel) or formula.is_precomputed:  # named kernels share one set of arguments
+        if not formula.is_built_in:  # named kernels share one set of arguments
             for name, reason in formula.idle(given).items():
                 warn(f"{name} has no effect: {reason}. Leave {name} out.")
         if Z is not None:

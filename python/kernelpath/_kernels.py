@@ -95,9 +95,9 @@ class Kernel:
 
     def reads(self, name: str) -> bool:
         """Whether "gamma", "degree" or "coef0" enters the kernel."""
-        if callable(self.function) or self.is_precomputed:
+        if not self.is_built_in:
             return name in self.passed
-        return _enters(self.function, name)
+        return _enters(str(self.function), name)
 
     def idle(self, given: dict[str, Any]) -> dict[str, str]:
         """The arguments that the user set and that do not enter, each with the reason."""
@@ -116,13 +116,17 @@ class Kernel:
     @property
     def traits(self) -> _core.KernelTraits:
         """See cpp/kernelpath/kernels/traits.hpp. A function or a matrix promises nothing."""
-        if callable(self.function) or self.is_precomputed:
+        if not self.is_built_in:
             return _core.KernelTraits()
-        return _core.kernel_traits(self.function, self.degree, self.coef0)
+        return _core.kernel_traits(str(self.function), self.degree, self.coef0)
 
     @property
     def is_precomputed(self) -> bool:
         return self.function == "precomputed"
+
+    @property
+    def is_built_in(self) -> bool:
+        return not (callable(self.function) or self.is_precomputed)
 
     @property
     def is_linear(self) -> bool:

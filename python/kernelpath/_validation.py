@@ -14,6 +14,7 @@ from ._times import counted
 from ._typing import AnyArray, Floats, Points, Rows
 
 BACKENDS = ("cpu", "cuda", "dask")
+STORAGES = ("auto", "free", "cached")
 
 
 def _checked(value: Any, name: str, **options: Any) -> Any:
@@ -87,14 +88,28 @@ def check_dense(K: Any, name: str) -> AnyArray:
 
 def check_targets(y: Any, rows: int, name: str = "y") -> Floats:
     """Return a finite float64 array of shape (rows,) or (rows, k)."""
+    require_given(y, name)
+    y = _checked(y, name, dtype=np.float64, ensure_2d=False)
+    require_rows(y, name, rows)
+    return np.asarray(y)
+
+
+def require_given(y: Any, name: str) -> None:
+    """In the words that scikit-learn's checks look for, as in `require_rows`."""
     if y is None:
         raise ValueError(f"fit requires {name} to be passed, but the target {name} is None")
-    y = _checked(y, name, dtype=np.float64, ensure_2d=False)
+
+
+def require_rows(y: AnyArray, name: str, rows: int) -> None:
     if len(y) != rows:
         raise ValueError(
             f"{name} has {len(y)} rows, but {rows} were expected: inconsistent numbers of samples"
         )
-    return np.asarray(y)
+
+
+def require_both_or_neither(X_val: Any, y_val: Any) -> None:
+    if (X_val is None) != (y_val is None):
+        raise ValueError("X_val and y_val must be given together")
 
 
 def check_weights(weights: Any, rows: int) -> Floats:

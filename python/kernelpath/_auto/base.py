@@ -25,7 +25,14 @@ from .._tune.pool import Pool, on_grid
 from .._tune.race import race
 from .._typing import AnyArray, Floats
 from .._uncertainty.evidence import Misses, held_out_misses
-from .._validation import check_choice, check_integer, check_seed, require_floats, require_shape
+from .._validation import (
+    check_choice,
+    check_integer,
+    check_seed,
+    require_both_or_neither,
+    require_floats,
+    require_shape,
+)
 from .blend import MOST_SHUFFLED, importances, shares_of
 
 # Past this many rows an exact fit takes minutes on two cores, and its time grows as n^2.
@@ -89,8 +96,7 @@ class AutoKernelModel(CheckedEstimator, GroupsRouting):
         groups: Any,
     ) -> tuple[Misses, Floats]:
         """Y is y as real columns. Returns the whole model's held-out misses, and their targets."""
-        if (X_val is None) != (y_val is None):
-            raise ValueError("X_val and y_val must be given together")
+        require_both_or_neither(X_val, y_val)
         seed, is_classes = check_seed(self.random_state), hasattr(self, "classes_")
         self.n_components_ = self._sketch_size(int(np.count_nonzero(weights)))
         read = read_columns(table, "X")

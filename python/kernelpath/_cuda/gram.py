@@ -10,7 +10,7 @@ from scipy import sparse
 from .. import _core
 from .._kernels import Kernel
 from .._typing import AnyArray, Floats, Indices, Points
-from .._validation import check_choice
+from .._validation import STORAGES, check_choice
 from . import tuning
 from .columns import Columns
 from .device import DeviceArray, device_memory, is_usable, release_memory, require_cupy
@@ -39,7 +39,7 @@ def can_serve(kernel: Kernel, *points: Points | None) -> bool:
 
 
 def require_supported(kernel: Kernel, *points: Points | None, storage: str = "auto") -> None:
-    if check_choice(storage, "storage", ("auto", "free", "cached")) == "cached":
+    if check_choice(storage, "storage", STORAGES) == "cached":
         raise ValueError(
             'storage="cached" needs backend="cpu" or "dask": backend="cuda" computes the entries '
             "in every product"

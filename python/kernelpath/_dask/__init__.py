@@ -3,5 +3,5 @@
 cluster     the current client, and jobs that outlast a worker's death or pause
 shares      the exact Gram product, shared among the workers
 partitions  the rows of a Dask collection, for a sketch to reduce where they lie
-lazy        telling a Dask collection from an array, and predictions that are not yet computed
+lazy        a Dask collection's columns, and predictions that are not yet computed
 """

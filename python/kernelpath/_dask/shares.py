@@ -19,7 +19,7 @@ from .._caching import choose_storage
 from .._kernels import Kernel
 from .._matrices import ExactMatrix
 from .._typing import Floats, Points
-from .._validation import check_choice
+from .._validation import STORAGES, check_choice
 from .cluster import Future, Job, Parcel, current_client, on_threads, run_job
 
 # Past this share of its limit a worker by default spills, then pauses, and then is killed.
@@ -34,7 +34,7 @@ class SharedGram:
     def __init__(
         self, kernel: Kernel, X: Points, Z: Points | None, storage: str, columns: int = 1
     ) -> None:
-        check_choice(storage, "storage", ("auto", "free", "cached"))
+        check_choice(storage, "storage", STORAGES)
         if kernel.is_precomputed:
             raise ValueError('backend="dask" needs points, not kernel="precomputed"')
         self._client = current_client('backend="dask"')

@@ -1,1 +1,1 @@
-"""The scikit-learn estimators: arguments in, a problem for `_paths` out, and fitted attributes."""
+"""The scikit-learn estimators: arguments in, a problem for `_solvers` out, then attributes."""

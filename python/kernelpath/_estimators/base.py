@@ -159,7 +159,7 @@ class KernelEstimator(CheckedEstimator):
         """
         check_is_fitted(self)
         kernel, shape = self._fitted_kernel(), (*self.dual_coef_.shape[1:], self.n_features_in_)
-        if callable(kernel.function) or kernel.is_precomputed:
+        if not kernel.is_built_in:
             raise ValueError(
                 f"predict_gradient needs a built-in kernel, not kernel={kernel.function!r}, "
                 "whose derivative is unknown"

@@ -22,7 +22,7 @@ from .._tune.constants import KERNELS
 from .._tune.kernel import Finalist, best_fit, with_given_widths, with_learned_widths
 from .._tune.pool import Task
 from .._typing import AnyArray, Floats, Points, Rows
-from .._validation import is_lazy
+from .._validation import is_lazy, require_both_or_neither
 from .._warnings import warn
 from .checked import GroupsRouting
 from .copies import originals
@@ -60,8 +60,7 @@ class KernelModel(FittedModel, GroupsRouting):
     def _check_validation_points(
         self, X: Rows, X_val: Any, y_val: Any, held: ExitStack
     ) -> Rows | None:
-        if (X_val is None) != (y_val is None):
-            raise ValueError("X_val and y_val must be given together")
+        require_both_or_neither(X_val, y_val)
         if X_val is None:
             return None
         if is_lazy(X_val) and self._wants_sketch:
@@ -81,7 +80,7 @@ class KernelModel(FittedModel, GroupsRouting):
         loss: Loss,
         score: Score,
         validation_weights: Floats | None = None,
-        optimism: float | None = None,
+        optimism: float | None,
     ) -> Result:
         """Fit `targets`, 1-D or 2-D, whose training rows are followed by the validation rows.
 
@@ -166,7 +165,7 @@ class KernelModel(FittedModel, GroupsRouting):
         self.path_ = path_record(result, settings.rule, single, optimism)
         self.__dict__.update(fitted_choices(result, single))
 
-        # Where the rows or the matrix are not kept, the stages cannot wait.
+        # Without the rows or the matrix, the stages cannot be computed later.
         stages = result.stages and in_users_units(result.stages, problem, X, origin)
         self._stages, self._stage_intercepts = stages or (None, None)
         if isinstance(problem.K, SketchedMatrix):

@@ -169,7 +169,7 @@ class KernelClassifier(DecisionMixin, KernelModel):
         sample_weight: Any,
         X_val: Any,
         y_val: Any,
-        groups: Any = None,
+        groups: Any,
         optimism: float | None = None,
     ) -> Result:
         with self._all_or_nothing(), ExitStack() as held:

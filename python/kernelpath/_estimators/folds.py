@@ -49,7 +49,7 @@ class Splitting:
         return isinstance(self.cv, LeaveOneOut)
 
     def task(self, Y: Floats, deltas: Floats | None = None, is_centred: bool = True) -> Task:
-        """Shuffled folds do not mean to keep any rows apart."""
+        """What a kernel is learned from. It gets the folds only if they keep some rows apart."""
         is_shuffled = self.groups is None and (self.cv is None or isinstance(self.cv, Real))
         folds = None if is_shuffled or self.leaves_one_out else self.folds
         groups = None if folds is None or self.groups is None else np.asarray(self.groups)

@@ -4,7 +4,7 @@ import numpy as np
 from scipy import sparse
 
 from .._kernels import Kernel
-from .._sketches.blocks import float_rows
+from .._sketches.blocks import float_rows, spaced_rows
 from .._typing import Floats, Points, Rows
 
 # A function or a matrix is tried on this many rows. At a share of the top eigenvalue that is just
@@ -18,11 +18,10 @@ _CENTRED = 0.1
 
 def lacks_constant(kernel: Kernel, X: Rows) -> bool:
     """Whether no model of this kernel can shift its level, so that the intercept must be free."""
-    if isinstance(kernel.function, str) and not kernel.is_precomputed:
+    if kernel.is_built_in:
         return not kernel.holds_constant
-    rows = np.unique(np.linspace(0, X.shape[0] - 1, _SAMPLE_ROWS).astype(np.intp))
-    sample = kernel.among(X, rows) if kernel.is_precomputed else kernel.operator(X[rows])
-    K = sample.entries().astype(float)
+    rows = spaced_rows(X.shape[0], _SAMPLE_ROWS)
+    K = kernel.among(X, rows).entries().astype(float)
     if K.mean() <= _CENTRED * K.diagonal().mean():
         return False
     values, vectors = np.linalg.eigh(K)

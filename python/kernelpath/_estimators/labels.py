@@ -10,7 +10,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import assert_all_finite, column_or_1d
 
 from .._typing import AnyArray, Floats, Indices, Mask
-from .._validation import check_number
+from .._validation import check_number, require_given, require_rows
 
 # A logit this far below the others has a probability of exactly 0.
 _IMPOSSIBLE = 750.0
@@ -18,8 +18,7 @@ _IMPOSSIBLE = 750.0
 
 def check_labels(y: Any, rows: int, name: str = "y") -> AnyArray:
     """Return a 1-D array of discrete labels."""
-    if y is None:
-        raise ValueError(f"fit requires {name} to be passed, but the target {name} is None")
+    require_given(y, name)
     if np.ma.is_masked(y):
         raise ValueError(f"{name} has masked entries; fill or drop them")
     try:
@@ -38,11 +37,7 @@ def check_labels(y: Any, rows: int, name: str = "y") -> AnyArray:
         check_classification_targets(labels)
     except (ValueError, TypeError) as error:
         raise ValueError(f"{name} is not valid: {error}") from None
-    if len(labels) != rows:
-        raise ValueError(
-            f"{name} has {len(labels)} rows, but {rows} were expected: "
-            "inconsistent numbers of samples"
-        )
+    require_rows(labels, name, rows)
     return labels
 
 

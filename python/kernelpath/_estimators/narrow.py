@@ -24,8 +24,7 @@ _MOST_ROWS = 4000
 def unseen_column(result: Result, kernel: Kernel, X: Rows) -> str | None:
     """A warning, if the held-out residuals of a search follow such a column of X, or of X_val."""
     problem = result.choice.path.problem
-    is_built_in = isinstance(kernel.function, str) and not kernel.is_precomputed
-    if result.choice.criterion is None or not result.held_out or not is_built_in:
+    if result.choice.criterion is None or not result.held_out or not kernel.is_built_in:
         return None
     if kernel.traits.suits_bits:  # their columns share a unit, and must not be standardised
         return None

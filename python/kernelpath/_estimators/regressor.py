@@ -201,7 +201,7 @@ class KernelRegressor(UncertainRegressor, UncertainModel, KernelModel):
         sample_weight: Any,
         X_val: Any,
         y_val: Any,
-        groups: Any = None,
+        groups: Any,
         optimism: float | None = None,
     ) -> Result:
         with self._all_or_nothing(), ExitStack() as held:

@@ -1,10 +1,9 @@
 """Whether X_val is plainly on another scale than X, as when a pipeline has scaled only X."""
 
-from typing import Any
-
 import numpy as np
 from scipy import sparse
 
+from .._sketches.blocks import spaced_rows
 from .._typing import Floats, Rows
 from .._warnings import warn
 
@@ -19,7 +18,7 @@ _FAR = 2
 def warn_of_another_scale(X: Rows, X_val: Rows) -> None:
     if min(X.shape[0], X_val.shape[0]) < _FEWEST_ROWS:
         return
-    own, other = _sample(X), _sample(X_val)
+    own, other = (part[spaced_rows(part.shape[0], _SAMPLE)] for part in (X, X_val))
     if sparse.issparse(own) or sparse.issparse(other):  # the entries, as one feature
         own, other = (sparse.csr_array(part).data[:, None] for part in (own, other))
     if not all(p.ndim == 2 and p.size and p.dtype.kind in "biuf" for p in (own, other)):
@@ -31,10 +30,6 @@ def warn_of_another_scale(X: Rows, X_val: Rows) -> None:
             "X_val is on another scale than X, so it is a poor guide to the model. Transform both "
             'alike: a Pipeline leaves X_val as it is, unless it has transform_input=["X_val"].'
         )
-
-
-def _sample(X: Rows) -> Any:
-    return X[np.linspace(0, X.shape[0] - 1, min(X.shape[0], _SAMPLE)).astype(np.intp)]
 
 
 def _differ(own: Floats, other: Floats) -> bool:

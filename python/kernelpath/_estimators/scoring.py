@@ -7,6 +7,7 @@ from .._select.problem import Fold, Problem
 from .._select.scores import Score, held_out_mean
 from .._typing import Floats
 
+# A target is very far out past this many spreads from the median. Normal noise never is.
 _FAR_OUT = 30
 
 

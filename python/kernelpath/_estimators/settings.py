@@ -18,6 +18,7 @@ from .._solvers.recursion import needs_newton
 from .._typing import Floats, Rows
 from .._validation import (
     BACKENDS,
+    STORAGES,
     check_choice,
     check_integer,
     check_intercept,
@@ -96,7 +97,7 @@ class Settings:
             kernel == "auto",
             chooses_on_held_out_rows(given["n_iter"], given["alpha"], gamma, kernel),
             check_seed(given["random_state"]),
-            check_choice(given["storage"], "storage", ("auto", "free", "cached")),
+            check_choice(given["storage"], "storage", STORAGES),
             check_choice(given["backend"], "backend", BACKENDS),
         )
 

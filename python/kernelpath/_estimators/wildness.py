@@ -23,8 +23,9 @@ _WILD = 3
 def wildness(
     result: Result, kernel: Kernel, X: Rows, model: Callable[[Rows], Floats]
 ) -> str | None:
-    """A warning, if it does. A class is read from the sign alone, and a polynomial is meant to
-    grow.
+    """A warning, if the model strays far beyond the range of y just outside the rows of X.
+
+    Classifiers are spared, since only signs count, and so are kernels that are meant to grow.
     """
     choice, problem = result.choice, result.choice.path.problem
     if choice.criterion is None or problem.score.joint or kernel.traits.frequencies is None:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from .._sketches.blocks import spaced_rows
 from .._typing import Floats, Indices, Rows
 from .._warnings import warn
 
@@ -34,7 +35,7 @@ def warn_of_sorted_rows(
         by_feature = _has_a_sorted_feature(X)
         if not (by_feature or ordered.any()):
             return
-        own, constant = errors(np.unique(np.linspace(0, len(targets) - 1, _SAMPLE).astype(np.intp)))
+        own, constant = errors(spaced_rows(len(targets), _SAMPLE))
     forgot = (own > _POOR * constant) & (own > _WORSE * running)
     if ((ordered | by_feature) & forgot | ordered & (own > _USELESS * constant)).any():
         warn(

@@ -2,6 +2,7 @@
 
 constants   every number of the search, with its reason
 problem     K, the targets and the folds
+groups      the folds as groups of rows, which one pass sums
 scores      how held-out predictions are judged
 path        the candidates so far, with their errors
 accuracy    how large a solver's error may be

@@ -16,9 +16,8 @@ class Accuracy:
     """
 
     tol: float | None
-    patience: float | None = (
-        constants.TIGHT_PATIENCE
-    )  # the span past a minimum; None: the whole path
+    # The span to look past a minimum. None means the whole path.
+    patience: float | None = constants.TIGHT_PATIENCE
     directions: float = 0  # how many more the model must have fitted in vain, past a minimum
     least_time: float = 0  # before which no search ends
     negligible: float = constants.NEGLIGIBLE  # the share of the spread that is not worth improving

@@ -56,6 +56,11 @@ def apply_by_blocks(
     return product
 
 
+def spaced_rows(n: int, most: int) -> Indices:
+    """At most this many of n rows, evenly spaced from the first to the last."""
+    return np.linspace(0, n - 1, min(n, most)).astype(np.intp)
+
+
 def sample(importance: Floats, count: int, rng: np.random.Generator) -> tuple[Indices, Floats]:
     """About `count` distinct rows in order, and each one's chance of having been taken.
 
