@@ -182,6 +182,31 @@ def test_map_coordinates_warn_and_are_searched_as_if_centred(size, origin, rng):
     assert raw.score(X, y) > 0.98
 
 
+def test_one_dominant_weight_is_not_taken_for_columns_that_lie_apart(rng):
+    X, weights = rng.standard_normal((100, 3)), np.append(1e9, np.ones(99))
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        model = kp.KernelRegressor(n_iter=3).fit(X, X[:, 0], weights)
+    assert model.gamma_ == pytest.approx(1 / (3 * X[0].var()), rel=1e-4)
+    with pytest.warns(UserWarning, match="means lie far apart"):
+        kp.KernelRegressor(n_iter=3).fit(X + np.array([0, 0, 1e3]), X[:, 0], rng.random(100))
+
+
+@pytest.mark.parametrize("convert", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("kernel", ["rbf", "chi2"])
+def test_a_variance_that_underflows_is_not_taken_for_a_constant(kernel, convert, rng):
+    X, model = rng.random((30, 3)), kp.KernelRegressor(kernel=kernel, n_iter=3)
+    with pytest.raises(ValueError, match=r"X is too large or too small .* variance leaves float64"):
+        model.fit(convert(1e-170 * X), X[:, 0])
+    assert model.fit(convert(np.full((30, 3), 1e-170)), X[:, 0]).gamma_ == 1
+
+
+def test_learned_widths_need_no_variance(rng):
+    X, model = rng.random((40, 2)), kp.KernelRegressor(kernel="laplacian", gamma="learn")
+    expected = model.fit(X, X[:, 0]).gamma_
+    assert_close(model.fit(2.0**-565 * X, X[:, 0]).gamma_ * 2.0**-565, expected, 1e-9)
+
+
 def test_the_search_for_gamma_warns_at_its_limit(rng):
     X = np.append(rng.random(200), 2000)[:, None]
     with pytest.warns(ConvergenceWarning, match="gamma ended at its limit"):

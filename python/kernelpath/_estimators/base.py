@@ -100,10 +100,15 @@ class KernelEstimator(CheckedEstimator):
         return Kernel.asked(given, width(X), scale)
 
     def _scale_gamma(self, X: Rows, weights: Floats) -> float:
+        if self.gamma == "learn":  # which standardises each column itself
+            return 1.0
         gamma, centred = scale_gammas(X, weights)
         if self.gamma != "scale":  # a search starts where it would on centred columns
             return centred
-        if centred > MOST_OFFSET_VARIANCE * gamma and np.count_nonzero(weights) >= ROWS_FOR_OFFSETS:
+        # Where a few rows have nearly all the weight, no column has a spread to compare with.
+        shares = weights / weights.max()
+        effective_rows = shares.sum() ** 2 / np.square(shares).sum()
+        if centred > MOST_OFFSET_VARIANCE * gamma and effective_rows >= ROWS_FOR_OFFSETS:
             warn(
                 f'gamma="scale" is {gamma:.3g}, which is {centred / gamma:.3g} times too small '
                 "for the spread within the columns of X, because their means lie far apart. "
