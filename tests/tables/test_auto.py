@@ -9,11 +9,13 @@ import polars as pl
 import pytest
 from matplotlib import pyplot
 from scipy import sparse
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import KFold, LeaveOneOut, TimeSeriesSplit
 
 import kernelpath as kp
 from helpers import assert_close
 from kernelpath._auto import base
+from kernelpath._select import constants
 
 COLOURS = {"red": -1.0, "green": 0.0, "blue": 1.5}
 NOISE = 0.1
@@ -237,3 +239,11 @@ def test_bad_input_is_named_and_leaves_no_model(options, table, message):
 def test_labels_that_are_no_classes(labels, message):
     with pytest.raises(ValueError, match=message):
         kp.AutoKernelClassifier().fit(X, labels)
+
+
+def test_a_members_warning_advises_nothing_that_cannot_be_set(monkeypatch, rng):
+    points = rng.random((60, 2))
+    monkeypatch.setitem(constants.LONGEST_STEPS, False, 1000)  # so that the path ends too soon
+    with pytest.warns(ConvergenceWarning, match="still falling .* has no setting") as caught:
+        kp.AutoKernelRegressor().fit(points, np.sin(4 * points[:, 0]) + points[:, 1])
+    assert not any("gamma" in str(own.message) for own in caught)

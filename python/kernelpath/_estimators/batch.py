@@ -39,6 +39,11 @@ from .settings import Settings
 from .stages import in_users_units, recipe_of
 from .wildness import wildness
 
+_AUTO_REMEDY = (
+    "The model may be less accurate than the data allow. An Auto estimator has no setting for "
+    "this, but KernelRegressor and KernelClassifier do."
+)
+
 
 class KernelModel(FittedModel, GroupsRouting):
     scoring: Any
@@ -84,7 +89,8 @@ class KernelModel(FittedModel, GroupsRouting):
     ) -> Result:
         """Fit `targets`, 1-D or 2-D, whose training rows are followed by the validation rows.
 
-        With an `optimism`, X is the output of a metric that was learned on these rows.
+        With an `optimism`, this is an Auto estimator's member: X is the output of a metric that
+        was learned on these rows, and the user can set none of its arguments.
         """
         given, n = self.get_params(deep=False), len(weights)
         columns = targets.reshape(len(targets), -1)
@@ -135,6 +141,8 @@ class KernelModel(FittedModel, GroupsRouting):
         warn_of_idle_arguments(self, kernel, asked, groups, has_validation_set=X_val is not None)
         self._keep(result, settings, kernel, X, origin, flat=targets.ndim == 1)
         warning = warning or result.warning
+        if optimism is not None and (shortfall := result.shortfall):
+            warning = f"{shortfall[0]} {_AUTO_REMEDY}"
         if not (warning or settings.learns_gamma or optimism):  # the advice is to mend the widths
             warning = wildness(result, kernel, X, self._function(self.dual_coef_, self.intercept_))
             warning = warning or unseen_column(result, kernel, X if X_val is None else X_val)

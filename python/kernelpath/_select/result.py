@@ -56,7 +56,9 @@ class Result:
 
     @property
     def warning(self) -> str | None:
-        return self._given_warning() if self.choice.criterion is None else self._search_warning()
+        if self.choice.criterion is None:
+            return self._given_warning()
+        return " ".join(self.shortfall) if self.shortfall else None
 
     def _given_warning(self) -> str | None:
         choice, path, problem = self.choice, self.choice.path, self.choice.path.problem
@@ -86,35 +88,42 @@ class Result:
             f"fitted. Use {advice}, or standardise X{', or pass X as float64' if single else ''}."
         )
 
-    def _search_warning(self) -> str | None:
+    @property
+    def shortfall(self) -> tuple[str, str] | None:
+        """Why a search ended too soon, and the remedy in a batch estimator's arguments."""
         path, reasons = self.choice.path, self.reasons
         if "max_products" in reasons:
             return (
                 f"The search ended at max_products, with product {path.problem.budget.used}, "
-                "before it was sure of the best model. Raise max_products, or standardise X."
+                "before it was sure of the best model.",
+                "Raise max_products, or standardise X.",
             )
         if "memory" in reasons:
             return (
                 "The search ran out of memory for its Lanczos vectors before it was sure of the "
-                'best model. Use n_iter="cv", which can go on without them, or storage="free".'
+                "best model.",
+                'Use n_iter="cv", which can go on without them, or storage="free".',
             )
         if "degrees_of_freedom" in reasons:
             return (
                 "GCV was still falling when the model had nearly as many degrees of freedom as "
-                'rows, where it is unreliable. Use n_iter="cv".'
+                "rows, where it is unreliable.",
+                'Use n_iter="cv".',
             )
         problem, single = path.problem, path.problem.K.single_precision
         # A long search gives up on a small error, which is still far above rounding.
         if problem.is_least_squares and self._falls("negligible", (10 * constants.NEGLIGIBLE) ** 2):
             return (
                 f"The search ended after {problem.budget.used} products, with an error that is "
-                "under 0.1% of the spread of y but still falling. Set tol to go on."
+                "under 0.1% of the spread of y but still falling.",
+                "Set tol to go on.",
             )
         if self._falls("precision", constants.STILL_LARGE[problem.score.joint]):
             return (
                 f"The error was still falling where float{32 if single else 64}, or the rounding "
-                "in the kernel matrix, ends the path. The kernel may be too wide: use "
-                f'gamma="cv", or standardise X{", or pass X as float64" if single else ""}.'
+                "in the kernel matrix, ends the path.",
+                'The kernel may be too wide: use gamma="cv", or standardise X'
+                f"{', or pass X as float64' if single else ''}.",
             )
         return None
 

@@ -53,7 +53,8 @@ class Pool:
         if X.shape[1] > constants.MOST_FEATURES:
             raise ValueError(
                 f"X has {X.shape[1]:,} features, and widths are learned for at most "
-                f'{constants.MOST_FEATURES:,}. Use fewer, or one width for all, from gamma="cv"'
+                f"{constants.MOST_FEATURES:,}. Use fewer, or one width for all, from "
+                'KernelRegressor or KernelClassifier with gamma="cv"'
             )
         self._rng = np.random.default_rng(seed)
         most = min(constants.POOL_ROWS, constants.POOL_ENTRIES // X.shape[1])
