@@ -1,6 +1,7 @@
 """Reproduce the results of Pagliana and Rosasco (2019) and of Dieuleveut's slides (2017).
 
-Prints measured beside predicted values, and draws the figures of docs/reproduction.md.
+Prints measured beside predicted values, and draws the figures of docs/reproduction.md. Three
+experiments are also run on kp.reference, and the largest difference is printed.
 Needs the "plot" extra. Only Figure 2 ("pumadyn") needs data.
 """
 
@@ -29,8 +30,8 @@ def main() -> None:
         "simulation": simulation.report,
         "pumadyn": lambda figures: pumadyn.report(figures, options.data),
         "exponents": exponents.report,
-        "saturation": saturation.report,
         "qualification": qualification.report,
+        "saturation": saturation.report,
         "splines": splines.report,
         "markov_chain": markov_chain.report,
         "classical": classical.report,

@@ -1,7 +1,6 @@
 """What several experiments use: the paper's three methods, exact risks and fitted exponents."""
 
-from collections.abc import Callable
-from functools import partial
+from types import ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,15 +13,30 @@ Floats = NDArray[np.float64]
 
 class Method(NamedTuple):
     label: str
-    solve: Callable[..., Floats]
+    function: str  # its name in both `kp` and `kp.reference`
+
+    def solve(self, K: Any, y: Floats, t: Any, step: str, library: ModuleType = kp) -> Floats:
+        return np.asarray(getattr(library, self.function)(K, y, t, step=step))
 
 
-# Keyed by their names in `kp.filters`, whose default parameters these are.
+# Keyed by their names in `kp.filters`. The labels give the default parameters.
 METHODS = {
-    "gd": Method("GD", kp.gradient_descent),
-    "nu": Method("nu = 1", partial(kp.nu_method, nu=1.0)),
-    "nesterov": Method("Nesterov, beta = 3", partial(kp.nesterov, beta=3.0)),
+    "gd": Method("GD", "gradient_descent"),
+    "nu": Method("nu = 1", "nu_method"),
+    "nesterov": Method("Nesterov, beta = 3", "nesterov"),
 }
+
+
+def gram(library: ModuleType, *points: Floats, storage: Any = "auto", **kernel: Any) -> Any:
+    """The library's own kernel matrix. That of `kp.reference` is always an array."""
+    if library is kp.reference:
+        return kp.reference.gram(*points, **kernel)
+    return kp.Gram(*points, storage=storage, **kernel)
+
+
+def print_difference(own: dict[str, Floats], reference: dict[str, Floats], where: str) -> None:
+    largest = max(np.abs(own[name] / reference[name] - 1).max() for name in own)
+    print(f"\nThe largest relative difference from kp.reference, {where}, is {largest:.0e}.")
 
 
 class Spectrum(NamedTuple):

@@ -61,8 +61,7 @@ def early_stopping(x: Floats, y: Floats) -> list[Floats]:
 
 
 def one_pass(x: Floats, y: Floats) -> list[Floats]:
-    K = spline(x)
-    return [spline(GRID, x) @ SCHEDULES["finite horizon"].solve(K, y, CASE, 1 / K.diagonal().max())]
+    return [spline(GRID, x) @ SCHEDULES["finite horizon"].solve(spline(x), y, CASE)]
 
 
 _RATE = kp.steps.rate(r=CASE.r, alpha=CASE.alpha)
@@ -110,7 +109,8 @@ def report(figures: Path) -> None:
     fits.plot(x, y[:, 0], ".", color="grey", markersize=3)
     for name, risk in measure().items():
         fit, rate = ESTIMATORS[name]
-        table.row(name, f"{risk[-1]:.2e}", f"{slope(SIZES, risk):.2f}", f"{-rate:.2f}")
+        exponent = round(slope(SIZES, risk), 2) + 0.0  # never -0.00
+        table.row(name, f"{risk[-1]:.2e}", f"{exponent:.2f}", f"{-rate:.2f}")
         predictions = fit(x, y[:, :1])
         width = 0.5 if fit is interpolation else 1.5
         fits.plot(GRID, predictions[_risks(predictions).argmin()], linewidth=width, label=name)

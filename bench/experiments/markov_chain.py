@@ -59,7 +59,7 @@ def stationary_risk(step: Any) -> Any:
 
 
 def averaged_risk(n: Any) -> Any:
-    """The two terms of the slides' Corollary 1, for a small step and a unit covariance."""
+    """The two terms of the slides' Theorem 1 at alpha = 0 and r = 1, for a unit covariance."""
     return NOISE**2 * D / n + 1 / (STEP * n) ** 2
 
 

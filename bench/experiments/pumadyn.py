@@ -1,6 +1,7 @@
 """Figure 2 of Pagliana and Rosasco: test error against iteration, on pumadyn8nh."""
 
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -10,28 +11,28 @@ from common import data
 from common.table import Table
 
 from . import _figures
-from ._shared import METHODS, Floats, iteration_grid, matching_iteration
+from ._shared import METHODS, Floats, gram, iteration_grid, matching_iteration, print_difference
 
 NAME, ROWS = "pumadyn8nh", 4_096
 ITERATIONS = np.union1d(np.arange(1, 101), iteration_grid(300, 100))
 KERNELS: dict[str, dict[str, Any]] = {
-    "Gaussian, sigma = 1.2": {"kernel": "rbf", "gamma": 1 / (2 * 1.2**2)},
+    "Gaussian, width 1.2": {"kernel": "rbf", "gamma": 1 / (2 * 1.2**2)},
     "polynomial, degree 9": {"kernel": "poly", "gamma": 1 / 8, "degree": 9},
 }
-# The paper prints no numbers. These are a separate NumPy implementation's, in the order above.
-REFERENCE = {"gd": (0.598, 0.657), "nu": (0.599, 0.665), "nesterov": (0.598, 0.661)}
 
 
 def measure(
-    split: data.Split, kernel: dict[str, Any], iterations: Any = ITERATIONS
+    split: data.Split,
+    kernel: dict[str, Any],
+    iterations: Any = ITERATIONS,
+    library: ModuleType = kp,
 ) -> dict[str, Floats]:
     """Return each method's test RMSE at those iterations."""
-    K, K_test = kp.Gram(split.X, **kernel), kp.Gram(split.X_test, split.X, **kernel)
-    errors = {}
-    for name, method in METHODS.items():
-        predictions = K_test @ method.solve(K, split.y, iterations).T
-        errors[name] = np.array([data.rmse(column, split.y_test) for column in predictions.T])
-    return errors
+    K = gram(library, split.X, **kernel)
+    c = np.vstack([own.solve(K, split.y, iterations, "auto", library) for own in METHODS.values()])
+    predictions = gram(library, split.X_test, split.X, **kernel) @ c.T
+    errors = np.array([data.rmse(column, split.y_test) for column in predictions.T])
+    return dict(zip(METHODS, errors.reshape(len(METHODS), -1), strict=True))
 
 
 def report(figures: Path, folder: Path | None) -> None:
@@ -42,20 +43,24 @@ def report(figures: Path, folder: Path | None) -> None:
     table = Table(
         "Figure 2",
         "The lowest test RMSE. The predicted iteration has the effective time of GD's best.",
-        *("kernel", "method", "RMSE", "reference", "at", "predicted"),
+        *("kernel", "method", "lowest test RMSE", "at iteration", "predicted iteration"),
     )
     figure, axes = _figures.panels(len(KERNELS))
-    for column, (title, kernel) in enumerate(KERNELS.items()):
-        ax, errors = axes[column], measure(split, kernel)
+    runs = {title: measure(split, kernel) for title, kernel in KERNELS.items()}
+    for ax, (title, errors) in zip(axes, runs.items(), strict=True):
         best = {name: ITERATIONS[curve.argmin()] for name, curve in errors.items()}
         for name, curve in errors.items():
             table.row(
-                *(title, METHODS[name].label, f"{curve.min():.3f}", REFERENCE[name][column]),
-                *(best[name], "-" if name == "gd" else matching_iteration(name, best["gd"])),
+                *(title, METHODS[name].label, f"{curve.min():.3f}", best[name]),
+                "-" if name == "gd" else matching_iteration(name, best["gd"]),
             )
             ax.semilogx(ITERATIONS, curve, label=METHODS[name].label)
             ax.plot(best[name], curve.min(), "ko", markersize=5, zorder=3)
         ax.set(title=title, xlabel="iteration", ylabel="test RMSE", ylim=(0.55, 1.05))
         _figures.plain_ticks(ax.xaxis)
+    for title, errors in runs.items():
+        print_difference(
+            errors, measure(split, KERNELS[title], library=kp.reference), f"for {title}"
+        )
     axes[0].legend(frameon=False)
     _figures.save(figure, figures / "pumadyn.png")

@@ -1,25 +1,28 @@
 """Figure 1 of Pagliana and Rosasco: risk against iteration, on a space of N points."""
 
 from pathlib import Path
+from types import ModuleType
 from typing import NamedTuple
 
 import numpy as np
 
+import kernelpath as kp
 from common.table import Table
 
 from . import _figures
-from ._shared import METHODS, Floats, Spectrum, iteration_grid, matching_iteration, noise_pairs
+from ._shared import (
+    METHODS,
+    Floats,
+    Spectrum,
+    iteration_grid,
+    matching_iteration,
+    noise_pairs,
+    print_difference,
+)
 
 SMOOTHNESS = (0.1, 0.5, 2.0)
-ROWS, NOISE = 100, 0.5
+POINTS, ROWS, NOISE = 10_000, 100, 0.5
 ITERATIONS = np.union1d(np.arange(1, 26), iteration_grid(2000, 90))
-# The paper prints no numbers. These minima are a separate NumPy implementation's, at N = 2,000,
-# with standard errors of 0.001 to 0.003.
-REFERENCE = {
-    "gd": (0.244, 0.033, 0.011),
-    "nu": (0.245, 0.032, 0.009),
-    "nesterov": (0.244, 0.032, 0.010),
-}
 
 
 def sample_eigenfunctions(rng: np.random.Generator, N: int, n: int) -> Floats:
@@ -39,7 +42,9 @@ def make_targets(rng: np.random.Generator, N: int) -> tuple[Floats, Floats]:
     return eigenvalues, eigenvalues[:, None] ** np.array(SMOOTHNESS) * g[:, None]
 
 
-def measure(N: int, repetitions: int = 50, pairs: int = 8) -> dict[str, Floats]:
+def measure(
+    N: int = POINTS, repetitions: int = 50, pairs: int = 8, library: ModuleType = kp
+) -> dict[str, Floats]:
     """Return each method's risks, with the axes (smoothness, repetition, noise, iteration)."""
     rng = np.random.default_rng(0)
     eigenvalues, targets = make_targets(rng, N)
@@ -50,7 +55,7 @@ def measure(N: int, repetitions: int = 50, pairs: int = 8) -> dict[str, Floats]:
         problem = Spectrum(sample_eigenfunctions(rng, N, ROWS), eigenvalues)
         y = problem.phi @ f + np.tile(noise_pairs(rng, ROWS, pairs, NOISE), len(SMOOTHNESS))
         K = problem.gram()
-        c = [method.solve(K, y, ITERATIONS, step="bound") for method in METHODS.values()]
+        c = [method.solve(K, y, ITERATIONS, "bound", library) for method in METHODS.values()]
         for name, risk in zip(METHODS, problem.risk(np.array(c), f), strict=True):
             risks[name][:, repetition] = risk.T.reshape(len(SMOOTHNESS), 2 * pairs, -1)
     return risks
@@ -70,23 +75,21 @@ def minimum(risks: Floats) -> Minimum:
 
 
 def report(figures: Path) -> None:
-    runs = {N: measure(N) for N in (10_000, 2_000)}
-    for N, risks in runs.items():
-        table = Table(
-            f"Figure 1, N = {N:,}",
-            "The lowest mean risk. The predicted iteration has the effective time of GD's best.",
-            *("r", "method", "risk", "reference (N = 2,000)", "difference", "at", "predicted"),
-        )
-        for index, r in enumerate(SMOOTHNESS):
-            minima = {name: minimum(risks[name][index]) for name in METHODS}
-            for name, (risk, error, t) in minima.items():
-                reference = REFERENCE[name][index]
-                table.row(
-                    *(f"{r:g}", METHODS[name].label, f"{risk:.4f} ± {error:.4f}"),
-                    *(f"{reference:.3f}", f"{risk / reference - 1:+.0%}", t),
-                    "-" if name == "gd" else matching_iteration(name, minima["gd"].iteration),
-                )
-    _draw(runs[10_000], figures / "simulation.png")
+    risks = measure()
+    table = Table(
+        "Figure 1",
+        "The lowest mean risk. The predicted iteration has the effective time of GD's best.",
+        *("r", "method", "lowest risk", "at iteration", "predicted iteration"),
+    )
+    for index, r in enumerate(SMOOTHNESS):
+        minima = {name: minimum(risks[name][index]) for name in METHODS}
+        for name, (risk, error, t) in minima.items():
+            table.row(
+                *(f"{r:g}", METHODS[name].label, f"{risk:.4f} ± {error:.4f}", t),
+                "-" if name == "gd" else matching_iteration(name, minima["gd"].iteration),
+            )
+    print_difference(risks, measure(library=kp.reference), "over every run and iteration")
+    _draw(risks, figures / "simulation.png")
 
 
 def _draw(risks: dict[str, Floats], path: Path) -> None:

@@ -7,6 +7,7 @@ polynomial B_k. Both are diagonal in the Fourier basis, which gives alpha, r and
 from collections.abc import Callable, Sequence
 from math import comb, factorial
 from pathlib import Path
+from types import ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,7 +17,7 @@ import kernelpath as kp
 from common.table import Table
 
 from . import _figures
-from ._shared import Floats, slope
+from ._shared import Floats, gram, print_difference, slope
 
 SIZES = (1_000, 1_778, 3_162, 5_623, 10_000)
 NOISE = 0.1
@@ -53,8 +54,13 @@ class Case(NamedTuple):
 
 
 class Schedule(NamedTuple):
-    solve: Callable[[kp.Gram, Floats, Case, float], Floats]  # the last is the largest safe step
+    function: str  # its name in both `kp` and `kp.reference`
+    steps: Callable[[int, Case, float], dict[str, Any]]  # from n and the largest safe step
     rate: Callable[[Case], float]
+
+    def solve(self, K: Any, y: Floats, case: Case, library: ModuleType = kp) -> Floats:
+        steps = self.steps(len(y), case, 1 / K.diagonal().max())
+        return np.asarray(getattr(library, self.function)(K, y, **steps))
 
 
 def _baseline_rate(case: Case) -> float:
@@ -63,40 +69,32 @@ def _baseline_rate(case: Case) -> float:
 
 SCHEDULES = {
     "finite horizon": Schedule(
-        lambda K, y, case, base: kp.stochastic_approximation(
-            K, y, **kp.steps.finite_horizon(len(y), r=case.r, alpha=case.alpha, base=base)
-        ),
+        "stochastic_approximation",
+        lambda n, case, base: kp.steps.finite_horizon(n, r=case.r, alpha=case.alpha, base=base),
         lambda case: kp.steps.rate(r=case.r, alpha=case.alpha),
     ),
     "online": Schedule(
-        lambda K, y, case, base: kp.stochastic_approximation(
-            K, y, **kp.steps.online(r=case.r, alpha=case.alpha, base=base)
-        ),
+        "stochastic_approximation",
+        lambda n, case, base: kp.steps.online(r=case.r, alpha=case.alpha, base=base),
         lambda case: kp.steps.rate(r=min(case.r, 1 - case.alpha / 2), alpha=case.alpha),
     ),
     "last iterate": Schedule(
-        lambda K, y, case, base: kp.stochastic_approximation(
-            K, y, **kp.steps.last_iterate(len(y), r=case.r, base=base)
-        ),
+        "stochastic_approximation",
+        lambda n, case, base: kp.steps.last_iterate(n, r=case.r, base=base),
         _baseline_rate,
     ),
     "shrinking": Schedule(
-        lambda K, y, case, base: kp.shrinking_approximation(
-            K, y, **kp.steps.shrinking(r=case.r, base=base)
-        ),
+        "shrinking_approximation",
+        lambda n, case, base: kp.steps.shrinking(r=case.r, base=base),
         _baseline_rate,
     ),
 }
-# A separate NumPy implementation's slopes over the same range of n, in the order of SCHEDULES.
-REFERENCE = {
-    Case(1, 2): (-0.72, -0.70, -0.59, -0.58),
-    Case(2, 2): (-0.71, -0.71, -0.43, -0.45),
-    Case(1, 3): (-0.73, -0.68, -0.74, -0.66),
-    Case(2, 1): (-0.26, -0.26, -0.22, -0.25),
-}
+CASES = (Case(1, 2), Case(2, 2), Case(1, 3), Case(2, 1))
 
 
-def measure(case: Case, sizes: Sequence[int] = SIZES, rows: int = 100_000) -> dict[str, Floats]:
+def measure(
+    case: Case, sizes: Sequence[int] = SIZES, rows: int = 100_000, library: ModuleType = kp
+) -> dict[str, Floats]:
     """Return each schedule's mean risk at each n, over rows / n designs."""
     rng = np.random.default_rng(case)
     risks = {name: np.zeros(len(sizes)) for name in SCHEDULES}
@@ -105,34 +103,34 @@ def measure(case: Case, sizes: Sequence[int] = SIZES, rows: int = 100_000) -> di
         for _ in range(designs):
             x = rng.random((n, 1))
             y = np.hstack([bernoulli_polynomial(case.k, x), rng.normal(0, NOISE, (n, DRAWS))])
-            K = kp.Gram(x, kernel="spline", degree=case.m, storage="free")
-            base = 1 / K.diagonal().max()
+            K = gram(library, x, kernel="spline", degree=case.m, storage="free")
             for name, schedule in SCHEDULES.items():
-                risks[name][index] += case.risk(x, schedule.solve(K, y, case, base)) / designs
+                risks[name][index] += case.risk(x, schedule.solve(K, y, case, library)) / designs
     return risks
 
 
 def report(figures: Path) -> None:
     table = Table(
         "Splines",
-        "The risk's exponent in n: measured (predicted as n grows; reference).",
+        "The risk's exponent in n: measured (predicted as n grows).",
         *("m, k", "r, alpha", *SCHEDULES),
     )
-    gaps = []
-    figure, axes = _figures.panels(len(REFERENCE), columns=2)
-    for ax, (case, references) in zip(axes, REFERENCE.items(), strict=True):
+    figure, axes = _figures.panels(len(CASES), columns=2)
+    for ax, case in zip(axes, CASES, strict=True):
         cells = []
-        for (name, risk), reference in zip(measure(case).items(), references, strict=True):
-            measured, predicted = slope(SIZES, risk), -SCHEDULES[name].rate(case)
-            cells.append(f"{measured:.2f} ({predicted:.2f}; {reference:.2f})")
-            gaps.append(abs(measured - reference))
-            (points,) = ax.loglog(SIZES, risk, "osx+"[len(cells) - 1], fillstyle="none", label=name)
+        for (name, risk), marker in zip(measure(case).items(), "osx+", strict=True):
+            predicted = -SCHEDULES[name].rate(case)
+            cells.append(f"{slope(SIZES, risk):.2f} ({predicted:.2f})")
+            (points,) = ax.loglog(SIZES, risk, marker, fillstyle="none", label=name)
             _figures.power_law(ax, SIZES, risk, predicted, color=points.get_color())
         table.row(f"{case.m}, {case.k}", f"{case.r:g}, {case.alpha:g}", *cells)
         title = f"m = {case.m}, k = {case.k}: r = {case.r:g}, alpha = {case.alpha:g}"
         ax.set(title=title, xlabel="rows n", ylabel="excess risk")
         _figures.plain_ticks(ax.xaxis, ax.yaxis)
-    print(f"\nThe largest difference from a reference is {max(gaps):.3f}.")
+    n = SIZES[0]  # `kp.reference` holds the whole matrix, and loops over its rows in Python
+    for case in CASES:
+        own, reference = (measure(case, [n], 10 * n, library) for library in (kp, kp.reference))
+        print_difference(own, reference, f"for m = {case.m}, k = {case.k} and n = {n:,}")
     handles, title = axes[0].get_legend_handles_labels()[0], "dashed: the predicted slope"
     figure.legend(handles=handles, loc="outside lower center", ncols=4, title=title, frameon=False)
     _figures.save(figure, figures / "splines.png")

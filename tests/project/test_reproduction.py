@@ -43,7 +43,8 @@ def test_spectral_risk_is_the_mean_squared_error_over_the_space(ex, rng):
 
 def test_figure_1_acceleration_reaches_the_same_minimum_sooner(ex):
     risks = ex.simulation.measure(2_000, repetitions=8, pairs=3)
-    for index in range(3):
+    # GD's minima on these inputs with library=kp.reference. They pin the problem's scaling too.
+    for index, expected in enumerate([0.24094, 0.02920, 0.00918]):
         gd = ex.simulation.minimum(risks["gd"][index])
         for name in ("nu", "nesterov"):
             own = ex.simulation.minimum(risks[name][index])
@@ -51,18 +52,43 @@ def test_figure_1_acceleration_reaches_the_same_minimum_sooner(ex):
             predicted = ex.matching_iteration(name, gd.iteration)
             assert own.iteration == pytest.approx(predicted, rel=0.25)
             assert own.iteration < gd.iteration / 2
-        # The reference has a standard error of up to 0.003, and so has this run.
-        assert gd.risk == pytest.approx(ex.simulation.REFERENCE["gd"][index], rel=0.05, abs=0.005)
+        assert gd.risk == pytest.approx(expected, abs=1e-4)
     assert risks["gd"][2, ..., -1].mean() > 3 * gd.risk  # an easy target overfits
 
 
 def test_figure_2(ex, load_data):
     split = ex.pumadyn.data.Split(*load_data("pumadyn8nh", ex.pumadyn.ROWS))
     iterations = ex.pumadyn.ITERATIONS[:60]
-    errors = ex.pumadyn.measure(split, ex.pumadyn.KERNELS["Gaussian, sigma = 1.2"], iterations)
-    for name, best in {"gd": 50, "nu": 9, "nesterov": 17}.items():
-        assert errors[name].min() == pytest.approx(ex.pumadyn.REFERENCE[name][0], abs=0.003)
-        assert iterations[errors[name].argmin()] == pytest.approx(best, rel=0.15)
+    errors = ex.pumadyn.measure(split, ex.pumadyn.KERNELS["Gaussian, width 1.2"], iterations)
+    # The minima on these inputs with library=kp.reference, which is too slow for 4,096 rows here.
+    minima = {"gd": (0.599, 47), "nu": (0.600, 9), "nesterov": (0.599, 17)}
+    for name, (error, iteration) in minima.items():
+        assert errors[name].min() == pytest.approx(error, abs=0.001)
+        assert iterations[errors[name].argmin()] == iteration
+
+
+def assert_matches_reference(measure, *arguments):
+    own, reference = measure(*arguments), measure(*arguments, library=kp.reference)
+    for name in own:
+        assert_allclose(own[name], reference[name], rtol=1e-9, err_msg=name)
+
+
+def test_figure_1_matches_the_reference(ex, monkeypatch):
+    monkeypatch.setattr(ex.simulation, "ITERATIONS", np.array([1, 2, 10, 100]))
+    assert_matches_reference(ex.simulation.measure, 200, 1, 1)
+
+
+def test_figure_2_matches_the_reference(ex, rng):
+    X = rng.standard_normal((80, 8))
+    y = np.sin(X[:, 0])
+    split = ex.pumadyn.data.Split(X[:50], y[:50], X[50:], y[50:])
+    for kernel in ex.pumadyn.KERNELS.values():
+        assert_matches_reference(ex.pumadyn.measure, split, kernel, [1, 2, 10, 60])
+
+
+def test_the_spline_schedules_match_the_reference(ex):
+    for case in ex.splines.CASES:
+        assert_matches_reference(ex.splines.measure, case, [50], 50)
 
 
 def test_theorem_2_exponents(ex):
