@@ -3,7 +3,6 @@
 #pragma once
 
 #include <pybind11/eigen.h>
-#include <pybind11/functional.h>
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
 
@@ -11,6 +10,16 @@
 #include "kernelpath/runtime/types.hpp"
 
 namespace kernelpath::bindings {
+
+template <int Order>
+using Doubles = py::array_t<double, Order>;
+
+// The Map borrows the array. If it outlives the call, bind the argument with noconvert().
+template <class Map, int Order>
+Map borrowed(const Doubles<Order>& array) {
+  if (array.ndim() != 2) fail("expected a matrix");
+  return {array.data(), array.shape(0), array.shape(1)};
+}
 
 void bind_runtime(py::module_& module);
 void bind_kernels(py::module_& module);

@@ -67,4 +67,13 @@ py::object call_python(const py::function& function, Arguments&&... arguments) {
   return py::reinterpret_steal<py::object>(result);
 }
 
+// A Python function for the core to call without the GIL. pybind11's own std::function would take
+// the GIL behind `released_state`'s back, and crash if that Python code entered the core again.
+template <class Result>
+auto callback(const py::function& function) {
+  return [&function](auto... arguments) {
+    return with_gil([&] { return call_python(function, arguments...).template cast<Result>(); });
+  };
+}
+
 }  // namespace kernelpath::bindings

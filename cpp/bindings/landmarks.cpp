@@ -1,4 +1,4 @@
-// The landmarks' factor, and the folds' corrections to it.
+// The landmarks' factor, and the solvers that rest on it: the folds' subspaces, and Newton's.
 #include "kernelpath/spectra/landmarks.hpp"
 
 #include <span>
@@ -52,7 +52,7 @@ class PythonFactor final : public Factor {
 };
 
 void bind_reduction(py::module_& module) {
-  using ByColumn = py::array_t<double, py::array::f_style>;
+  using ByColumn = Doubles<py::array::f_style>;
   py::class_<Reduction, std::shared_ptr<Reduction>>(module, "Reduction", py::module_local())
       .def(py::init<const Vector&, Matrix>())
       .def("to_band", &Reduction::to_band, ReleaseGil())
@@ -65,16 +65,13 @@ void bind_reduction(py::module_& module) {
   module.def("reduced_sums",
              [](const std::vector<ByColumn>& arrays, const Matrix& shares, const Matrix& means) {
                std::vector<Borrowed> parts;
-               for (const ByColumn& array : arrays) {
-                 if (array.ndim() != 2) fail("expected a matrix");
-                 parts.emplace_back(array.data(), array.shape(0), array.shape(1));
-               }
+               for (const ByColumn& array : arrays) parts.push_back(borrowed<Borrowed>(array));
                const WithoutGil released;
                return Reduction::of_sums(parts, shares, means);
              });
 }
 
-void bind_subspace(py::module_& module) {
+void bind_newton(py::module_& module) {
   py::class_<Newton>(module, "Newton", py::module_local())
       .def(py::init([](const Operator& K, const Factor& F, const Loss& loss, const Matrix& Y,
                        const Matrix& P, const Matrix& C, const Vector& intercepts, bool free) {
@@ -90,7 +87,9 @@ void bind_subspace(py::module_& module) {
       .def("intercepts", &Newton::intercepts)
       .def("training_loss", &Newton::training_loss)
       .def("errors", &Newton::errors);
+}
 
+void bind_subspace(py::module_& module) {
   py::class_<Directions>(module, "Directions", py::module_local())
       .def(py::init([](const std::vector<Directions>& parts) {
         if (parts.empty()) fail("expected some directions");
@@ -148,11 +147,16 @@ void bind_landmarks(py::module_& module) {
   py::class_<Landmarks>(module, "Landmarks", py::module_local())
       .def(py::init<const Submatrices&, Factor&, Vector, Vector, double>(), py::keep_alive<1, 2>(),
            py::keep_alive<1, 3>())
-      .def("grow", &Landmarks::grow, ReleaseGil())
+      .def("grow",
+           [](Landmarks& landmarks, Index count, const py::function& uniform) {
+             const WithoutGil released;
+             landmarks.grow(count, callback<Vector>(uniform));
+           })
       .def_property_readonly("pivots", &Landmarks::pivots)
       .def_property_readonly("unexplained", &Landmarks::unexplained, py::return_value_policy::copy);
   module.def("product", product, ReleaseGil());
   bind_reduction(module);
+  bind_newton(module);
   bind_subspace(module);
 }
 

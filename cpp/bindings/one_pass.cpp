@@ -60,7 +60,12 @@ Stream make_stream(Vector steps, Vector shares, const std::string& unit, double 
 
 void bind_one_pass(py::module_& module) {
   module.def("one_pass", one_pass, ReleaseGil());
-  module.def("sampled_passes", sampled_passes, ReleaseGil());
+  module.def("sampled_passes", [](const Submatrices& K, const MatrixView& Y, double step,
+                                  double decay, bool average, const std::vector<Index>& wanted,
+                                  const py::function& draw) {
+    const WithoutGil released;
+    return sampled_passes(K, Y, step, decay, average, wanted, callback<Submatrices::Indices>(draw));
+  });
   module.def("shrinking_pass", shrinking_pass, ReleaseGil());
   module.def("accelerated_pass", accelerated_pass, ReleaseGil());
 

@@ -10,16 +10,7 @@
 namespace kernelpath::bindings {
 namespace {
 
-template <int Order>
-using Doubles = py::array_t<double, Order>;
 using ByColumn = const Doubles<py::array::f_style>&;
-
-// The array is borrowed, so its argument must be bound with noconvert().
-template <class Map, int Order>
-Map borrowed(const Doubles<Order>& array) {
-  if (array.ndim() != 2) fail("expected a matrix");
-  return {array.data(), array.shape(0), array.shape(1)};
-}
 
 std::vector<std::unique_ptr<Spectrum>> ritz_spectra(
     const std::vector<std::shared_ptr<Lanczos>>& processes, const std::vector<double>& tops,

@@ -4,19 +4,11 @@
 #include "kernelpath/widths/warp.hpp"
 
 namespace kernelpath::bindings {
-namespace {
-
-using Table = py::array_t<double, py::array::c_style>;
-
-Points<double> table_points(const Table& X) {
-  if (X.ndim() != 2) fail("X must be a matrix");
-  return {X.data(), X.shape(0), X.shape(1)};
-}
-
-}  // namespace
 
 void bind_widths(py::module_& module) {
   using Rows = RowMatrix<double>;
+  using Table = Doubles<py::array::c_style>;
+  constexpr auto table_points = borrowed<Points<double>, py::array::c_style>;
   py::class_<RowBlock>(module, "RowBlock", py::module_local())
       .def(py::init<Rows, Rows, Rows, Vector, std::vector<LeftOut>>());
   py::class_<BlockErrors>(module, "BlockErrors", py::module_local())

@@ -123,6 +123,35 @@ def test_ctrl_c_ends_many_short_iterations():
     assert seconds_to_interrupt(lambda: kp.nu_method(kp.Gram(X), y, 10**8, solver="direct")) < 1
 
 
+@pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs an interval timer")
+def test_a_signal_handler_may_enter_the_core_from_within_any_callback():
+    script = """
+        import signal
+        import numpy as np
+        import kernelpath as kp
+
+        rng = np.random.default_rng(0)
+        X = rng.standard_normal((1500, 3))
+        y, K = rng.normal(np.sin(X[:, 0]), 0.3), kp.Gram(X[:20])
+        runs = [
+            lambda: kp.stochastic_gradient_descent(K, y[:20], 3000, random_state=0),
+            lambda: kp.KernelRegressor(solver="subspace").fit(X, y).dual_coef_,
+        ]
+        expected, products = [run() for run in runs], []
+
+        def multiply(*_):
+            products.append(K @ y[:20])
+            signal.setitimer(signal.ITIMER_REAL, 1e-4)
+
+        signal.signal(signal.SIGALRM, multiply)
+        multiply()
+        same = [np.allclose(run(), before) for run, before in zip(runs, expected)]
+        signal.signal(signal.SIGALRM, signal.SIG_IGN)
+        print(*same, len(products) > 10, np.ptp(products, axis=0).max() < 1e-12)
+    """
+    assert run_script(script).split() == ["True"] * 4
+
+
 def test_an_interrupted_estimator_keeps_its_model_and_can_fit_again(long_problem):
     X, y = regression_problem(600, 2)
     model = kp.KernelRegressor(method="nu", n_iter=5, storage="free")
