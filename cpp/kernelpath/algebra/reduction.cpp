@@ -3,6 +3,7 @@
 #include "kernelpath/algebra/reduction.hpp"
 
 #include "kernelpath/algebra/tall.hpp"
+#include "kernelpath/runtime/buffer.hpp"
 #include "kernelpath/runtime/parallel.hpp"
 #include "kernelpath/runtime/tuning.hpp"
 
@@ -118,7 +119,7 @@ Reduction::Reduction(const Vector& values, Matrix vectors)
 std::vector<std::shared_ptr<Reduction>> Reduction::of_sums(const std::vector<Borrowed>& parts,
                                                            const Matrix& shares,
                                                            const Matrix& means) {
-  const Index m = means.rows(), count = shares.rows(), down = (ceil_div(m, 8) | 1) * 8;
+  const Index m = means.rows(), count = shares.rows(), down = odd_lines<double>(m);
   const auto is_square = [&](const Borrowed& A) { return A.rows() == m && A.cols() == m; };
   if (m == 0 || means.cols() != count || shares.cols() != std::ssize(parts) ||
       !std::ranges::all_of(parts, is_square)) {

@@ -12,6 +12,7 @@ class ManyColumns final : public TileMultiplier<T> {
   static constexpr Index kWidth = kPanelWidth<T>;
   static constexpr int kOutputs = kRegisterCount / 4, kMostVectors = 3, kUnroll = 4;
   static constexpr Index kSlab = tuning::kStripHeight;
+  static_assert(tuning::kFewestVectorsByRow >= 2, "a group has two or three vectors");
 
  public:
   ManyColumns(const PackedColumns<T>& V, Index most_rows)
@@ -33,9 +34,7 @@ class ManyColumns final : public TileMultiplier<T> {
       NextTile<T> next(tile + top * kWidth, kSlab, blocks);
       for (Index g = 0; g < groups; ++g) {
         const Index first = g * vectors / groups, count = (g + 1) * vectors / groups - first;
-        const auto multiply = count == 3   ? &ManyColumns::multiply<3>
-                              : count == 2 ? &ManyColumns::multiply<2>
-                                           : &ManyColumns::multiply<1>;
+        const auto multiply = count == 3 ? &ManyColumns::multiply<3> : &ManyColumns::multiply<2>;
         (this->*multiply)(tile, slab, V_.panel(panel), first * kLanes<T>, mirror, next);
       }
     }

@@ -48,10 +48,6 @@ class Leaders {
   std::vector<Candidate> found_;
 };
 
-int threads_of(const TileLayout& layout, double entries) {
-  return layout.thread_safe ? threads_for(entries * layout.work_per_entry) : 1;
-}
-
 }  // namespace
 
 Nearest nearest_columns(const TileSource<double>& K, const Vector& factors, const Labels& labels,
@@ -65,7 +61,7 @@ Nearest nearest_columns(const TileSource<double>& K, const Vector& factors, cons
   padded.head(n) = factors;
   Nearest nearest{RowMatrix<Index>::Constant(m, count, -1), RowMatrix<double>::Zero(m, count)};
 
-  parallel_for(ceil_div(m, height), threads_of(K.layout, double(m) * n), [&](Index s, int) {
+  parallel_for(ceil_div(m, height), K.layout.threads(double(m) * n), [&](Index s, int) {
     const Range rows = piece({0, m}, height, s);
     const auto cursor = K.reader();
     cursor->seek(rows, {0, n});
@@ -97,7 +93,7 @@ RowMatrix<double> diagonal_squares(const TileSource<double>& K, Index size) {
   }
   RowMatrix<double> squares(n, size);
   const Index height = 16 * size;
-  parallel_for(ceil_div(n, height), threads_of(K.layout, double(n) * size), [&](Index task, int) {
+  parallel_for(ceil_div(n, height), K.layout.threads(double(n) * size), [&](Index task, int) {
     const Range mine = piece({0, n}, height, task);
     const auto cursor = K.reader();
     for (Index first = mine.begin; first < mine.end; first += size) {

@@ -27,8 +27,7 @@ class CachedTiles final : public TileSource<T> {
     }
     entries_ = Buffer<T>(starts_.back());
 
-    const int threads = from.thread_safe ? threads_for(entries_.size() * from.work_per_entry) : 1;
-    parallel_for(strips, threads, [&](Index task, int) {
+    parallel_for(strips, from.threads(double(entries_.size())), [&](Index task, int) {
       const Index s = strips - 1 - task, tile_size = strip(s).size() * kPanelWidth<T>;
       if (starts_[s] == starts_[s + 1]) return;
       const auto cursor = source.reader();

@@ -10,6 +10,7 @@
 
 #include <memory>
 
+#include "kernelpath/runtime/parallel.hpp"
 #include "kernelpath/runtime/tuning.hpp"
 
 namespace kernelpath {
@@ -43,6 +44,11 @@ struct TileLayout {
   double work_per_entry = 1;                  // scalar operations, to choose the threads
   bool thread_safe = true;
   bool stored = false;  // each tile follows the last in memory, and is worth prefetching
+
+  // For computing this many entries, and multiplying each by as many columns.
+  int threads(double entries, Index columns = 0) const {
+    return thread_safe ? threads_for(entries * (work_per_entry + 2.0 * columns)) : 1;
+  }
 };
 
 // One thread's cursor, with its scratch memory.
@@ -64,21 +70,6 @@ class TileSource {
   explicit TileSource(const TileLayout& layout) : layout(layout) {}
   virtual ~TileSource() = default;
   virtual std::unique_ptr<TileReader<T>> reader() const = 0;
-
-  // K_ii. The default reads them from the tiles.
-  virtual Vector diagonal() const {
-    Vector values(layout.rows);
-    const auto cursor = reader();
-    for (Index panel = 0; panel < ceil_div(layout.rows, kPanelWidth<T>); ++panel) {
-      const Range square = piece({0, layout.rows}, kPanelWidth<T>, panel);
-      cursor->seek(square, square);
-      const T* tile = cursor->tile(panel);
-      for (Index i = 0; i < square.size(); ++i) {
-        values[square.begin + i] = tile[i * kPanelWidth<T> + i];
-      }
-    }
-    return values;
-  }
 
   const TileLayout layout;
 };

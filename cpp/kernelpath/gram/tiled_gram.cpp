@@ -26,12 +26,6 @@ struct Strips {
 }  // namespace
 
 template <class T>
-int TiledGram<T>::threads(double entries, Index columns) const {
-  const TileLayout& layout = source_->layout;
-  return layout.thread_safe ? threads_for(entries * (layout.work_per_entry + 2.0 * columns)) : 1;
-}
-
-template <class T>
 void TiledGram<T>::require_symmetric() const {
   if (!source_->layout.symmetric) fail("K must be the Gram matrix of one set of points");
 }
@@ -66,7 +60,7 @@ Matrix TiledGram<T>::symmetric_product(const MatrixView& V) const {
   const Index n = rows(), k = V.cols();
   const PackedColumns<T> packed(V);
   const Strips strips{{0, n}, source_->layout.strip_height};
-  const Index hands = std::min<Index>(threads(0.5 * n * n, 2 * k), strips.count());
+  const Index hands = std::min<Index>(source_->layout.threads(0.5 * n * n, 2 * k), strips.count());
   Matrix product = Matrix::Zero(n, k);
 
   // A strip's rows are its own, but its mirror image lands anywhere: one sum for each hand of
@@ -103,8 +97,8 @@ Matrix TiledGram<T>::rectangular_product(Range rows, const MatrixView& V) const 
   const PackedColumns<T> packed(V);
   const Strips strips{rows, source_->layout.strip_height};
   // Rows are computed in groups, so even a single row costs a group.
-  const int team =
-      threads(double(round_up(rows.size(), tuning::kRegisterRows)) * V.rows(), V.cols());
+  const int team = source_->layout.threads(
+      double(round_up(rows.size(), tuning::kRegisterRows)) * V.rows(), V.cols());
 
   // With few strips the columns are split as well, so that one row still uses every thread.
   const Index splits = strips.count() < 4 * team ? team : 1;
@@ -131,7 +125,7 @@ template <class T>
 void TiledGram<T>::read_block(Range rows, Range cols, Eigen::Ref<RowMatrix<T>> block) const {
   constexpr Index kWidth = kPanelWidth<T>;
   const Strips strips{rows, source_->layout.strip_height};
-  parallel_for(strips.count(), threads(double(block.size()), 0), [&](Index s, int) {
+  parallel_for(strips.count(), source_->layout.threads(double(block.size())), [&](Index s, int) {
     const Range strip = strips[s];
     const Range needed{cols.begin, source_->layout.symmetric ? strip.end : cols.end};
     const auto cursor = source_->reader();
@@ -165,7 +159,16 @@ void TiledGram<T>::write_entries(void* to) const {
 template <class T>
 Vector TiledGram<T>::diagonal() const {
   require_symmetric();
-  Vector values = source_->diagonal();
+  Vector values(rows());
+  const auto cursor = source_->reader();
+  for (Index panel = 0; panel < ceil_div(rows(), kPanelWidth<T>); ++panel) {
+    const Range square = piece({0, rows()}, kPanelWidth<T>, panel);
+    cursor->seek(square, square);
+    const T* tile = cursor->tile(panel);
+    for (Index i = 0; i < square.size(); ++i) {
+      values[square.begin + i] = tile[i * kPanelWidth<T> + i];
+    }
+  }
   require_finite(values);
   return values;
 }

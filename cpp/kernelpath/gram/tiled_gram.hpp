@@ -31,7 +31,6 @@ class TiledGram : public Gram {
   void require_symmetric() const;
 
  private:
-  int threads(double entries, Index columns) const;
   Matrix symmetric_product(const MatrixView& V) const;
 
   // K[rows, :len(V)] V

@@ -5,7 +5,7 @@
 
 namespace kernelpath {
 
-struct ChiSquared {
+struct ChiSquared : Exponential {
   static constexpr const char* kName = "chi2";
   static constexpr Form kForm = Form::pairs;
 
@@ -25,21 +25,11 @@ struct ChiSquared {
     return (x - z) * contrast(x, z) * -scale;
   }
 
-  template <class T>
-  KP_INLINE Pack<T> profile(Pack<T> u) const {
-    return exp2(u);
-  }
-
   // At x = z = 0 it is the slope towards positive x.
   template <class T>
   KP_INLINE Pack<T> term_slope(Pack<T> x, Pack<T> z, T scale) const {
     const Pack<T> r = contrast(x, z) + (T(1) - sign(x + z));
     return r * (r - T(2)) * scale;
-  }
-
-  template <class T>
-  KP_INLINE Pack<T> slope(Pack<T> u) const {
-    return exp2(u) * std::numbers::ln2_v<T>;
   }
 
  private:

@@ -57,6 +57,19 @@ struct SquaredDifferences {
   }
 };
 
+// profile(u) = 2^u
+struct Exponential {
+  template <class T>
+  KP_INLINE Pack<T> profile(Pack<T> u) const {
+    return exp2(u);
+  }
+
+  template <class T>
+  KP_INLINE Pack<T> slope(Pack<T> u) const {
+    return exp2(u) * std::numbers::ln2_v<T>;
+  }
+};
+
 template <class Kernel, class T>
 KP_INLINE Pack<T> term_of(const Kernel& kernel, Pack<T> x, Pack<T> z, T scale) {
   if constexpr (Kernel::kForm == Form::pairs) {

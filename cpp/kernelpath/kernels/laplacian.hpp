@@ -5,7 +5,7 @@
 
 namespace kernelpath {
 
-struct Laplacian {
+struct Laplacian : Exponential {
   static constexpr const char* kName = "laplacian";
   static constexpr Form kForm = Form::differences;
 
@@ -22,18 +22,8 @@ struct Laplacian {
   }
 
   template <class T>
-  KP_INLINE Pack<T> profile(Pack<T> u) const {
-    return exp2(u);
-  }
-
-  template <class T>
   KP_INLINE Pack<T> term_slope(Pack<T> difference, T scale) const {
     return sign(difference) * -scale;
-  }
-
-  template <class T>
-  KP_INLINE Pack<T> slope(Pack<T> u) const {
-    return exp2(u) * std::numbers::ln2_v<T>;
   }
 };
 

@@ -5,7 +5,7 @@
 
 namespace kernelpath {
 
-struct Rbf : SquaredDifferences {
+struct Rbf : SquaredDifferences, Exponential {
   static constexpr const char* kName = "rbf";
   static constexpr Form kForm = Form::squared_distance;
 
@@ -15,16 +15,6 @@ struct Rbf : SquaredDifferences {
 
   explicit Rbf(const KernelParameters&) {}
   static double scale(double gamma) { return std::sqrt(gamma * std::numbers::log2e); }
-
-  template <class T>
-  KP_INLINE Pack<T> profile(Pack<T> u) const {
-    return exp2(u);
-  }
-
-  template <class T>
-  KP_INLINE Pack<T> slope(Pack<T> u) const {
-    return exp2(u) * std::numbers::ln2_v<T>;
-  }
 };
 
 }  // namespace kernelpath

@@ -22,7 +22,7 @@ void write_gram(RowMatrix<double>& C, Block<const double> A) {
     const Range cols{first, std::min(first + kWidth, A.rows)}, rows{first, A.rows};
     add_inner(block_of(C).at(rows, cols), A.in_rows(rows), A.in_rows(cols));
   }
-  C.triangularView<Eigen::StrictlyUpper>() = C.transpose();
+  mirror(transpose_of(C));
 }
 
 }  // namespace
@@ -110,7 +110,7 @@ LocalPosterior::LocalPosterior(const Factor& F, const Landmarks& landmarks, Vect
   const Vector remainder = landmarks.unexplained().cwiseMax(0);
   far_noise_ = noise_ + remainder.cwiseMax(kLeastShareOfRemainder * remainder.mean());
 
-  const Factor::Indices all = Factor::Indices::LinSpaced(n, 0, n - 1);
+  const Factor::Indices all = first_rows(n);
   const Vector precisions = far_noise_.cwiseInverse();
   precision_root_.topLeftCorner(m_, m_) += F.moments(all, precisions);
   if (free_) precision_root_.col(m_) << F.transposed_times(precisions), precisions.sum();

@@ -14,6 +14,14 @@
 
 namespace kernelpath {
 
+// The least stride of an odd number of cache lines, which keeps rows out of each other's cache
+// sets.
+template <class T>
+constexpr Index odd_lines(Index length) {
+  constexpr Index kLine = 64 / sizeof(T);
+  return (ceil_div(length, kLine) | 1) * kLine;
+}
+
 struct ReleaseMemory {
   std::size_t mapped_bytes = 0;
   void operator()(void* memory) const {

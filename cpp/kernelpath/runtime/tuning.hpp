@@ -1,5 +1,5 @@
-// Every constant that was chosen for speed, with its reason. Times are from bench/harness on
-// two Ice Lake cores, unless another processor is named.
+// The constants that were tuned for speed, with their reasons. A plain block size stays beside its
+// loop. Times are from bench/harness on two Ice Lake cores, unless another processor is named.
 #pragma once
 
 #include <chrono>
@@ -78,7 +78,7 @@ inline constexpr Index kGradientEntries = 2048, kGradientRows = 16;
 // Sampled rows of SGD that share one product with the current model.
 inline constexpr Index kSampledRows = 1024;
 
-// Columns of a Lanczos block from which GEMM repays its packing.
+// Columns of a Lanczos block from which matrix products beat one vector at a time.
 inline constexpr Index kGemmColumns = 8;
 
 // Scalar operations that repay waking one more thread (about 50 microseconds of work).

@@ -29,7 +29,7 @@ enum class StreamLoss { squared, squared_classes, logistic };
 enum class StepUnit {
   given,    // step v_i
   largest,  // step w_i / max_{j<=i} w_j s_j
-  typical,  // step v_i / (the weighted mean of s so far), but at most (the largest step) / s_i
+  typical,  // step v_i / (s's weighted mean so far), at most (its keep's largest step) / s_i
 };
 
 struct StreamSettings {
@@ -68,9 +68,6 @@ class Stream {
   const StreamState& state() const { return state_; }
   void resume(StreamState state);
 
-  // Scores and learns one row, given sums = sum_{j<i} K_ij W_j from any source. Sets W_i.
-  void learn(Values y, double weight, double diagonal, const Vector& sums, Vector& row);
-
   // Learns the last rows of K, to which Y, weights and diagonal belong. The others hold the model.
   // W may have spare rows. Forgetting rewrites its earlier rows too, and keep^-(the new rows) must
   // be well inside the range of K's precision.
@@ -90,6 +87,8 @@ class Stream {
   Vector current_steps() const;
 
  private:
+  // Scores and learns one row, given sums = sum_{j<i} K_ij W_j from any source. Sets W_i.
+  void learn(Values y, double weight, double diagonal, const Vector& sums, Vector& row);
   void predict(const Vector& sums);
   void score(Values y, double weight);
   void absorb(Values y, double weight, double diagonal);

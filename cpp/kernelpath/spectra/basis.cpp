@@ -65,9 +65,7 @@ class BasisOf final : public Basis {
   using Columns = Eigen::Map<Eigen::MatrixX<T>>;
 
  public:
-  // An odd number of cache lines keeps the vectors out of each other's cache sets.
-  explicit BasisOf(Index length)
-      : length_(length), stride_((ceil_div(length * sizeof(T), 64) | 1) * 64 / sizeof(T)) {}
+  explicit BasisOf(Index length) : length_(length), stride_(odd_lines<T>(length)) {}
 
   void append(Matrix& Q) override {
     for (Index c = 0; c < Q.cols(); ++c, ++size_) {

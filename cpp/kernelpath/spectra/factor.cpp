@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "kernelpath/algebra/outer_products.hpp"
+#include "kernelpath/algebra/symmetric.hpp"
 #include "kernelpath/algebra/triangular.hpp"
 #include "kernelpath/runtime/buffer.hpp"
 #include "kernelpath/runtime/parallel.hpp"
@@ -109,7 +110,7 @@ class HostFactor final : public Factor {
     if (w.size() != some.size()) fail("each row needs its weight");
     Matrix sums = Matrix::Zero(rank(), rank());
     add_outer_products(sums.transpose(), w, [&](Index i, double* to) { widen(some[i], to); });
-    copy_lower_triangle(transpose_of(sums));
+    mirror(block_of(sums));
     return sums;
   }
 
@@ -127,22 +128,9 @@ class HostFactor final : public Factor {
   // The rows are cut into this many shares whatever the threads, so sums do not depend on them.
   static constexpr Index kShares = 16;
 
-  static void copy_lower_triangle(Block<double> A) {
-    constexpr Index kSide = 64;
-    for (Index b = 0; b < ceil_div(A.rows, kSide); ++b) {
-      const Range own = piece({0, A.rows}, kSide, b), earlier{0, own.begin};
-      copy(A.at(earlier, own), A.at(own, earlier).transposed());
-      for (Index i = own.begin; i < own.end; ++i) {
-        for (Index j = own.begin; j < i; ++j) A(j, i) = A(i, j);
-      }
-    }
-  }
-
   Block<T> room_for(Index width) {
     if (slabs_.empty() || slabs_.back().columns.size() + width > slabs_.back().stride) {
-      // An odd number of cache lines keeps the rows out of each other's cache sets.
-      constexpr Index kLine = 64 / sizeof(T);
-      const Index stride = (ceil_div(std::max(expected_ - rank(), width), kLine) | 1) * kLine;
+      const Index stride = odd_lines<T>(std::max(expected_ - rank(), width));
       slabs_.push_back({Buffer<T>(rows() * stride), stride, {rank(), rank()}});
     }
     Slab& slab = slabs_.back();

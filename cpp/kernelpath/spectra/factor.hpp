@@ -32,6 +32,10 @@ class Factor {
   virtual Matrix moments(const Indices& some, const Vector& w) const = 0;  // sum w_i F_i F_i'
 };
 
+inline Factor::Indices first_rows(Index count) {
+  return Factor::Indices::LinSpaced(count, 0, count - 1);
+}
+
 // In this machine's memory. K is borrowed.
 std::unique_ptr<Factor> host_factor(const Submatrices& K, bool single_precision);
 

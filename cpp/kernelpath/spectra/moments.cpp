@@ -98,12 +98,8 @@ MomentSpectrum::MomentSpectrum(const Vector& values, Borrowed vectors, Borrowed 
   density_ = Vector::Ones(m);
 }
 
-// |y - phi w|^2 = |y|^2 - 2 w'b + w'Cw
 Matrix MomentSpectrum::training_error(const Vector& theta, const Matrix& g) const {
-  const Matrix shares = g.array() * (2 - (theta.asDiagonal() * g).array());
-  const Matrix errors =
-      (-inner_products(shares, targets_.cwiseAbs2())).rowwise() + variance_.transpose();
-  return (errors.array() < 0).select(0, errors);  // a NaN stays, to show divergence
+  return unexplained(theta, g, variance_);
 }
 
 Matrix MomentSpectrum::coefficients(const MatrixView& X) const {

@@ -39,6 +39,7 @@ struct Expansion {
   void add(double length, const Expansion& other) {
     c += length * other.c, Kc += length * other.Kc, b += length * other.b;
   }
+  void scale(double factor) { c *= factor, Kc *= factor, b *= factor; }
   void clear() { c.setZero(), Kc.setZero(), b.setZero(); }
 };
 
@@ -207,7 +208,7 @@ class Newton::Fit {
     nudge_ = more * (bent + lambda_ * next_.c);
     intercept_nudge_ = more * (bent.colwise().sum() + kInterceptCurvature * next_.b);
     gains_.push_back(descent * descent / own);
-    next_.add(1 / std::sqrt(own) - 1, next_);
+    next_.scale(1 / std::sqrt(own));
     directions_.push_back(next_);
     return true;
   }
@@ -300,7 +301,7 @@ void Newton::advance() {
   for_fits(10, [&](Fit& fit, auto own) { own(V) = fit.source(); });
   const Matrix G = F_.transposed_times(V);
   for_fits(m * m, [&](Fit& fit, auto own) { own(A) = fit.landmark_weights(F_, own(G)); });
-  const Matrix values = F_.times(Factor::Indices::LinSpaced(n, 0, n - 1), A.topRows(m));
+  const Matrix values = F_.times(first_rows(n), A.topRows(m));
   for_fits(20, [&](Fit& fit, auto own) { own(V) = fit.direction(own(values), own(A).row(m)); });
   const Matrix KV = K_.apply(V);
   for_fits(500, [&](Fit& fit, auto own) { fit.absorb(own(KV)); });

@@ -18,7 +18,8 @@ namespace kernelpath {
 class Newton {
  public:
   // Y and P are n x k, and each column of P sums to 1. K may have more rows than n. K and F are
-  // borrowed, and F may grow between products. It starts from the coefficients C, which costs a
+  // borrowed. F may grow between products, and several threads read it at once, so it must be a
+  // `host_factor`. It starts from the coefficients C, which costs a
   // product unless they are 0.
   Newton(const Operator& K, const Factor& F, const Loss& loss, const Matrix& Y, const Matrix& P,
          const Matrix& C, const Vector& intercepts, bool free_intercept);

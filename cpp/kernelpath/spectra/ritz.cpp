@@ -109,8 +109,7 @@ Vector RitzSpectrum::error_points(const Filter& filter, double longest_time) con
   if (leak_.cols() == 0) return {};
   const double top = std::min(top_, std::max(values_.maxCoeff(), filter.stable_range()));
   const double octaves = std::log2(64 * std::max(top * longest_time, 1.0));
-  const auto count = Index(2 * octaves);
-  return top * (Eigen::ArrayXd::LinSpaced(count, 0.01, octaves) * -std::log(2.0)).exp();
+  return points_below(top, octaves, Index(2 * octaves));
 }
 
 // Gauss: the coefficients are off by D_g(A) Q B, and the predictions by A times that. The first is

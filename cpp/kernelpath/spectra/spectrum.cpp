@@ -36,6 +36,18 @@ Matrix Spectrum::training_error(const Vector& theta, const Matrix& g) const {
   return inner_products(residuals, targets_.cwiseAbs2());
 }
 
+// |y - f|^2 = |y|^2 - sum b^2 g (2 - theta g)
+Matrix Spectrum::unexplained(const Vector& theta, const Matrix& g, const Vector& squares) const {
+  const Matrix shares = g.array() * (2 - (theta.asDiagonal() * g).array());
+  const Matrix errors =
+      (-inner_products(shares, targets_.cwiseAbs2())).rowwise() + squares.transpose();
+  return (errors.array() < 0).select(0, errors);  // a NaN stays, to show divergence
+}
+
+Vector points_below(double top, double octaves, Index count) {
+  return top * (Eigen::ArrayXd::LinSpaced(count, 0.01, octaves) * -std::log(2.0)).exp();
+}
+
 PathSummary evaluate(const Spectrum& spectrum, const Filter& filter, const Vector& positions) {
   const Index m = spectrum.values().size(), count = positions.size(), k = spectrum.targets().cols();
   PathSummary path{Matrix(m, count), Matrix::Zero(count, k), Matrix::Zero(count, k),

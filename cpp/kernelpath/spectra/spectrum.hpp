@@ -50,6 +50,9 @@ class Spectrum {
   // For each column of g and each target.
   virtual Matrix training_error(const Vector& theta, const Matrix& g) const;
 
+  // The same, where the targets reach beyond the spectrum and have these mean squares.
+  Matrix unexplained(const Vector& theta, const Matrix& g, const Vector& squares) const;
+
   // Where the spectrum is approximate: the points x at which `error` needs the filter, and each
   // target's error in the predictions.
   virtual Vector error_points(const Filter&, double /*longest_time*/) const { return {}; }
@@ -69,6 +72,9 @@ class Spectrum {
 
   friend PathSummary evaluate(const Spectrum&, const Filter&, const Vector&);
 };
+
+// Points that are evenly spaced in log x, from just under `top` to that many octaves below it.
+Vector points_below(double top, double octaves, Index count);
 
 PathSummary evaluate(const Spectrum& spectrum, const Filter& filter, const Vector& positions);
 

@@ -9,8 +9,6 @@
 namespace kernelpath {
 namespace {
 
-Factor::Indices first_rows(Index count) { return Factor::Indices::LinSpaced(count, 0, count - 1); }
-
 void append_rows(Matrix& A, const MatrixView& more) {
   A.conservativeResize(A.rows() + more.rows(), more.cols());
   A.bottomRows(more.rows()) = more;

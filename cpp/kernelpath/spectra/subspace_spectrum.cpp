@@ -93,11 +93,8 @@ Matrix SubspaceSpectrum::held_out(const MatrixView& X) const {
   return product(held_out_rows_, X);
 }
 
-// |y - f|^2 = |y|^2 - sum b^2 g (2 - theta g)
 Matrix SubspaceSpectrum::training_error(const Vector& theta, const Matrix& g) const {
-  const Matrix shares = g.array() * (2 - (theta.asDiagonal() * g).array());
-  const Matrix errors = variance_ - inner_products(shares, targets_.cwiseAbs2()).array();
-  return (errors.array() < 0).select(0, errors);  // a NaN stays, to show divergence
+  return unexplained(theta, g, Vector::Constant(targets_.cols(), variance_));
 }
 
 // The shorter basis's values, and then two points an octave down from the top.
@@ -107,7 +104,7 @@ Vector SubspaceSpectrum::error_points(const Filter& filter, double longest_time)
   const auto count = Index(2 * octaves) + 1;
   Vector x(short_values_.size() + count);
   x.head(short_values_.size()) = short_values_;
-  x.tail(count) = top * (Eigen::ArrayXd::LinSpaced(count, 0.01, octaves) * -std::log(2.0)).exp();
+  x.tail(count) = points_below(top, octaves, count);
   return x;
 }
 

@@ -146,7 +146,6 @@ BlockErrors BlockLoss::operator()(const KernelParameters& kernel, const Points<d
   for (auto& own : pairs) own = make_pairs(kernel);
 
   parallel_for(count, threads, [&](Index b, int thread) {
-    checkpoint();
     const RowBlock& block = blocks_[b];
     const Index start = starts_[b], size = block.Y.rows();
     Scratch& scratch = scratch_[thread];

@@ -18,10 +18,8 @@ Index most_pieces(const Points<double>& positions, const std::vector<Index>& pie
 template <class Use>
 void for_places(const Points<double>& positions, const std::vector<Index>& pieces, Use use) {
   constexpr Index kTaskFeatures = 64, kEntryWork = 30;
-  const Index d = positions.cols(), tasks = round_up(d, kTaskFeatures) / kTaskFeatures;
-  const int threads =
-      int(std::min<Index>(tasks, threads_for(double(kEntryWork * positions.size()))));
-  parallel_for(tasks, threads, [&](Index task, int) {
+  const Index d = positions.cols(), tasks = ceil_div(d, kTaskFeatures);
+  parallel_for(tasks, threads_for(double(kEntryWork * positions.size())), [&](Index task, int) {
     const Index first = task * kTaskFeatures, count = std::min(kTaskFeatures, d - first);
     int places[kTaskFeatures];
     double lasts[kTaskFeatures];
