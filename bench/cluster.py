@@ -97,7 +97,7 @@ def _compare(runner: Runner, title: str, caption: str, fit: Any, **problem: Any)
 
 def exact(runner: Runner, options: Namespace) -> None:
     n, storage = options.n or EXACT_ROWS, options.storage
-    caption = f'The default cross-validated fit of protein, n = {n:,}, storage="{storage}".'
+    caption = f'Protein, n = {n:,}, five folds, solver="krylov", storage="{storage}".'
     _compare(runner, "Exact", caption, exact_fit, folder=options.data, n=n, storage=storage)
 
 

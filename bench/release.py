@@ -1,6 +1,6 @@
-"""The choices and times of this checkout against those of another release, on real data.
+"""The choices and times of this checkout on real data, alone or against another release.
 
-Install the other release in an environment of its own, and pass its interpreter as --python.
+To compare, install that release in its own environment, and pass its interpreter as --python.
 Every model has gamma = 1 / d. Prints Markdown.
 """
 
@@ -43,15 +43,18 @@ def fit(folder: str, dataset: str, n: int, arguments: dict[str, Any]) -> Result:
 def compare(runner: Runner, options: Namespace, title: str, cases: list[Case]) -> None:
     with Table(
         title,
-        "Pairs are the other release, and then this checkout.",
+        "Pairs are the other release, and then this checkout."
+        if options.python
+        else "One release.",
         *("data", "n", "arguments", "choice", "products", "time (s)", "times faster", "peak (MB)"),
         *("validation error ratio", "test error ratio"),
     ) as table:
         for dataset, rows, arguments in cases:
             n = options.n or rows or data.TRAINING_ROWS[dataset]
             job = partial(Job, fit, folder=options.data, dataset=dataset, n=n, arguments=arguments)
-            results = runner.alternate({"other": job(python=options.python), "this": job()})
-            other, this = both = results.values()
+            theirs = {"other": job(python=options.python)} if options.python else {}
+            results = runner.alternate({**theirs, "this": job()})
+            other, this, both = results.get("other", {}), results["this"], results.values()
             table.row(
                 *(dataset, f"{n:,}", ", ".join(f"{k}={v}" for k, v in arguments.items())),
                 " / ".join(result.get("choice", "failed") for result in both),
@@ -95,5 +98,5 @@ SECTIONS: dict[str, Section] = {
 
 if __name__ == "__main__":
     parser = make_parser(__doc__, needs_data=True)
-    parser.add_argument("--python", required=True, help="the other release's interpreter")
+    parser.add_argument("--python", help="the other release's interpreter")
     run_sections(parser, SECTIONS, rounds=2)

@@ -24,7 +24,7 @@ TIMED_ALPHA = 0.01
 GROWTH_COMPONENTS, GROWTH_FEATURES = 500, 8
 
 
-def our_fit(folder: str, n: int, m: int | None, seed: int) -> Result:
+def our_fit(folder: str, n: int, m: int, seed: int) -> Result:
     import kernelpath as kp
 
     X, y, X_test, y_test = data.load(folder, "flights", n)
@@ -33,7 +33,7 @@ def our_fit(folder: str, n: int, m: int | None, seed: int) -> Result:
     )
     time = seconds(partial(model.fit, X, y))
     rmse = data.rmse(model.predict(X_test), y_test)
-    return {"seconds": time, "rmse": rmse, "products": model.n_products_}
+    return {"seconds": time, "rmse": rmse}
 
 
 def pipeline_fit(folder: str, n: int, m: int, seed: int) -> Result:
@@ -185,25 +185,10 @@ def growth(runner: Runner, options: Namespace) -> None:
             )
 
 
-def exact(runner: Runner, options: Namespace) -> None:
-    problem = _flights(options)
-    with Table(
-        "Flights: the exact model beside the sketch",
-        "Both have five folds and a free intercept.",
-        *("model", "products", "time (s)", "peak (MB)", "test RMSE"),
-    ) as table:
-        for name, m in (("sketch", options.m), ("exact", None)):
-            result = runner.once(Job(our_fit, **problem | {"m": m}, seed=0))
-            specs = {"products": "d", "seconds": ".3g", "peak": ",.0f", "rmse": ".4f"}
-            cells = (cell(result, key, spec) for key, spec in specs.items())
-            table.row(name, *cells, results={name: result})
-
-
 SECTIONS: dict[str, Section] = {
     "speed": speed,
     "accuracy": accuracy,
     "growth": growth,
-    "exact": exact,
 }
 
 if __name__ == "__main__":
