@@ -2,6 +2,7 @@ site_name: kernelpath
 site_description: Kernel regression and classification that tunes itself in one run
 use_directory_urls: false # the built pages then also work from a folder, with no server
 
+extra_css: [site.css]
 theme:
   name: material
   font: false # a page loads nothing from another site
