@@ -300,3 +300,22 @@ def test_a_search_goes_on_in_float64_only_where_float32_cuts_it_short(rng):
     model = kp.KernelRegressor().fit(X[:500], y[:500])
     assert np.mean((model.predict(X[500:]) - y[500:]) ** 2) < 3e-4
     assert model.fit(X, X[:, 0] + rng.standard_normal(900)).X_fit_.dtype == np.float32
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize(("unit", "fault"), [(1e-3, "large"), (1e3, "small")])
+def test_units_that_spoil_the_laplacians_gamma_are_named_with_a_good_one(unit, fault, form):
+    X, y = regression_problem(300)
+    with pytest.warns(UserWarning, match=f"units of X, and is far too {fault}") as caught:
+        kp.KernelRegressor(kernel="laplacian", alpha=0.1).fit(form(unit * X), y)
+    advised = float(str(caught[0].message).rpartition("=")[2].rstrip("."))
+    assert advised * unit == pytest.approx(1 / abs(X - X.mean(axis=0)).mean(axis=0).sum(), rel=0.01)
+
+
+def test_ordinary_rows_get_no_warning_about_the_laplacians_units(rng):
+    bits = sparse.csr_array((rng.random((100, 3000)) < 0.001).astype(float))
+    for X in bits, rng.random((100, 5)), np.full((100, 5), 0.1):
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always")
+            kp.KernelRegressor(kernel="laplacian", alpha=1).fit(X, rng.random(100))
+        assert not caught

@@ -13,11 +13,11 @@ from .. import _system
 from .._callables import own_rows
 from .._cuda.gram import DeviceGram, can_serve
 from .._kernels import Kernel
-from .._select.constants import MOST_OFFSET_VARIANCE, ROWS_FOR_OFFSETS
+from .._select.constants import MOST_OFFSET_VARIANCE, MOST_UNIT_FACTOR, ROWS_FOR_OFFSETS
 from .._sketches.choice import SKETCHES, Sketch
 from .._sketches.features import expansion_gradient, rebuild
 from .._times import Units, counted, time_units
-from .._tune.gamma import amounts_gamma, scale_gammas
+from .._tune.gamma import absolute_spread, amounts_gamma, scale_gammas
 from .._typing import AnyArray, Floats, Points, Rows
 from .._validation import (
     check_choice,
@@ -108,13 +108,25 @@ class KernelEstimator(CheckedEstimator):
         # Where a few rows have nearly all the weight, no column has a spread to compare with.
         shares = weights / weights.max()
         effective_rows = shares.sum() ** 2 / np.square(shares).sum()
-        if centred > MOST_OFFSET_VARIANCE * gamma and effective_rows >= ROWS_FOR_OFFSETS:
+        if effective_rows < ROWS_FOR_OFFSETS:
+            return gamma
+        if centred > MOST_OFFSET_VARIANCE * gamma:
             warn(
                 f'gamma="scale" is {gamma:.3g}, which is {centred / gamma:.3g} times too small '
                 "for the spread within the columns of X, because their means lie far apart. "
                 "Standardise X, "
                 f'or use gamma={centred:.3g}, or gamma="cv" in a batch estimator.'
             )
+        elif self.kernel != "auto" and Kernel.named(self.kernel).traits.gamma_power == 1:
+            spread = absolute_spread(X, weights)
+            # gamma is exactly 1 where X is constant, to within its rounding.
+            if gamma != 1 and not 1 / MOST_UNIT_FACTOR < gamma * spread < MOST_UNIT_FACTOR:
+                warn(
+                    f'gamma="scale" is {gamma:.3g}, which suits squared distances. Under '
+                    f"kernel={self.kernel!r} it depends on the units of X, and is far too "
+                    f"{'large' if gamma * spread > 1 else 'small'} for these. Standardise X, or "
+                    f"use gamma={1 / spread:.3g}."
+                )
         return gamma
 
     def _checked_sketch(self, kernel: Kernel, X: Rows) -> Sketch | None:

@@ -37,6 +37,13 @@ def scale_gammas(X: Rows, weights: Floats) -> tuple[float, float]:
     return float(gamma), float(centred)
 
 
+def absolute_spread(X: Rows, weights: Floats) -> float:
+    """The mean L1 distance of the rows from their mean."""
+    p, zeros = weights / weights.sum(), np.zeros(X.shape[1])
+    means = summed(_moments, (zeros, zeros, np.positive), X, p)
+    return float(summed(_moments, (zeros, means, np.abs), X, p).sum())
+
+
 def amounts_gamma(kernel: Kernel, X: Rows, weights: Floats) -> float:
     """gamma="scale" for chi2: 1 over the mean distance, which is about sum_k var_k / mean_k."""
     p, zeros = weights / weights.sum(), np.zeros(X.shape[1])
