@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import kernelpath as kp
+from fixtures import everyday
 from helpers import assert_close
 from kernelpath._storage.state import FORMAT_VERSION
 
@@ -135,6 +136,14 @@ def test_models_of_raw_tables(name, folder, load):
     else:
         with pytest.raises((ValueError, AttributeError), match="older release"):
             getattr(model, doubt)(X)
+
+
+@pytest.mark.parametrize("folder", range(3, FORMAT_VERSION + 1), indirect=True, ids="v{}".format)
+@pytest.mark.parametrize("name", everyday.MODELS)
+def test_models_of_everyday_data(name, folder, load):
+    found = everyday.answers(name, load(name))
+    for key, expected in recorded(folder, name).items():
+        assert_close(found[key], expected, 1e-7, key)
 
 
 @pytest.mark.parametrize("name", ["gram_symmetric", "gram_rectangular"])
