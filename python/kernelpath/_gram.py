@@ -81,8 +81,8 @@ class Gram(LinearOperator):
             check_number(gamma, "gamma")
         given = {"kernel": kernel, "gamma": gamma, "degree": degree, "coef0": coef0}
         if gamma is None:
-            given["gamma"] = "scale"  # which is not passed to a callable
-        formula = Kernel.asked(given, width(X), lambda: 1 / width(X))
+            given["gamma"] = "spread"  # which is not passed to a callable
+        formula = Kernel.asked(given, width(X), lambda _: np.array([1 / width(X)]))
         if not formula.is_built_in:  # named kernels share one set of arguments
             for name, reason in formula.idle(given).items():
                 warn(f"{name} has no effect: {reason}. Leave {name} out.")

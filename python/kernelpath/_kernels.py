@@ -23,7 +23,7 @@ from ._validation import (
 
 _ALIASES = {"polynomial": "poly"}
 NAMES = (*_core.kernel_names, "precomputed", *_ALIASES)
-_DEFAULTS = {"gamma": "scale", "degree": 3, "coef0": 1.0}
+_DEFAULTS = {"gamma": "spread", "degree": 3, "coef0": 1.0}
 
 # On 2,048 bits of which 2.4% are set, a sparse entry took a fifth of the time of a dense one.
 _FEWEST_SPARSE_FEATURES, _MOST_SPARSE_SHARE = 512, 0.06
@@ -70,12 +70,15 @@ class Kernel:
         )
 
     @classmethod
-    def asked(cls, given: dict[str, Any], features: int, scale: Callable[[], float]) -> "Kernel":
-        """From a user's arguments. `scale` computes gamma="scale", if that is needed.
+    def asked(
+        cls, given: dict[str, Any], features: int, measured: Callable[["Kernel"], Floats]
+    ) -> "Kernel":
+        """From a user's arguments. `measured` gives the gamma that a name such as "spread" means.
 
         A callable gets those that it takes and that the user set, and else keeps its own defaults.
         """
         named, gamma = cls.named(given["kernel"]), given["gamma"]
+        given = given | {"gamma": "spread"} if is_default(gamma, "scale") else given
         own = keywords(named.function) if callable(named.function) else {}
         passed = tuple(
             name
@@ -84,13 +87,16 @@ class Kernel:
             # Otherwise degree=3 would mean the function's own default, and degree=4 would mean 4.
             if name == "gamma" or own[name] is REQUIRED or is_default(own[name], default)
         )
+        is_measured = False
         if isinstance(gamma, str):
             gamma = own.get("gamma", REQUIRED if named.has_width else 1.0)
-            if gamma is not None and not isinstance(gamma, Real):
-                gamma = scale() if gamma is REQUIRED else 1.0
+            is_measured = gamma is REQUIRED
+            gamma = gamma if gamma is None or isinstance(gamma, Real) else 1.0
         kernel = cls.checked(
             named.function, gamma, given["degree"], given["coef0"], features, passed
         )
+        if is_measured:
+            return replace(kernel, gamma=measured(kernel))
         return kernel if named.has_width or "gamma" in own else replace(kernel, gamma=named.gamma)
 
     def reads(self, name: str) -> bool:
@@ -106,7 +112,7 @@ class Kernel:
             reason = "the kernel's function does not get it, so bind it with functools.partial"
         # None is scikit-learn's default for gamma, and 1 is the gamma_ of a kernel that has none.
         unset = {name: [default] for name, default in _DEFAULTS.items()}
-        unset["gamma"] += [None, 1.0]
+        unset["gamma"] += ["scale", None, 1.0]
         return {
             name: reason
             for name, values in unset.items()

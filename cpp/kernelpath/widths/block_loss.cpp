@@ -107,6 +107,16 @@ class Misses {
   Vector losses_;
 };
 
+// From the upper triangle of K, in A. B is scratch, and the misses gather into `gathered`.
+std::optional<Misses> finite_misses(const RowBlock& block, const Vector& ridge, Block<double> A,
+                                    Block<double> B, Block<double> gathered) {
+  for (Index i = 0; i < A.rows; ++i) A(i, i) += ridge[i];
+  if (!invert(A, B, ridge.minCoeff() / 2)) return {};
+  Misses misses(block, A, gathered);
+  if (!misses.losses().allFinite()) return {};
+  return misses;
+}
+
 void require_consistent(const RowBlock& block) {
   const Index size = block.Y.rows();
   const auto fits = [&](const Rows& M) { return M.rows() == size && M.cols() == block.Y.cols(); };
@@ -136,12 +146,11 @@ BlockErrors BlockLoss::operator()(const KernelParameters& kernel, const Points<d
   const Index count = std::ssize(blocks_), d = X.cols();
   if (X.rows() != starts_.back()) fail("X does not match the blocks");
   BlockErrors errors;
-  errors.losses.resize(X.rows());
+  errors.losses.setConstant(X.rows(), std::numeric_limits<double>::infinity());
   errors.by_points.setZero(with_gradient ? X.rows() : 0, d);
   Vector by_log_alpha = Vector::Zero(count);
 
-  const int threads = int(std::clamp<Index>(count, 1, max_threads()));
-  scratch_.resize(threads);
+  const int threads = prepare_threads();
   std::vector<std::unique_ptr<Pairs>> pairs(threads);
   for (auto& own : pairs) own = make_pairs(kernel);
 
@@ -151,24 +160,44 @@ BlockErrors BlockLoss::operator()(const KernelParameters& kernel, const Points<d
     Scratch& scratch = scratch_[thread];
     const Block<double> A = scratch.inverse.resized(size), B = scratch.left.resized(size);
     const Vector ridge = alpha * block.weights.cwiseInverse();
-    auto losses = errors.losses.segment(start, size);
 
     pairs[thread]->entries(X.middleRows(start, size), A);
-    for (Index i = 0; i < size; ++i) A(i, i) += ridge[i];
-    losses.setConstant(std::numeric_limits<double>::infinity());
-    if (!invert(A, B, ridge.minCoeff() / 2)) return;
-    const Misses misses(block, A, with_gradient ? B : B.in_rows({}));
-    if (!misses.losses().allFinite()) return;
-    losses = misses.losses();
+    const auto misses = finite_misses(block, ridge, A, B, with_gradient ? B : B.in_rows({}));
+    if (!misses) return;
+    errors.losses.segment(start, size) = misses->losses();
     if (!with_gradient) return;
 
     const Block<double> W = scratch.slope.resized(size);
-    misses.slope(W);
+    misses->slope(W);
     for (Index i = 0; i < size; ++i) by_log_alpha[b] += ridge[i] * W(i, i);
     pairs[thread]->pull_back(W, errors.by_points.middleRows(start, size));
   });
   errors.by_log_alpha = by_log_alpha.sum();
   return errors;
+}
+
+Vector BlockLoss::losses(const std::vector<Rows>& entries, double alpha) {
+  if (entries.size() != blocks_.size()) fail("the entries do not match the blocks");
+  Vector losses = Vector::Constant(starts_.back(), std::numeric_limits<double>::infinity());
+  parallel_for(std::ssize(blocks_), prepare_threads(), [&](Index b, int thread) {
+    const RowBlock& block = blocks_[b];
+    const Rows& K = entries[b];
+    const Index size = block.Y.rows();
+    if (K.rows() != size || K.cols() != size) fail("the entries do not match the blocks");
+    Scratch& scratch = scratch_[thread];
+    const Block<double> A = scratch.inverse.resized(size), B = scratch.left.resized(size);
+    for (Index i = 0; i < size; ++i) std::copy_n(&K(i, 0), size, &A(i, 0));
+    const Vector ridge = alpha * block.weights.cwiseInverse();
+    if (const auto misses = finite_misses(block, ridge, A, B, B.in_rows({}))) {
+      losses.segment(starts_[b], size) = misses->losses();
+    }
+  });
+  return losses;
+}
+
+int BlockLoss::prepare_threads() {
+  scratch_.resize(std::clamp<Index>(std::ssize(blocks_), 1, max_threads()));
+  return int(scratch_.size());
 }
 
 }  // namespace kernelpath

@@ -38,10 +38,15 @@ class BlockLoss {
   BlockErrors operator()(const KernelParameters& kernel, const Points<double>& X, double alpha,
                          bool with_gradient);
 
+  // The rows' losses, from each block's own kernel matrix.
+  Vector losses(const std::vector<RowMatrix<double>>& entries, double alpha);
+
  private:
   struct Scratch {
     PaddedSquare inverse, left, slope;
   };
+
+  int prepare_threads();
 
   std::vector<RowBlock> blocks_;
   std::vector<Index> starts_{0};

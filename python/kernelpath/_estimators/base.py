@@ -13,11 +13,9 @@ from .. import _system
 from .._callables import own_rows
 from .._cuda.gram import DeviceGram, can_serve
 from .._kernels import Kernel
-from .._select.constants import MOST_OFFSET_VARIANCE, MOST_UNIT_FACTOR, ROWS_FOR_OFFSETS
 from .._sketches.choice import SKETCHES, Sketch
 from .._sketches.features import expansion_gradient, rebuild
 from .._times import Units, counted, time_units
-from .._tune.gamma import absolute_spread, amounts_gamma, scale_gammas
 from .._typing import AnyArray, Floats, Points, Rows
 from .._validation import (
     check_choice,
@@ -25,7 +23,6 @@ from .._validation import (
     check_points,
     check_rows,
     is_default,
-    is_numeric,
     require_floats,
     require_shape,
     width,
@@ -88,47 +85,6 @@ class KernelEstimator(CheckedEstimator):
     def _wants_sketch(self) -> bool:
         return self.n_components is not None or self.centers is not None
 
-    def _starting_kernel(self, X: Rows, weights: Floats, **instead: Any) -> Kernel:
-        names = "kernel", "gamma", "degree", "coef0"
-        given = {name: getattr(self, name) for name in names} | instead
-
-        def scale() -> float:
-            if (named := Kernel.named(given["kernel"])).traits.needs_amounts:
-                return amounts_gamma(named, X, weights)
-            return self._scale_gamma(X, weights) if is_numeric(X) else 1.0
-
-        return Kernel.asked(given, width(X), scale)
-
-    def _scale_gamma(self, X: Rows, weights: Floats) -> float:
-        if self.gamma == "learn":  # which standardises each column itself
-            return 1.0
-        gamma, centred = scale_gammas(X, weights)
-        if self.gamma != "scale":  # a search starts where it would on centred columns
-            return centred
-        # Where a few rows have nearly all the weight, no column has a spread to compare with.
-        shares = weights / weights.max()
-        effective_rows = shares.sum() ** 2 / np.square(shares).sum()
-        if effective_rows < ROWS_FOR_OFFSETS:
-            return gamma
-        if centred > MOST_OFFSET_VARIANCE * gamma:
-            warn(
-                f'gamma="scale" is {gamma:.3g}, which is {centred / gamma:.3g} times too small '
-                "for the spread within the columns of X, because their means lie far apart. "
-                "Standardise X, "
-                f'or use gamma={centred:.3g}, or gamma="cv" in a batch estimator.'
-            )
-        elif self.kernel != "auto" and Kernel.named(self.kernel).traits.gamma_power == 1:
-            spread = absolute_spread(X, weights)
-            # gamma is exactly 1 where X is constant, to within its rounding.
-            if gamma != 1 and not 1 / MOST_UNIT_FACTOR < gamma * spread < MOST_UNIT_FACTOR:
-                warn(
-                    f'gamma="scale" is {gamma:.3g}, which suits squared distances. Under '
-                    f"kernel={self.kernel!r} it depends on the units of X, and is far too "
-                    f"{'large' if gamma * spread > 1 else 'small'} for these. Standardise X, or "
-                    f"use gamma={1 / spread:.3g}."
-                )
-        return gamma
-
     def _checked_sketch(self, kernel: Kernel, X: Rows) -> Sketch | None:
         """None means the exact model."""
         name = check_choice(self.sketch, "sketch", SKETCHES)
@@ -141,7 +97,9 @@ class KernelEstimator(CheckedEstimator):
 
     def _keep_kernel(self, kernel: Kernel) -> None:
         """Predictions must not depend on arguments that are changed after the fit."""
-        has_many = np.ndim(self.gamma) > 0 or is_default(self.gamma, "learn")
+        has_many = (
+            len(kernel.gamma) > 1 or np.ndim(self.gamma) > 0 or is_default(self.gamma, "learn")
+        )
         self.gamma_: Any = (
             kernel.gamma if has_many and kernel.reads("gamma") else float(kernel.gamma[0])
         )

@@ -2,6 +2,7 @@
 
 from contextlib import ExitStack, closing
 from dataclasses import replace
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,7 @@ from .._times import time_units
 from .._tune.constants import KERNELS
 from .._tune.kernel import Finalist, best_fit, with_given_widths, with_learned_widths
 from .._tune.pool import Task
+from .._tune.spread import starting_kernels
 from .._typing import AnyArray, Floats, Points, Rows
 from .._validation import is_lazy, require_both_or_neither
 from .._warnings import warn
@@ -31,13 +33,11 @@ from .fitter import Fitter
 from .folds import Splitting, leave_one_out
 from .idle import warn_of_idle_arguments
 from .intercept import lacks_constant, origin_of
-from .narrow import unseen_column
 from .progress import watched_budget
 from .report import fitted_choices, path_record
 from .scales import warn_of_another_scale
 from .settings import Settings
 from .stages import in_users_units, recipe_of
-from .wildness import wildness
 
 _AUTO_REMEDY = (
     "The model may be less accurate than the data allow. An Auto estimator has no setting for "
@@ -95,23 +95,32 @@ class KernelModel(FittedModel, GroupsRouting):
         given, n = self.get_params(deep=False), len(weights)
         columns = targets.reshape(len(targets), -1)
         settings = Settings.checked(given, loss, 1 if score.joint else columns.shape[1])
+        races = settings.learns_gamma or settings.chooses_kernel
+        makes_folds = races or (X_val is None and settings.validates)
+        copies_of = cache(partial(originals, X, columns[:n], weights))
+        first = copies_of() if makes_folds or (X_val is None and settings.rule.searches) else None
+        splitting = Splitting(
+            self.cv, X, split_on, weights, groups, score.joint, settings.seed, first
+        )
+
+        def task() -> Task:
+            own = splitting if makes_folds else replace(splitting, cv=None, groups=None)
+            deltas = loss.delta if isinstance(loss, HuberLoss) else None
+            found = own.task(columns[:n], deltas, bool(settings.fit_intercept))
+            return replace(found, originals=copies_of())
+
         names = KERNELS if settings.chooses_kernel else (self.kernel,)
-        kernel = self._starting_kernel(X, weights, kernel=names[0])
-        sketch = self._checked_sketch(kernel, X)
+        kernels = starting_kernels(names, given, X, weights, task, settings.seed)
+        sketch = self._checked_sketch(kernel := kernels[0], X)
         settings.require_compatible(kernel, X, is_sketched=sketch is not None)
+        warn_of_idle_arguments(self, kernel, settings, groups, has_validation_set=X_val is not None)
         if settings.fit_intercept is True and lacks_constant(kernel, X):
             settings = replace(settings, fit_intercept="free")
         origin = None if sketch else origin_of(kernel, X, weights, settings.fit_intercept)
         if X_val is not None and not kernel.is_precomputed and optimism is None:
             warn_of_another_scale(X, X_val)
 
-        races, first = settings.learns_gamma or settings.chooses_kernel, None
-        if races or (X_val is None and (settings.rule.searches or settings.validates)):
-            first = originals(X, columns[:n], weights)
-        splitting = Splitting(
-            self.cv, X, split_on, weights, groups, score.joint, settings.seed, first
-        )
-        folds, asked = [Fold(weights)], settings
+        folds = [Fold(weights)]
         if X_val is not None:
             rows = np.arange(n, len(targets))
             shares = np.ones(len(rows)) if validation_weights is None else validation_weights
@@ -125,10 +134,7 @@ class KernelModel(FittedModel, GroupsRouting):
         with watched_budget(settings.max_products, given["verbose"]) as budget:
             finalists = [Finalist(kernel, optimism or 1.0)]
             if races:
-                kernels = [kernel, *(replace(kernel, function=name) for name in names[1:])]
-                deltas = loss.delta if isinstance(loss, HuberLoss) else None
-                task = splitting.task(columns[:n], deltas, bool(settings.fit_intercept))
-                finalists = _finalists(kernels, X, task, settings, budget)
+                finalists = _finalists(kernels, X, task(), settings, budget)
             if X_val is not None:  # which the widths have not seen
                 finalists = [Finalist(own.kernel) for own in finalists]
             copies = splitting.copies if X_val is None else 0
@@ -138,14 +144,10 @@ class KernelModel(FittedModel, GroupsRouting):
             kernel, result, warning = best_fit(
                 finalists, fit, budget, searches_gamma=settings.searches_gamma
             )
-        warn_of_idle_arguments(self, kernel, asked, groups, has_validation_set=X_val is not None)
         self._keep(result, settings, kernel, X, origin, flat=targets.ndim == 1)
         warning = warning or result.warning
         if optimism is not None and (shortfall := result.shortfall):
             warning = f"{shortfall[0]} {_AUTO_REMEDY}"
-        if not (warning or settings.learns_gamma or optimism):  # the advice is to mend the widths
-            warning = wildness(result, kernel, X, self._function(self.dual_coef_, self.intercept_))
-            warning = warning or unseen_column(result, kernel, X if X_val is None else X_val)
         if warning:
             warn(warning, ConvergenceWarning)
         return result

@@ -92,7 +92,7 @@ class KernelClassifier(DecisionMixin, KernelModel):
         n_iter: Any = "cv",
         alpha: Any = None,
         kernel: Any = "rbf",
-        gamma: Any = "scale",
+        gamma: Any = "spread",
         degree: int = 3,
         coef0: float = 1.0,
         step: str | float = "auto",

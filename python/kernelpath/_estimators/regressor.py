@@ -41,9 +41,10 @@ class KernelRegressor(UncertainRegressor, UncertainModel, KernelModel):
         `method`, `n_iter` and `alpha` also take a value for each target.
     kernel, degree, coef0
         See `Gram`. kernel="auto" chooses among "matern12", "laplacian", "matern32" and "rbf".
-    gamma : float, (d,) array, "scale", "cv" or "learn"
-        "scale" is 1 / (d var(X)), and "cv" searches from there. "learn" finds a gamma for each
-        feature, on blocks of a few hundred rows.
+    gamma : float, (d,) array, "spread", "scale", "cv" or "learn"
+        "scale" is 1 / (d var(X)), or 1 / (d std(X)) for "laplacian". "spread" is that number where
+        the columns are alike, and otherwise suits each column's own spread. "cv" searches from
+        there. "learn" finds a gamma for each feature, on blocks of a few hundred rows.
     step : "auto", "bound" or float
         See `gradient_descent`.
     nu, beta, momentum : float
@@ -127,7 +128,7 @@ class KernelRegressor(UncertainRegressor, UncertainModel, KernelModel):
         n_iter: Any = "cv",
         alpha: Any = None,
         kernel: Any = "rbf",
-        gamma: Any = "scale",
+        gamma: Any = "spread",
         degree: int = 3,
         coef0: float = 1.0,
         step: str | float = "auto",

@@ -29,6 +29,8 @@ from .._validation import (
 )
 from .choices import given_models, is_searched, searched_methods
 
+_GAMMAS = "spread", "scale", "cv", "learn"
+
 
 @dataclass(frozen=True)
 class Settings:
@@ -73,7 +75,7 @@ class Settings:
 
         kernel, gamma = given["kernel"], given["gamma"]
         kernel = callable(kernel) or check_choice(kernel, "kernel", ("auto", *NAMES))
-        gamma = isinstance(gamma, str) and check_choice(gamma, "gamma", ("scale", "cv", "learn"))
+        gamma = isinstance(gamma, str) and check_choice(gamma, "gamma", _GAMMAS)
         # Widths are learned with the best alpha. A given model may need them all wider or narrower.
         searches_gamma = gamma == "cv" or (gamma == "learn" and not rule.searches)
         if searches_gamma and not rule.compares:

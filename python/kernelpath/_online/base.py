@@ -15,6 +15,7 @@ from .._kernels import Kernel
 from .._sketches.blocks import block_height, float_rows
 from .._sketches.choice import Sketch
 from .._sketches.features import FeatureMap, rebuild
+from .._tune.spread import starting_kernels
 from .._typing import Floats, Indices, Points, Rows
 from .._validation import (
     check_choice,
@@ -22,6 +23,7 @@ from .._validation import (
     check_integer,
     check_seed,
     check_weights,
+    is_default,
     require_floats,
 )
 from .growth import Room
@@ -101,8 +103,15 @@ class OnlineModel(KernelEstimator):
         }
         self._settings = stream_settings(given, loss, int(np.prod(target_shape)))
         if isinstance(self.gamma, str):
-            check_choice(self.gamma, "gamma", ("scale",))
-        kernel = self._starting_kernel(X, weights)
+            check_choice(self.gamma, "gamma", ("spread", "scale"))
+        (kernel,) = starting_kernels(
+            [self.kernel],
+            given | {"gamma": "scale"} if is_default(self.gamma, "spread") else given,
+            X,
+            weights,
+            None,
+            seed,
+        )
         if kernel.is_precomputed:
             raise ValueError(
                 'kernel="precomputed" cannot follow a stream: pass a callable, or give the matrix '

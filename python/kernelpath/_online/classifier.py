@@ -59,7 +59,7 @@ class OnlineKernelClassifier(DecisionMixin, OnlineModel):
         self,
         *,
         kernel: Any = "rbf",
-        gamma: Any = "scale",
+        gamma: Any = "spread",
         degree: int = 3,
         coef0: float = 1.0,
         step: str | float = "auto",

@@ -296,12 +296,6 @@ MOST_WALKED_ITERATIONS = 10**8
 
 # -- gamma
 
-# gamma="scale" counts the spread between the columns' means too. Raw tables have up to about 10
-# times the variance that way, and map coordinates 1,000 times or more. Fewer rows show nothing.
-MOST_OFFSET_VARIANCE, ROWS_FOR_OFFSETS = 100, 10
-# Under L1 distances, gamma="scale" is off by a factor of about 1 / std(X). Columns in [0, 1] are
-# off by 2 or 3, and at this factor a typical entry of K is exp(-30), or within 5% of 1.
-MOST_UNIT_FACTOR = 30
 # The error changes slowly with gamma, so strides are long. Seven reach 2,187 times the start.
 GAMMA_STRIDE, MOST_GAMMA_STRIDES = 3.0, 7
 # A further stride must gain as much as the grid loses. One that loses this margin is no plateau.

@@ -1,15 +1,13 @@
 """The versioned state of an estimator, which pickle, joblib and `save` all store."""
 
 import inspect
-from collections.abc import Callable
 from typing import Any, ClassVar
 
-import numpy as np
-
 from . import requests
+from .migrations import MIGRATIONS
 from .values import Decoder, Encoder, array_from_bytes
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 
 # The classes that a file may name.
 _PUBLIC_NAMES = (
@@ -21,33 +19,6 @@ _PUBLIC_NAMES = (
     "AutoKernelClassifier",
 )
 PUBLIC_CLASSES: dict[str, type["VersionedState"]] = {}
-
-
-def _to_version_2(kind: type, parameters: dict[str, Any], attributes: dict[str, Any]) -> None:
-    """A fitted batch model gains `solver_`, and what a free intercept needs."""
-    if "_recipe" not in attributes:
-        return
-    recipe, stages = attributes["_recipe"], attributes["_stages"]
-    if "sketch" not in recipe:
-        recipe["origin"] = None
-    intercepts = None if stages is None else np.tile(attributes["intercept_"], (len(stages), 1))
-    attributes.update(solver_=None, _stage_intercepts=intercepts)
-
-
-def _to_version_3(kind: type, parameters: dict[str, Any], attributes: dict[str, Any]) -> None:
-    """A fitted model has none of what deviations and calibrated probabilities rest on."""
-    if "_recipe" in attributes or "estimators_" in attributes:
-        if "classes_" in attributes:
-            attributes["_calibration"] = None
-        elif "_recipe" in attributes:
-            attributes["_evidence"] = None
-
-
-# _MIGRATIONS[v] changes the parameters and attributes of version v, in place, into those of v + 1.
-_MIGRATIONS: dict[int, Callable[[type, dict[str, Any], dict[str, Any]], None]] = {
-    1: _to_version_2,
-    2: _to_version_3,
-}
 
 
 class VersionedState:
@@ -111,7 +82,7 @@ def restore(model: VersionedState, state: dict[str, Any], decoder: Decoder) -> N
         restore(member := model._MEMBER.__new__(model._MEMBER), own, decoder)
         attributes.setdefault("estimators_", []).append(member)
     for version in range(state["format_version"], FORMAT_VERSION):
-        _MIGRATIONS[version](type(model), parameters, attributes)
+        MIGRATIONS[version](type(model), parameters, attributes)
 
     known = _parameters(model)
     if unknown := sorted(parameters.keys() - known.keys()):

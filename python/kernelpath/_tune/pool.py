@@ -1,6 +1,7 @@
 """The rows that a kernel is learned on: a sample in two halves, and their blocks."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from scipy import sparse
@@ -9,7 +10,7 @@ from .. import _core
 from .._kernels import Kernel
 from .._select.problem import Fold, power_of_two_scale
 from .._sketches.blocks import float_rows, sample
-from .._typing import AnyArray, Floats, Indices, Mask, Rows
+from .._typing import AnyArray, Floats, Indices, Mask, Points, Rows
 from . import constants
 
 
@@ -31,7 +32,8 @@ class Task:
 class Batch:
     """A few blocks, which the core works on in parallel."""
 
-    X: Floats  # one block's rows after another's
+    X: Points  # one block's rows after another's
+    sizes: list[int]
     native: _core.BlockLoss
     weight: float  # of the judged rows
     squared_weight: float
@@ -42,6 +44,11 @@ class Batch:
         name = str(kernel.function)
         return self.native(points, name, kernel.degree, kernel.coef0, alpha, with_gradient)
 
+    def entries(self, kernel: Kernel) -> list[Floats]:
+        """Each block's matrix, for `native.losses`."""
+        ends = np.cumsum([0, *self.sizes])
+        return [kernel.operator(self.X[a:b]).entries().T for a, b in pairwise(ends)]
+
 
 Halves = list[list[Batch]]
 
@@ -49,22 +56,23 @@ Halves = list[list[Batch]]
 class Pool:
     """Its rows are in random order. Each half judges what was learned on the other."""
 
-    def __init__(self, X: Rows, task: Task, seed: int) -> None:
-        if X.shape[1] > constants.MOST_FEATURES:
+    def __init__(self, X: Rows, task: Task, seed: int, most: int | None = None) -> None:
+        """With its own limit of `most` rows, the pool is only judged, and sparse rows stay so."""
+        if most is None and X.shape[1] > constants.MOST_FEATURES:
             raise ValueError(
                 f"X has {X.shape[1]:,} features, and widths are learned for at most "
                 f"{constants.MOST_FEATURES:,}. Use fewer, or one width for all, from "
                 'KernelRegressor or KernelClassifier with gamma="cv"'
             )
         self._rng = np.random.default_rng(seed)
-        most = min(constants.POOL_ROWS, constants.POOL_ENTRIES // X.shape[1])
-        rows, self.weights = _drawn(task, most, self._rng)
+        size = most or min(constants.POOL_ROWS, constants.POOL_ENTRIES // X.shape[1])
+        rows, self.weights = _drawn(task, size, self._rng)
         distinct = (
             task.weights if task.originals is None else np.bincount(task.originals, task.weights)
         )
         self._all_rows = int(np.count_nonzero(distinct))
         points = float_rows(X, rows)
-        self.X: Floats = points.toarray() if sparse.issparse(points) else points
+        self.X: Points = points.toarray() if sparse.issparse(points) and not most else points
         self._Y, self._bounds = _targets(task, rows, self.weights)
 
         self._folds: list[tuple[Mask, Mask]] | None = None  # the rows judged, and those kept away
@@ -114,7 +122,7 @@ class Pool:
     def random_blocks(self) -> Halves:
         return [self._batches(np.array_split(own, _block_count(len(own)))) for own in self._halves]
 
-    def near_blocks(self, points: Floats) -> Halves:
+    def near_blocks(self, points: Points) -> Halves:
         """Of neighbours among the pool's mapped `points`."""
         parts = (_neighbours(points, own, _block_count(len(own))) for own in self._halves)
         return [self._batches(own) for own in parts]
@@ -133,7 +141,8 @@ class Pool:
             blocks.append(_core.RowBlock(self._Y[part], lowest, highest, self.weights[part], sets))
             judged.append(part[[i for rows, count in sets for i in rows[:count]]] if sets else part)
         X, weights = self.X[np.concatenate(parts)], self.weights[np.concatenate(judged)]
-        return Batch(X, _core.BlockLoss(blocks), weights.sum(), float(weights @ weights))
+        sizes = [len(part) for part in parts]
+        return Batch(X, sizes, _core.BlockLoss(blocks), weights.sum(), float(weights @ weights))
 
     def _sets(self, part: Indices) -> list[tuple[list[int], int]]:
         """For each fold, the block's rows that it judges, and then the others that it lacks."""
@@ -202,14 +211,14 @@ def _block_count(rows: int) -> int:
     return 1 if rows <= constants.BLOCK_ROWS else size * -(-rows // (size * constants.BLOCK_ROWS))
 
 
-def _neighbours(points: Floats, rows: Indices, count: int) -> list[Indices]:
+def _neighbours(points: Points, rows: Indices, count: int) -> list[Indices]:
     """Cut the rows across their longest axis, again and again, into `count` equal parts."""
     if count == 1:
         return [rows]
-    centred = points[rows] - points[rows].mean(axis=0)
-    along = np.cos(np.arange(len(rows)) ** 2.0)
+    own, along = points[rows], np.cos(np.arange(len(rows)) ** 2.0)
+    own = own if sparse.issparse(own) else own - own.mean(axis=0)
     for _ in range(4):  # the power method
-        along = centred @ (along @ centred)
+        along = own @ ((along - along.mean()) @ own)
         along /= abs(along).max() or 1
     rows, left = rows[np.argsort(on_grid(along), kind="stable")], count // 2
     cut = len(rows) * left // count

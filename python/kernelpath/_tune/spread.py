@@ -1,0 +1,122 @@
+"""gamma="spread" and gamma="scale": widths that are measured on X.
+
+Under "spread" each column gets the width that standardising would give it, with far values left
+out. Where the columns differ, their sizes may also mean something, as those of pixels or principal
+components do. So one width for all takes over if it predicts clearly better in blocks of rows.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from scipy.optimize import minimize_scalar
+
+from .._blas import one_blas_thread
+from .._kernels import Kernel
+from .._typing import Floats, Rows
+from .._validation import is_default, is_numeric, width
+from .columns import Usual, amounts_gamma, deviations, gammas, usual_values
+from .pool import Pool, Task
+
+# Spreads are alike if their logarithms differ by under this, and three times a sample's error.
+_ALIKE = 0.2
+
+# The sample's deviation takes the place of the whole column's if they differ by this factor. Where
+# a column has few values, a sample errs more by chance.
+_DOMINATED, _FEW_LEVELS, _DOMINATED_IF_FEW = 2, 5, 4
+
+# The blocks hold about this many entries, and between these many rows.
+_JUDGED_ENTRIES, _FEWEST_JUDGED, _MOST_JUDGED = 2**20, 400, 3200
+
+# Of alpha, in units of k(x, x). A search of all the rows seldom gets below the first.
+_LOG_ALPHAS = (-14.0, 5.0)
+
+
+def starting_kernels(
+    names: Sequence[Any],
+    given: dict[str, Any],
+    X: Rows,
+    weights: Floats,
+    task: Callable[[], Task],
+    seed: int,
+) -> list[Kernel]:
+    """These kernels, with the other arguments as `given`. `task` is called only if needed."""
+    name = given["gamma"]
+
+    def measured(kernel: Kernel) -> Floats:
+        if name == "learn" or not is_numeric(X):  # "learn" standardises each column itself
+            return np.ones(1)
+        if kernel.traits.needs_amounts:  # which share a unit
+            return amounts_gamma(kernel, X, weights)
+        plain, whole = deviations(X, weights)
+        scale = gammas(np.array([whole]), X.shape[1], kernel) if whole else np.ones(1)
+        if name == "scale" or not kernel.has_width:
+            return scale
+        rivals = _rivals(kernel, scale, plain, usual_values(X, weights))
+        return rivals[0] if len(rivals) == 1 else _best(rivals, kernel, X, task(), seed)
+
+    first, d = Kernel.asked(given | {"kernel": names[0]}, width(X), measured), width(X)
+    others = [replace(first, function=other) for other in names[1:]]
+    if isinstance(name, str) and not is_default(name, "learn") and others:  # the same spreads
+        spreads = (d * first.gamma) ** (-1 / first.traits.gamma_power)
+        others = [replace(own, gamma=gammas(spreads, d, own)) for own in others]
+    return [first, *others]
+
+
+def _rivals(kernel: Kernel, scale: Floats, plain: Floats, usual: Usual) -> list[Floats]:
+    """The gammas that are not alike, from the one that wins a tie."""
+    factor = np.where(usual.levels < _FEW_LEVELS, _DOMINATED_IF_FEW, _DOMINATED)
+    differs = (plain > factor * usual.deviations) | (usual.deviations > factor * plain)
+    robust = np.where(differs & (usual.deviations > 0), usual.deviations, plain)
+    if not (varies := robust > 0).any():
+        return [scale]
+    count, widest = int(varies.sum()), robust.max()
+    pooled = gammas(widest * np.sqrt([np.square(robust / widest).sum() / count]), count, kernel)
+    # A column that has not varied yet counts no more than the widest.
+    own = [gammas(np.where(each > 0, each, widest), count, kernel) for each in (robust, plain)]
+    ranges = usual.ranges[usual.levels > 1]
+    if usual.levels.max() == 2 and ranges.min() == ranges.max():  # a rare flag must not dominate
+        own = []
+
+    reach = kernel.traits.gamma_power * (_ALIKE + 3 / np.sqrt(2 * usual.rows))
+
+    def alike(one: Floats, other: Floats) -> bool:
+        gaps = np.broadcast_to(abs(np.log(one) - np.log(other)), varies.shape)
+        return bool(gaps[varies].max() < reach)
+
+    # A kernel of products sees the columns' means, as "scale" does.
+    wanted, rivals = [*own, pooled] + [scale] * (kernel.traits.frequencies is None), []
+    for gamma in wanted:
+        simplest = next(plainer for plainer in (scale, pooled, gamma) if alike(plainer, gamma))
+        if not any(alike(simplest, earlier) for earlier in rivals):
+            rivals.append(simplest)
+    return rivals
+
+
+def _best(rivals: list[Floats], kernel: Kernel, X: Rows, task: Task, seed: int) -> Floats:
+    most = int(np.clip(_JUDGED_ENTRIES // X.shape[1], _FEWEST_JUDGED, _MOST_JUDGED))
+    pool = Pool(X, task, seed, most)
+    if not pool.can_teach:
+        return rivals[0]
+    with one_blas_thread():
+        losses = [_least_loss(pool, replace(kernel, gamma=gamma)) for gamma in rivals]
+    losses[0] *= 1 - len(pool.weights) ** -0.5  # about what chance gives
+    return rivals[int(np.argmin(losses))]
+
+
+def _least_loss(pool: Pool, kernel: Kernel) -> float:
+    """Ridge's held-out loss at its best alpha, in blocks of rows that are near under `kernel`."""
+    factors = np.broadcast_to(kernel.gamma, pool.X.shape[1]) ** (1 / kernel.traits.gamma_power)
+    points = pool.X @ sparse.diags(factors) if sparse.issparse(pool.X) else pool.X * factors
+    halves = pool.random_blocks() if pool.keeps_rows_apart else pool.near_blocks(points)
+    batches = [(batch, batch.entries(kernel)) for half in halves for batch in half]
+    size, weight = np.median(batches[0][1][0].diagonal()), sum(own.weight for own, _ in batches)
+
+    def loss(log_alpha: float) -> float:
+        alpha = size * np.exp(log_alpha)
+        total = sum(batch.native.losses(entries, alpha).sum() for batch, entries in batches)
+        return float(min(total / weight, 1e6 - log_alpha))  # a matrix may not be definite
+
+    return float(minimize_scalar(loss, bounds=_LOG_ALPHAS, options={"xatol": 1}).fun)
