@@ -115,7 +115,7 @@ def our_errors(folder: str, name: str, n: int | None) -> Result:
     import kernelpath as kp
 
     X, y = _stream(folder, name, n)
-    make = partial(kp.OnlineKernelRegressor, gamma=1 / X.shape[1])
+    make = partial(kp.OnlineKernelRegressor, gamma=1 / X.shape[1], shuffle=False)
     model = make().fit(X, y)
     # With average="auto", one pass gives the running errors of the last iterate and of the mean.
     last, mean = np.min([make(step=step).fit(X, y).race_.loss for step in FIXED_STEPS], axis=0)

@@ -267,7 +267,7 @@ def test_float32_points_stay_so_until_a_chunk_is_float64():
 @pytest.mark.parametrize("kind", ONLINE)
 def test_gamma_comes_from_the_first_chunk_and_fit_begins_again(kind):
     X, y = stream_problem(kind)
-    model = feed(kind(), X, y, 50)
+    model = feed(kind(gamma="scale"), X, y, 50)
     assert model.gamma_ == pytest.approx(1 / (3 * X[:50].var()))
     assert_same_model(model.fit(X[60:], y[60:]), kind().fit(X[60:], y[60:]), 0)
     before = decision_values(model, X[:5])

@@ -72,7 +72,7 @@ def test_an_idle_start_does_not_fix_the_centres(tmp_path):
     kp.save(model, tmp_path / "model.kp")
     model = kp.load(tmp_path / "model.kp").partial_fit(X[150:], y[150:])
     assert len(model.X_fit_) == 10
-    whole = Regressor(gamma=0.3, n_components=10).fit(X, y)
+    whole = Regressor(gamma=0.3, n_components=10).partial_fit(X, y)
     assert_close(model.predict(X), whole.predict(X), 1e-10)
 
 

@@ -2,33 +2,41 @@
 
 import numpy as np
 import pytest
-from sklearn.datasets import load_iris
+from scipy import sparse
+from sklearn.datasets import load_wine
 
 import kernelpath as kp
 from online_helpers import ONLINE, assert_same_model, feed, stream_problem
 
 
 @pytest.mark.parametrize("options", [{}, {"loss": "logistic"}, {"n_components": 20}])
-def test_sorted_classes_warn_and_shuffling_mends_them(options):
-    X, y = load_iris(return_X_y=True)
-    with pytest.warns(UserWarning, match="shuffle=True") as caught:
-        kp.OnlineKernelClassifier(**options).fit(X, y)
-    assert caught[0].filename == __file__
-    assert kp.OnlineKernelClassifier(shuffle=True, **options).fit(X, y).score(X, y) >= 0.9
+def test_sorted_classes_are_shuffled(options):
+    X, y = load_wine(return_X_y=True)
+    assert kp.OnlineKernelClassifier(**options).fit(X, y).score(X, y) >= 0.9
+    assert kp.OnlineKernelClassifier(shuffle=False, **options).fit(X, y).score(X, y) < 0.7
 
 
-@pytest.mark.parametrize("by_target", [True, False])
-def test_rows_sorted_by_the_target_or_a_feature_warn(rng, by_target):
-    X = rng.uniform(-3, 3, (300, 1))
-    y = np.sin(2 * X[:, 0]) + 0.4 * rng.normal(size=300)
-    order = np.argsort(y if by_target else X[:, 0])
-    X, y = X[order], y[order]
-    with pytest.warns(UserWarning, match="shuffle=True"):
-        unshuffled = kp.OnlineKernelRegressor().fit(X, y)
-    assert (
-        kp.OnlineKernelRegressor(shuffle=True).fit(X, y).score(X, y) > 0.5 > unshuffled.score(X, y)
-    )
-    assert_same_model(kp.OnlineKernelRegressor().partial_fit(X, y), unshuffled, 0)
+@pytest.mark.parametrize("convert", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("key", ["target", "feature", "size", "files", "roughly"])
+def test_rows_in_any_telling_order_are_shuffled(rng, key, convert):
+    X = rng.uniform(-3, 3, (400, 2))
+    y = np.sin(2 * X[:, 0]) * X[:, 1] + 0.2 * rng.normal(size=400)
+    keys = {"target": y, "feature": X[:, 0], "size": abs(X[:, 1])}
+    keys |= {
+        "files": y + 100 * rng.integers(4, size=400),
+        "roughly": X[:, 1] + rng.normal(size=400),
+    }
+    order = np.argsort(keys[key])
+    X, y = convert(X[order]), y[order]
+    shuffled = kp.OnlineKernelRegressor(shuffle=True).fit(X, y)
+    assert_same_model(kp.OnlineKernelRegressor().fit(X, y), shuffled, 0)
+
+
+@pytest.mark.parametrize("options", [{"shuffle": False}, {"forgetting": 0.1}])
+def test_an_order_that_is_meant_is_kept(rng, options):
+    X = np.sort(rng.uniform(-3, 3, (300, 1)), axis=0)
+    y, make = np.sin(2 * X[:, 0]), lambda: kp.OnlineKernelRegressor(**options)
+    assert_same_model(make().fit(X, y), make().partial_fit(X, y), 0)
 
 
 @pytest.mark.parametrize("kind", ONLINE)

@@ -1,20 +1,24 @@
 """What the online regressor and classifier share: beginning a stream, and learning a chunk."""
 
 import copy
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from scipy import sparse
+from sklearn.base import is_classifier
 from sklearn.utils import Bunch
 from sklearn.utils.validation import check_is_fitted
 
 from .. import _core
 from .._estimators.base import KernelEstimator
+from .._estimators.copies import originals
 from .._estimators.idle import warn_of_idle_arguments
 from .._kernels import Kernel
 from .._sketches.blocks import block_height, float_rows
 from .._sketches.choice import Sketch
 from .._sketches.features import FeatureMap, rebuild
+from .._tune.pool import Task
 from .._tune.spread import starting_kernels
 from .._typing import Floats, Indices, Points, Rows
 from .._validation import (
@@ -27,7 +31,8 @@ from .._validation import (
     require_floats,
 )
 from .growth import Room
-from .order import warn_of_sorted_rows
+from .opening import MOST_ROWS, Opening
+from .order import are_sorted
 from .race import longest_sweep, stream_settings
 
 # A stream is exact until it has this many rows for each centre, and then chooses among them.
@@ -45,7 +50,7 @@ class OnlineModel(KernelEstimator):
 
     _NOT_STORED = ("_room",)
 
-    shuffle: bool
+    shuffle: bool | str
     random_state: Any
     step_: Any
     average_: Any
@@ -92,41 +97,59 @@ class OnlineModel(KernelEstimator):
                     "set it back, or call fit to begin again"
                 )
 
-    def _begin(self, X: Rows, weights: Floats, target_shape: tuple[int, ...], loss: str) -> None:
-        """Become the model of no rows."""
+    def _begin(self, X: Rows, targets: Floats, weights: Floats, loss: str, *, whole: bool) -> None:
+        """Become the model of no rows, with a kernel that suits this first chunk."""
         given = self.get_params(deep=False)
         seed = check_seed(given.pop("random_state"))  # read only here: a generator moves on
-        check_flag(given.pop("shuffle"), "shuffle")  # it is for `fit` alone
+        if not is_default(shuffle := given.pop("shuffle"), "auto"):  # it is for `fit` alone
+            check_flag(shuffle, "shuffle")
         self._arguments = {
             name: value if callable(value) else copy.deepcopy(value)
             for name, value in given.items()
         }
-        self._settings = stream_settings(given, loss, int(np.prod(target_shape)))
+        Y = targets.reshape(len(weights), -1)
+        self._settings = stream_settings(given, loss, Y.shape[1])
         if isinstance(self.gamma, str):
             check_choice(self.gamma, "gamma", ("spread", "scale"))
-        (kernel,) = starting_kernels(
-            [self.kernel],
-            given | {"gamma": "scale"} if is_default(self.gamma, "spread") else given,
-            X,
-            weights,
-            None,
-            seed,
-        )
-        if kernel.is_precomputed:
+        if Kernel.named(self.kernel).is_precomputed:
             raise ValueError(
                 'kernel="precomputed" cannot follow a stream: pass a callable, or give the matrix '
                 "to stochastic_approximation"
             )
+        self.dual_coef_ = np.empty((0, *targets.shape[1:]))
+        self._restart(X, Y, weights, seed, whole=whole)
+        warn_of_idle_arguments(self, kernel := self._fitted_kernel())
+
+        self._opening: dict[str, Any] | None = None
+        is_final = whole and self._wants_sketch  # such a model keeps no rows
+        if is_default(self.gamma, "spread") and kernel.has_width and not is_final:
+            none = X[:0].copy() if X.dtype.kind == "f" else float_rows(X, slice(0))
+            count = int(np.count_nonzero(weights))
+            self._opening = vars(Opening(none, Y[:0], weights[:0], seed, count))
+
+    def _restart(
+        self, X: Rows, Y: Floats, weights: Floats, seed: int, *, whole: bool = False
+    ) -> None:
+        """Measure the kernel on these rows, and forget all that was learned."""
+
+        def task() -> Task:
+            is_centred, copies = self._settings["intercept"], originals(X, Y, weights)
+            return Task(Y, weights, is_classifier(self), None, is_centred, originals=copies)
+
+        is_open = not whole and is_default(self.gamma, "spread")
+        drifts = is_open and are_sorted(X, Y, np.flatnonzero(weights))
+        (kernel,) = starting_kernels(
+            [self.kernel], self._arguments, X, weights, task, seed, drifts=drifts
+        )
         self._keep_kernel(kernel)
         sketch = self._checked_sketch(kernel, X)
-        warn_of_idle_arguments(self, kernel)
 
         stream = _core.Stream(**self._settings)
         self._state = stream.state()
         self._updates: Floats = np.empty((0, stream.columns))
         self._room = Room()
         self.X_fit_ = X[:0] if sketch is None else float_rows(X, slice(0), kernel)
-        self.dual_coef_ = np.empty((0, *target_shape))
+        self.dual_coef_ = self.dual_coef_[:0]
         self._features: dict[str, Any] | None = None
         self._plan: dict[str, int] | None = None
         if sketch is not None and sketch.name == "nystroem" and sketch.centres is None:
@@ -153,24 +176,24 @@ class OnlineModel(KernelEstimator):
     def _learn(self, X: Rows, targets: Floats, weights: Floats, whole: bool) -> None:
         """A row of weight 0 is as if it never came. The rows of `fit` are the `whole` stream."""
         rows, Y = np.flatnonzero(weights), targets.reshape(len(weights), -1)
-        if whole and self.shuffle:
+        if whole and self._shuffles(X, Y, rows):
             rows = np.random.default_rng(check_seed(self.random_state)).permutation(rows)
+        if self._opening is not None and len(rows):
+            earlier, some = Opening(**self._opening), rows[:MOST_ROWS]
+            opening = earlier.extended(X[some], Y[some], weights[some])
+            if len(earlier.Y) and opening.is_due:
+                self._restart(opening.X, opening.Y, opening.weights, opening.seed)
+                self._learn_rows(earlier.X, earlier.Y, earlier.weights, np.arange(len(earlier.Y)))
+                opening = replace(opening, measured=len(opening.Y))
+            self._opening = None if opening.is_settled else vars(opening)
         self._learn_rows(X, Y, weights, rows)
 
-        def errors(places: Indices) -> tuple[Floats, Floats]:
-            some = rows[places]
-            points = (
-                X[some] if self._awaited is None else float_rows(X, some, self._fitted_kernel())
-            )
-            values = self._function(self.dual_coef_, self.intercept_)(points)
-            return self._errors(values.reshape(len(some), -1), Y[some], weights[some])
-
-        if whole and not self.shuffle and (self._keeps == 1).all():  # forgetting means the order
-            warn_of_sorted_rows(X, Y[rows], errors, self.running_error_)
-
-    def _errors(self, values: Floats, Y: Floats, weights: Floats) -> tuple[Floats, Floats]:
-        """The error of these values and of the best constant, in `running_error_`'s terms."""
-        raise NotImplementedError
+    def _shuffles(self, X: Rows, Y: Floats, rows: Indices) -> bool:
+        if not isinstance(self.shuffle, str):
+            return bool(self.shuffle)
+        return bool((self._keeps == 1).all()) and are_sorted(
+            X, Y, rows
+        )  # forgetting means the order
 
     def _learn_rows(self, X: Rows, Y: Floats, weights: Floats, rows: Indices) -> None:
         """Predict, score and learn each row in turn."""
@@ -276,6 +299,8 @@ class OnlineModel(KernelEstimator):
         for name, value in self._stream().state().items():  # resuming checks the state's shapes
             if np.isnan(value).any() or (name != "losses" and np.isinf(value).any()):
                 raise ValueError(f"the stream's {name} must be finite")
+        if self._opening is not None:
+            Opening(**self._opening).require_consistent(rows, self.n_features_in_, k)
         if not isinstance(self._arguments, dict):
             raise ValueError("the stream's arguments must be a dict")
 

@@ -71,7 +71,7 @@ class OnlineKernelClassifier(DecisionMixin, OnlineModel):
         n_components: int | None = None,
         sketch: str = "nystroem",
         centers: Any = None,
-        shuffle: bool = False,
+        shuffle: bool | str = "auto",
         random_state: Any = 0,
         loss: str = "squared",
         class_weight: Any = None,
@@ -95,7 +95,7 @@ class OnlineKernelClassifier(DecisionMixin, OnlineModel):
         self.class_weight = class_weight
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "OnlineKernelClassifier":
-        """Begin a new stream with these rows, in their order unless `shuffle`.
+        """Begin a new stream with these rows, in the order that `shuffle` gives.
 
         y holds the labels.
         """
@@ -143,15 +143,9 @@ class OnlineKernelClassifier(DecisionMixin, OnlineModel):
                 if not weighted.any():
                     raise ValueError("class_weight is 0 for every row of the first chunk")
                 loss = _STREAM_LOSSES[check_choice(self.loss, "loss", _STREAM_LOSSES)]
-                self._begin(X, weights, targets.shape[1:], loss)
+                self._begin(X, targets, weights, loss, whole=whole)
             self._learn(X, targets, weighted, whole)
         return self
-
-    def _errors(self, values: Floats, Y: Floats, weights: Floats) -> tuple[Floats, Floats]:
-        if Y.shape[1] == 1:
-            values, Y = np.hstack([-values, values]), np.hstack([-Y, Y])
-        p = weights / weights.sum()
-        return p @ (values.argmax(axis=1) != Y.argmax(axis=1)), 1 - (p @ (Y > 0)).max()
 
     @property
     def _fitted_labels(self) -> AnyArray:

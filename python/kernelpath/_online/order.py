@@ -1,52 +1,52 @@
-"""Whether the order of the rows spoiled a one-pass fit."""
+"""Whether rows come in an order whose start one pass would forget.
 
-from collections.abc import Callable
+A level of y that only wanders is no such order: nothing in X tells its earlier values apart.
+"""
 
 import numpy as np
+from scipy import sparse
+from scipy.special import fdtrc
 
-from .._sketches.blocks import spaced_rows
+from .._sketches.blocks import float_rows, spaced_rows
 from .._typing import Floats, Indices, Rows
-from .._warnings import warn
+from .._validation import is_numeric
 
-_FEWEST_ROWS, _SAMPLE = 30, 256
+# The tests read at most this many rows, and of sparse rows the fullest columns.
+_ROWS, _SPARSE_COLUMNS = 1024, 256
 
-# Neighbouring targets differ by this share of what any two do. It is 1 for shuffled rows.
-_ORDERED = 0.15
-# Sorted targets seldom step back, where a level that wanders does so half of the time.
-_BACKWARDS = 0.2
-# A model has forgotten if it leaves the first share of a constant's error, and is this much worse
-# than its running error. One that leaves the last share has learned next to nothing.
-_POOR, _WORSE, _USELESS = 0.2, 1.5, 0.75
+# Rows in random order seem to drift this often, which only changes their order again.
+_CHANCE = 1e-4
 
-
-def warn_of_sorted_rows(
-    X: Rows, targets: Floats, errors: Callable[[Indices], tuple[Floats, Floats]], running: Floats
-) -> None:
-    """Warn where the rows come in runs, and the model has forgotten the earlier ones.
-
-    `errors(rows)` gives the model's error on those rows, and that of the best constant.
-    """
-    if len(targets) < _FEWEST_ROWS:
-        return
-    with np.errstate(all="ignore"):
-        steps = np.diff(targets, axis=0)
-        ordered = np.square(steps).mean(axis=0) < 2 * _ORDERED * targets.var(axis=0)
-        ordered &= np.minimum((steps > 0).mean(axis=0), (steps < 0).mean(axis=0)) < _BACKWARDS
-        by_feature = _has_a_sorted_feature(X)
-        if not (by_feature or ordered.any()):
-            return
-        own, constant = errors(spaced_rows(len(targets), _SAMPLE))
-    forgot = (own > _POOR * constant) & (own > _WORSE * running)
-    if ((ordered | by_feature) & forgot | ordered & (own > _USELESS * constant)).any():
-        warn(
-            "The rows seem to be sorted, and the model suits only the last of them. Use "
-            "shuffle=True, or partial_fit if the order is meant."
-        )
+# A sorted target steps one way under this share of the times that a shuffled one would.
+_SELDOM = 0.4
 
 
-def _has_a_sorted_feature(X: Rows) -> bool:
-    if not isinstance(X, np.ndarray) or X.ndim != 2 or X.dtype.kind not in "iuf":
+def are_sorted(X: Rows, Y: Floats, rows: Indices) -> bool:
+    rows = rows[spaced_rows(len(rows), _ROWS)]
+    return _has_a_sorted_column(Y[rows]) or (is_numeric(X) and _drifts(X, rows))
+
+
+def _has_a_sorted_column(Y: Floats) -> bool:
+    steps, columns = np.diff(Y, axis=0), np.sort(Y, axis=0).T
+    fewer = np.minimum((steps > 0).sum(axis=0), (steps < 0).sum(axis=0))
+    by_chance = np.array([np.searchsorted(y, y).mean() for y in columns])
+    return bool((fewer < _SELDOM * by_chance - 1).any())
+
+
+def _drifts(X: Rows, rows: Indices) -> bool:
+    """An analysis of variance, between stretches of rows, of each feature's side and size."""
+    if (stretches := int(len(rows) ** 0.5)) < 2:
         return False
-    signs = np.sign(np.diff(X[:: len(X) // _SAMPLE + 1].astype(float), axis=0))
-    one_way = abs(signs.sum(axis=0)) == abs(signs).sum(axis=0)
-    return bool((one_way & (abs(signs).mean(axis=0) > 0.5)).any())
+    if sparse.issparse(points := float_rows(X, rows)):
+        counts = np.bincount(points.indices, minlength=1)
+        points = points[:, np.argsort(-counts)[:_SPARSE_COLUMNS]].toarray()
+    low, middle, high = np.quantile(points, [0.25, 0.5, 0.75], axis=0, method="lower")
+    signs = np.hstack(
+        [1.0 * (points > middle) - (points < middle), (points < low) | (points > high)]
+    )
+    parts = np.array_split(signs - signs.mean(axis=0), stretches)
+    between = sum(len(part) * part.mean(axis=0) ** 2 for part in parts)
+    within = sum(len(part) * part.var(axis=0) for part in parts)
+    freedoms = stretches - 1, len(rows) - stretches
+    ratio = np.max(between / (within + 1)) * freedoms[1] / freedoms[0]
+    return bool(fdtrc(*freedoms, ratio) * signs.shape[1] < _CHANCE)

@@ -2,8 +2,6 @@
 
 from typing import Any
 
-import numpy as np
-
 from .._estimators.checked import CheckedRegressor
 from .._typing import Floats
 from .._validation import check_targets
@@ -20,8 +18,9 @@ class OnlineKernelRegressor(CheckedRegressor, OnlineModel):
     ----------
     kernel, degree, coef0
         See `Gram`. "precomputed" is not available.
-    gamma : float, (d,) array or "scale"
-        "scale" is 1 / (d var(X)) on the first chunk.
+    gamma : float, (d,) array, "spread" or "scale"
+        The names are `KernelRegressor`'s. "scale" is measured on the first chunk, and "spread" on
+        the chunks that bring the first 256 rows, which are learned again when it changes.
     step : "auto", "bound" or float
         "auto" runs a grid of steps at once, and predicts with the one of lowest running error.
         "bound" is 1 / the largest k(x, x) so far, with the intercept's share included.
@@ -44,8 +43,9 @@ class OnlineKernelRegressor(CheckedRegressor, OnlineModel):
         While fewer centres explain all the rows, it stays exact and chooses again later.
     centers : (m, d) array, optional
         Centres for "nystroem", which then serve from the first row.
-    shuffle : bool
-        Whether `fit` takes the rows in a random order. `partial_fit` never does.
+    shuffle : "auto" or bool
+        Whether `fit` takes the rows in a random order. "auto" does if they are sorted or drift,
+        unless there is `forgetting`. `partial_fit` never does.
     random_state : int, RandomState, Generator or None
         Seeds the centres or the frequencies, and the order.
 
@@ -95,7 +95,7 @@ class OnlineKernelRegressor(CheckedRegressor, OnlineModel):
         n_components: int | None = None,
         sketch: str = "nystroem",
         centers: Any = None,
-        shuffle: bool = False,
+        shuffle: bool | str = "auto",
         random_state: Any = 0,
     ) -> None:
         self.kernel = kernel
@@ -115,7 +115,7 @@ class OnlineKernelRegressor(CheckedRegressor, OnlineModel):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "OnlineKernelRegressor":
-        """Begin a new stream with these rows, in their order unless `shuffle`.
+        """Begin a new stream with these rows, in the order that `shuffle` gives.
 
         y has shape (n,) or (n, k).
         """
@@ -132,18 +132,13 @@ class OnlineKernelRegressor(CheckedRegressor, OnlineModel):
             X, weights = self._check_chunk(X, weights, first)
             if first:
                 y = self._check_first_targets(y, X.shape[0])
-                self._begin(X, weights, y.shape[1:], "squared")
+                self._begin(X, y, weights, "squared", whole=whole)
             else:
                 y = check_targets(self._in_target_units(y), X.shape[0])
             if y.size != len(y) * (targets := self._settings["targets"]):
                 raise ValueError(f"y has shape {y.shape}, but the stream has {targets} target(s)")
             self._learn(X, y, weights, whole)
         return self
-
-    def _errors(self, values: Floats, Y: Floats, weights: Floats) -> tuple[Floats, Floats]:
-        mean = np.average(Y, axis=0, weights=weights)
-        own, constant = (np.average((Y - f) ** 2, axis=0, weights=weights) for f in (values, mean))
-        return own, constant
 
     def predict(self, X: Any) -> Floats:
         """Return the leading candidate's predictions."""

@@ -29,6 +29,9 @@ def _to_version_3(kind: type, parameters: dict[str, Any], attributes: dict[str, 
 
 
 def _to_version_4(kind: type, parameters: dict[str, Any], attributes: dict[str, Any]) -> None:
+    """A stream's gamma is settled."""
+    if "_state" in attributes:
+        attributes["_opening"] = None
     old_frames.to_version_4(attributes)
     old_sketches.to_version_4(attributes)
 

@@ -33,6 +33,7 @@ class Batch:
     """A few blocks, which the core works on in parallel."""
 
     X: Points  # one block's rows after another's
+    rows: Indices  # their places in the pool
     sizes: list[int]
     native: _core.BlockLoss
     weight: float  # of the judged rows
@@ -140,9 +141,11 @@ class Pool:
             lowest, highest = (bound[part] for bound in self._bounds)
             blocks.append(_core.RowBlock(self._Y[part], lowest, highest, self.weights[part], sets))
             judged.append(part[[i for rows, count in sets for i in rows[:count]]] if sets else part)
-        X, weights = self.X[np.concatenate(parts)], self.weights[np.concatenate(judged)]
-        sizes = [len(part) for part in parts]
-        return Batch(X, sizes, _core.BlockLoss(blocks), weights.sum(), float(weights @ weights))
+        places, sizes = np.concatenate(parts), [len(part) for part in parts]
+        X, weights = self.X[places], self.weights[np.concatenate(judged)]
+        return Batch(
+            X, places, sizes, _core.BlockLoss(blocks), weights.sum(), float(weights @ weights)
+        )
 
     def _sets(self, part: Indices) -> list[tuple[list[int], int]]:
         """For each fold, the block's rows that it judges, and then the others that it lacks."""

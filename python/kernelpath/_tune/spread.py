@@ -7,6 +7,7 @@ components do. So one width for all takes over if it predicts clearly better in 
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -27,11 +28,21 @@ _ALIKE = 0.2
 # a column has few values, a sample errs more by chance.
 _DOMINATED, _FEW_LEVELS, _DOMINATED_IF_FEW = 2, 5, 4
 
+# At this factor the whole column's deviation is no longer the one that wins a tie.
+_RUINED = 10
+
 # The blocks hold about this many entries, and between these many rows.
 _JUDGED_ENTRIES, _FEWEST_JUDGED, _MOST_JUDGED = 2**20, 400, 3200
 
+# A lower loss counts if the absolute errors fall too, by this many standard errors. A gain that
+# rests on a few rows often comes with wild swings at others.
+_CLEARLY = 3
+
 # Of alpha, in units of k(x, x). A search of all the rows seldom gets below the first.
 _LOG_ALPHAS = (-14.0, 5.0)
+
+# The loss of a row whose matrix is not definite, which a larger alpha mends.
+_HOPELESS = 1e6
 
 
 def starting_kernels(
@@ -41,8 +52,13 @@ def starting_kernels(
     weights: Floats,
     task: Callable[[], Task],
     seed: int,
+    *,
+    drifts: bool = False,
 ) -> list[Kernel]:
-    """These kernels, with the other arguments as `given`. `task` is called only if needed."""
+    """These kernels, with the other arguments as `given`. `task` is called only if needed.
+
+    The start of a stream that `drifts` understates its slow columns, so one width then wins a tie.
+    """
     name = given["gamma"]
 
     def measured(kernel: Kernel) -> Floats:
@@ -55,6 +71,7 @@ def starting_kernels(
         if name == "scale" or not kernel.has_width:
             return scale
         rivals = _rivals(kernel, scale, plain, usual_values(X, weights))
+        rivals = sorted(rivals, key=len) if drifts else rivals
         return rivals[0] if len(rivals) == 1 else _best(rivals, kernel, X, task(), seed)
 
     first, d = Kernel.asked(given | {"kernel": names[0]}, width(X), measured), width(X)
@@ -75,7 +92,9 @@ def _rivals(kernel: Kernel, scale: Floats, plain: Floats, usual: Usual) -> list[
     count, widest = int(varies.sum()), robust.max()
     pooled = gammas(widest * np.sqrt([np.square(robust / widest).sum() / count]), count, kernel)
     # A column that has not varied yet counts no more than the widest.
-    own = [gammas(np.where(each > 0, each, widest), count, kernel) for each in (robust, plain)]
+    own = [gammas(np.where(each > 0, each, widest), count, kernel) for each in (plain, robust)]
+    if (np.maximum(plain, robust) > _RUINED * np.minimum(plain, robust)).any():
+        own.reverse()
     ranges = usual.ranges[usual.levels > 1]
     if usual.levels.max() == 2 and ranges.min() == ranges.max():  # a rare flag must not dominate
         own = []
@@ -87,7 +106,8 @@ def _rivals(kernel: Kernel, scale: Floats, plain: Floats, usual: Usual) -> list[
         return bool(gaps[varies].max() < reach)
 
     # A kernel of products sees the columns' means, as "scale" does.
-    wanted, rivals = [*own, pooled] + [scale] * (kernel.traits.frequencies is None), []
+    wanted = [*own, pooled] + [scale] * (kernel.traits.frequencies is None)
+    rivals: list[Floats] = []
     for gamma in wanted:
         simplest = next(plainer for plainer in (scale, pooled, gamma) if alike(plainer, gamma))
         if not any(alike(simplest, earlier) for earlier in rivals):
@@ -101,22 +121,27 @@ def _best(rivals: list[Floats], kernel: Kernel, X: Rows, task: Task, seed: int) 
     if not pool.can_teach:
         return rivals[0]
     with one_blas_thread():
-        losses = [_least_loss(pool, replace(kernel, gamma=gamma)) for gamma in rivals]
-    losses[0] *= 1 - len(pool.weights) ** -0.5  # about what chance gives
-    return rivals[int(np.argmin(losses))]
+        losses = np.array([_row_losses(pool, replace(kernel, gamma=gamma)) for gamma in rivals])
+    gains = np.sqrt(losses[0]) - np.sqrt(losses)
+    is_clear = gains.mean(axis=1) > _CLEARLY * gains.std(axis=1) / np.sqrt(gains.shape[1])
+    totals = losses.sum(axis=1)
+    return rivals[int(np.argmin(np.where(is_clear, totals, totals[0])))]
 
 
-def _least_loss(pool: Pool, kernel: Kernel) -> float:
-    """Ridge's held-out loss at its best alpha, in blocks of rows that are near under `kernel`."""
+def _row_losses(pool: Pool, kernel: Kernel) -> Floats:
+    """Ridge's held-out losses at its best alpha, in blocks of rows that are near under `kernel`."""
     factors = np.broadcast_to(kernel.gamma, pool.X.shape[1]) ** (1 / kernel.traits.gamma_power)
     points = pool.X @ sparse.diags(factors) if sparse.issparse(pool.X) else pool.X * factors
     halves = pool.random_blocks() if pool.keeps_rows_apart else pool.near_blocks(points)
     batches = [(batch, batch.entries(kernel)) for half in halves for batch in half]
-    size, weight = np.median(batches[0][1][0].diagonal()), sum(own.weight for own, _ in batches)
+    unit = np.median(batches[0][1][0].diagonal())
 
-    def loss(log_alpha: float) -> float:
-        alpha = size * np.exp(log_alpha)
-        total = sum(batch.native.losses(entries, alpha).sum() for batch, entries in batches)
-        return float(min(total / weight, 1e6 - log_alpha))  # a matrix may not be definite
+    @cache
+    def losses(log_alpha: float) -> Floats:
+        found = np.zeros(len(pool.weights))
+        for batch, entries in batches:
+            found[batch.rows] = batch.native.losses(entries, unit * np.exp(log_alpha))
+        return np.minimum(found, _HOPELESS - log_alpha)
 
-    return float(minimize_scalar(loss, bounds=_LOG_ALPHAS, options={"xatol": 1}).fun)
+    best = minimize_scalar(lambda x: losses(x).sum(), bounds=_LOG_ALPHAS, options={"xatol": 1})
+    return losses(best.x)
