@@ -77,7 +77,7 @@ def test_other_types_of_rows_get_the_same_widths(convert):
     assert_close(model.gamma_ * X.var(axis=0), np.full(4, 1 / 4), 1e-6)
 
 
-@pytest.mark.parametrize("spoil", ["rows", "cell", "marks"])
+@pytest.mark.parametrize("spoil", ["rows", "cell", "flag", "marks"])
 def test_far_values_set_no_width(spoil):
     X, y = problem(1)
     clean = score(kp.KernelRegressor(), X, y)
@@ -85,6 +85,8 @@ def test_far_values_set_no_width(spoil):
         X[[5, 50]] *= 3e3
     elif spoil == "cell":
         X[7, 0] = 1e12
+    elif spoil == "flag":
+        X[[7, 9], 3] = 999, 9999
     else:
         X[:N:8, 0] = -9999
     assert score(kp.KernelRegressor(), X, y) > clean - 0.03
@@ -134,3 +136,20 @@ def test_scale_is_free_of_units(kernel, power):
     X = (X + np.arange(4)) / 700
     model = kp.KernelRegressor(kernel=kernel, gamma="scale", alpha=1).fit(X, y)
     assert model.gamma_ == pytest.approx(1 / (4 * X.std() ** power), rel=1e-12)
+
+
+def test_sparse_bits_lie_about_one_apart_under_the_laplacian(rng):
+    X = 7.0 * (rng.random((100, 2000)) < 0.005)
+    gamma = kp.KernelRegressor(kernel="laplacian", alpha=1).fit(X, rng.random(100)).gamma_
+    assert 0.5 < gamma * abs(X[:50] - X[50:]).sum(axis=1).mean() < 2
+
+
+def test_rare_words_keep_one_width_where_nothing_is_learned(rng):
+    X = sparse.csr_array(rng.random((200, 20_000)) * (rng.random((200, 20_000)) < 0.002))
+    assert isinstance(kp.KernelRegressor(alpha=1).fit(X, rng.random(200)).gamma_, float)
+
+
+def test_a_column_that_the_linear_kernel_loses_is_named():
+    X, y = problem()
+    with pytest.warns(UserWarning, match="column 1 of X, column 0 is so narrow"):
+        kp.KernelRegressor(kernel="linear", n_iter=3).fit(X * [1, 1e9, 1, 1], y)

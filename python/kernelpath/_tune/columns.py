@@ -18,6 +18,8 @@ _ENTRIES, _FEWEST_ROWS, _MOST_ROWS = 2**16, 128, 1024
 # A value is far beyond this many times the middle half of its column's distinct values, which is
 # 14 deviations of a normal column. A mark such as -9999 is one value, however many rows have it.
 _FAR = 10
+# Among fewer values, the range of all but this share of the rows at each end takes that place.
+_FEW_VALUES, _RARE = 8, 0.02
 
 # A column is constant if it varies by only this many roundings.
 _ROUNDINGS = 4
@@ -27,6 +29,7 @@ class Usual(NamedTuple):
     """Of a sample's distinct rows, whatever their weights, and without the far values."""
 
     deviations: Floats
+    absolutes: Floats  # the mean absolute deviations
     levels: Indices  # how many distinct values each column has
     ranges: Floats
     rows: int
@@ -84,6 +87,9 @@ def usual_values(X: Rows, weights: Floats) -> Usual:
     levels = np.bincount(columns)
     firsts, lasts = np.cumsum(levels) - levels, np.cumsum(levels) - 1
     low, high = values[firsts + levels // 4], values[lasts - levels // 4]
+    ends = (np.arange(d) + np.array([[_RARE], [1 - _RARE]])) * points.shape[0]
+    common = values[np.searchsorted(np.cumsum(counts), ends)]
+    low, high = np.where((levels < _FEW_VALUES) & (common[1] > common[0]), common, [low, high])
     unit = np.where(high > low, high - low, 1)  # in which no square overflows
     with np.errstate(over="ignore"):
         places = np.clip((values - low[columns]) / unit[columns], -2 * _FAR, 2 * _FAR)
@@ -93,7 +99,10 @@ def usual_values(X: Rows, weights: Floats) -> Usual:
     own = unit * np.sqrt(np.bincount(columns, counts * places**2) / totals)
     rounding = _ROUNDINGS * np.finfo(taken.dtype if taken.dtype.kind == "f" else float).eps
     own[own <= rounding * abs(low)] = 0
-    return Usual(own, levels, values[lasts] - values[firsts], points.shape[0])
+    absolutes = unit * np.bincount(columns, counts * abs(places)) / totals
+    return Usual(
+        own, absolutes * (own > 0), levels, values[lasts] - values[firsts], points.shape[0]
+    )
 
 
 def _distinct_values(points: Points) -> tuple[Indices, Floats, Floats]:

@@ -18,6 +18,7 @@ from .._blas import one_blas_thread
 from .._kernels import Kernel
 from .._typing import Floats, Rows
 from .._validation import is_default, is_numeric, width
+from .._warnings import warn
 from .columns import Usual, amounts_gamma, deviations, gammas, usual_values
 from .pool import Pool, Task
 
@@ -30,6 +31,12 @@ _DOMINATED, _FEW_LEVELS, _DOMINATED_IF_FEW = 2, 5, 4
 
 # At this factor the whole column's deviation is no longer the one that wins a tie.
 _RUINED = 10
+
+# Where this many columns share the variance, as words and pixels do, one width wins a tie.
+_MANY_COLUMNS = 16
+
+# The linear kernel has no widths, so float64 loses a column with this share of the widest spread.
+_LOST = 1e-7
 
 # The blocks hold about this many entries, and between these many rows.
 _JUDGED_ENTRIES, _FEWEST_JUDGED, _MOST_JUDGED = 2**20, 400, 3200
@@ -70,11 +77,12 @@ def starting_kernels(
         scale = gammas(np.array([whole]), X.shape[1], kernel) if whole else np.ones(1)
         if name == "scale" or not kernel.has_width:
             return scale
-        rivals = _rivals(kernel, scale, plain, usual_values(X, weights))
-        rivals = sorted(rivals, key=len) if drifts else rivals
+        rivals = _rivals(kernel, scale, plain, usual_values(X, weights), drifts)
         return rivals[0] if len(rivals) == 1 else _best(rivals, kernel, X, task(), seed)
 
     first, d = Kernel.asked(given | {"kernel": names[0]}, width(X), measured), width(X)
+    if first.is_linear:
+        _warn_of_lost_columns(usual_values(X, weights).deviations)
     others = [replace(first, function=other) for other in names[1:]]
     if isinstance(name, str) and not is_default(name, "learn") and others:  # the same spreads
         spreads = (d * first.gamma) ** (-1 / first.traits.gamma_power)
@@ -82,7 +90,17 @@ def starting_kernels(
     return [first, *others]
 
 
-def _rivals(kernel: Kernel, scale: Floats, plain: Floats, usual: Usual) -> list[Floats]:
+def _warn_of_lost_columns(spreads: Floats) -> None:
+    if (lost := (spreads > 0) & (spreads < _LOST * spreads.max())).any():
+        warn(
+            f"Beside column {spreads.argmax()} of X, column {lost.argmax()} is so narrow that "
+            'kernel="linear" loses it to rounding. Standardise X.'
+        )
+
+
+def _rivals(
+    kernel: Kernel, scale: Floats, plain: Floats, usual: Usual, drifts: bool
+) -> list[Floats]:
     """The gammas that are not alike, from the one that wins a tie."""
     factor = np.where(usual.levels < _FEW_LEVELS, _DOMINATED_IF_FEW, _DOMINATED)
     differs = (plain > factor * usual.deviations) | (usual.deviations > factor * plain)
@@ -90,7 +108,11 @@ def _rivals(kernel: Kernel, scale: Floats, plain: Floats, usual: Usual) -> list[
     if not (varies := robust > 0).any():
         return [scale]
     count, widest = int(varies.sum()), robust.max()
-    pooled = gammas(widest * np.sqrt([np.square(robust / widest).sum() / count]), count, kernel)
+    variances = np.square(robust / widest)
+    typical = widest * np.sqrt(variances.sum() / count)
+    if kernel.traits.gamma_power == 1 and usual.absolutes.any():  # far less, in sparse columns
+        typical = np.sqrt(np.pi / 2) * usual.absolutes.sum() / count
+    pooled = gammas(np.array([typical]), count, kernel)
     # A column that has not varied yet counts no more than the widest.
     own = [gammas(np.where(each > 0, each, widest), count, kernel) for each in (plain, robust)]
     if (np.maximum(plain, robust) > _RUINED * np.minimum(plain, robust)).any():
@@ -112,7 +134,8 @@ def _rivals(kernel: Kernel, scale: Floats, plain: Floats, usual: Usual) -> list[
         simplest = next(plainer for plainer in (scale, pooled, gamma) if alike(plainer, gamma))
         if not any(alike(simplest, earlier) for earlier in rivals):
             rivals.append(simplest)
-    return rivals
+    share_a_unit = variances.sum() ** 2 > _MANY_COLUMNS * np.square(variances).sum()
+    return sorted(rivals, key=len) if drifts or share_a_unit else rivals
 
 
 def _best(rivals: list[Floats], kernel: Kernel, X: Rows, task: Task, seed: int) -> Floats:
