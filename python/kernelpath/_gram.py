@@ -12,6 +12,7 @@ from ._caching import choose_storage, entry_cost
 from ._callables import own_rows
 from ._cuda.gram import DeviceGram, require_supported
 from ._dask.shares import SharedGram
+from ._frames import names_of, require_same_order
 from ._kernels import Kernel
 from ._times import counted, time_units
 from ._typing import AnyArray, Floats
@@ -76,6 +77,7 @@ class Gram(LinearOperator):
         backend: str = "cpu",
     ) -> None:
         check = own_rows if callable(kernel) else check_points
+        require_same_order(Z, names_of(X), "Z", "X has")
         units, X = time_units(X), check(X, copy=True)
         if isinstance(gamma, str):
             check_number(gamma, "gamma")

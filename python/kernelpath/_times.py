@@ -1,75 +1,91 @@
-"""Columns of dates and durations, as counts of a unit that a model remembers."""
+"""Frames as arrays, with their dates and durations as counts of a unit that a model remembers."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
+import narwhals.stable.v2 as nw
 import numpy as np
+from scipy import sparse
 
+from ._frames import is_plain, is_sparse, is_zoned, values_of, wrapped
 from ._typing import AnyArray, Floats
 
-Units = dict[int, str]  # for each column of times, a dtype such as "datetime64[ns]"
-
-
-def time_units(X: Any) -> Units:
-    """The columns of one kind share their finest unit, as they do in one array."""
-    types = {j: values.dtype for j, values in _time_columns(X).items()}
-    finest = {
-        kind: np.result_type(*{own for own in types.values() if own.kind == kind}).name
-        for kind in {own.kind for own in types.values()}
-    }
-    return {j: finest[own.kind] for j, own in types.items()}
-
-
-def counted(X: Any, name: str, units: Units | None = None) -> Any:
-    """X with its times as numbers of `units`, by default its own. Any other X is left as it is."""
-    if not (times := _time_columns(X)):
-        return X
-    if hasattr(X, "shape") and len(X.shape) == 1:
-        return counted(times[0][:, None], name, units)[:, 0]
-    units, columns = {**time_units(X), **(units or {})}, []
-    table = X if hasattr(X, "shape") else np.array([list(row) for row in X], object)
-    for j in range(table.shape[1]):
-        if j in times:
-            label = list(X.columns)[j] if hasattr(X, "columns") else j
-            columns.append(_counts(times[j], np.dtype(units[j]), f"{name}'s column {label!r}"))
-        else:
-            columns.append(np.asarray(column_of(table, j)))
-    numeric = all(column.dtype.kind in "biuf" for column in columns)
-    return np.column_stack([column.astype(float if numeric else object) for column in columns])
-
-
-def column_of(X: Any, j: int) -> Any:
-    return X.iloc[:, j] if hasattr(X, "iloc") else X[:, j]
-
-
-def _time_columns(X: Any) -> dict[int, AnyArray]:
-    if hasattr(X, "columns") and hasattr(X, "dtypes"):
-        columns = {j: column_of(X, j) for j, own in enumerate(X.dtypes) if is_time(own)}
-        return {j: as_times(column) for j, column in columns.items()}
-    if is_time(getattr(X, "dtype", None)):
-        return dict(enumerate(np.atleast_2d(as_times(X).T))) if len(X.shape) in (1, 2) else {}
-    loose = isinstance(X, list | tuple) or (isinstance(X, np.ndarray) and X.dtype == object)
-    if loose and getattr(X, "ndim", 2) == 2 and len(X) and isinstance(X[0], _ROW):
-        first = X[0] if getattr(X[0], "ndim", 1) == 1 else ()
-        places = [j for j, value in enumerate(first) if isinstance(value, _TIME)]
-        return {j: np.array([row[j] for row in X], first[j].dtype.char) for j in places}
-    return {}
-
+# For each column of times, a dtype such as "datetime64[ns]" and whether it had a zone, if known.
+Units = dict[int, tuple[str, bool | None]]
 
 _ROW, _TIME = (list, tuple, np.ndarray), (np.datetime64, np.timedelta64)
 
 
-def is_time(dtype: Any) -> bool:
-    """NumPy's and pandas' types have a kind, and polars' a name."""
-    by_name = type(dtype).__name__ in ("Date", "Datetime", "Duration")
-    return by_name or getattr(dtype, "kind", None) in ("m", "M")
+class _Column(NamedTuple):
+    name: Any
+    values: AnyArray
+    is_zoned: bool = False
 
 
-def as_times(column: Any) -> AnyArray:
-    values = np.asarray(column)
-    if values.dtype == object:  # pandas gives objects for a time zone, and UTC when asked
-        kind = "datetime64" if column.dtype.kind == "M" else "timedelta64"
-        values = column.to_numpy(f"{kind}[{getattr(column.dtype, 'unit', 'us')}]")
-    return values
+def time_units(X: Any) -> Units:
+    return _units(_columns(wrapped(X)))
+
+
+def counted(X: Any, name: str, units: Units | None = None) -> Any:
+    """X with its times as numbers of `units`, by default its own. Plain numbers stay as given."""
+    table = wrapped(X)
+    if isinstance(table, nw.DataFrame) and _is_all_sparse(table):
+        each = (sparse.csc_array(values_of(own)[:, None]) for own in table.iter_columns())
+        return sparse.hstack(list(each), format="csr")
+    if not (columns := _columns(table)):
+        return X
+    units, arrays = _units(columns) if units is None else units, []
+    for j, (label, values, zoned) in enumerate(columns):
+        if values.dtype.kind in "mM":
+            what = f"{name}'s column {label!r}"
+            if j not in units:
+                raise ValueError(f"{what} has times, where the fit had numbers: convert it alike")
+            require_same_zoning(zoned, units[j][1], what)
+            values = _counts(values, np.dtype(units[j][0]), what)
+        arrays.append(values)
+    is_flat = isinstance(table, nw.Series) or (isinstance(table, np.ndarray) and table.ndim == 1)
+    return arrays[0] if is_flat else np.column_stack(arrays)
+
+
+def require_same_zoning(is_zoned: bool | None, was_zoned: bool | None, what: str) -> None:
+    """A clock time is an instant only with its zone. None is unknown."""
+    if {is_zoned, was_zoned} == {True, False}:
+        has, had = ("a", "none") if is_zoned else ("no", "one")
+        raise ValueError(
+            f"{what} has times with {has} time zone, where the fit's had {had}, so they may be "
+            "hours apart. Give both a zone, or neither"
+        )
+
+
+def _is_all_sparse(frame: Any) -> bool:
+    return 0 not in frame.shape and all(map(is_sparse, frame.iter_columns()))
+
+
+def _units(columns: list[_Column]) -> Units:
+    """The columns of one kind share their finest unit, as they do in one array."""
+    times = {j: own for j, own in enumerate(columns) if own.values.dtype.kind in "mM"}
+    types = {own.values.dtype for own in times.values()}
+    finest = {a: np.result_type(*(b for b in types if b.kind == a.kind)).name for a in types}
+    return {j: (finest[own.values.dtype], own.is_zoned) for j, own in times.items()}
+
+
+def _columns(X: Any) -> list[_Column]:
+    """There are none if X can go to NumPy as it is."""
+    if isinstance(X, nw.Series):
+        return [] if is_plain(X.dtype) else [_Column(0, values_of(X), is_zoned(X))]
+    if isinstance(X, nw.DataFrame):
+        if all(map(is_plain, X.schema.values())):
+            return []
+        return [_Column(own.name, values_of(own), is_zoned(own)) for own in X.iter_columns()]
+    if isinstance(X, np.ndarray) and X.dtype.kind in "mM" and X.ndim in (1, 2):
+        return [_Column(*own) for own in enumerate(np.atleast_2d(X.T))]
+    is_objects = isinstance(X, np.ndarray) and X.dtype == object and X.ndim == 2
+    if not ((is_objects or isinstance(X, list | tuple)) and len(X) and isinstance(X[0], _ROW)):
+        return []
+    first = () if isinstance(X[0], np.ndarray) and X[0].ndim != 1 else X[0]
+    if not any(isinstance(cell, _TIME) for cell in first):
+        return []
+    types = [cell.dtype.char if isinstance(cell, _TIME) else object for cell in first]
+    return [_Column(j, np.array([row[j] for row in X], own)) for j, own in enumerate(types)]
 
 
 def _counts(values: AnyArray, unit: np.dtype[Any], what: str) -> Floats:

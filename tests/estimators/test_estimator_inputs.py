@@ -1,10 +1,12 @@
 """Awkward and bad input, through both estimators."""
 
 import tracemalloc
+from functools import partial
 
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from scipy import sparse
 from sklearn.exceptions import NotFittedError
@@ -84,6 +86,10 @@ LAYOUTS = {
     "list": lambda X, _: X.tolist(),
     "nullable": lambda X, _: pd.DataFrame(X).astype({0: "Int64", 1: "Float64", 2: "boolean"}),
     "polars": lambda X, _: pl.DataFrame(X),
+    "pyarrow": lambda X, _: pa.table({"a": X[:, 0] > 0, "b": X[:, 1], "c": X[:, 2]}),
+    "dictionary": lambda X, _: pa.table([pa.array(x).dictionary_encode() for x in X.T], [*"abc"]),
+    "sparse flags": lambda X, _: pd.DataFrame(X > 0).astype(pd.SparseDtype(bool)),
+    "one sparse": lambda X, _: pd.DataFrame(X).astype({0: pd.SparseDtype(float, 1)}),
     "csr": lambda X, _: sparse.csr_matrix(X),
     "coo": lambda X, _: sparse.coo_array(X),
 }
@@ -122,6 +128,17 @@ def test_feature_names(kind, library):
         model.predict(frame[["b", "a", "c"]])
     with pytest.raises(ValueError, match=r"(?s)^X_val.*same order"):
         kind().fit(frame, y, X_val=frame[["b", "a", "c"]], y_val=y)
+
+
+def test_swapped_columns_and_nulls_of_a_pyarrow_table_are_refused(kind):
+    X, y = estimator_problem(kind, 40)
+    table = pa.table(dict(zip("abc", X.T, strict=True)))
+    model, swapped = kind(n_iter=3).fit(table, pa.array(y)), table.select(["b", "a", "c"])
+    for call in model.predict, partial(kp.Gram, table), lambda Z: kind(centers=Z).fit(table, y):
+        with pytest.raises(ValueError, match="order"):
+            call(swapped)
+    with pytest.raises(ValueError, match="NaN"):
+        model.predict(table[:2].set_column(0, "a", pa.array([1.0, None]).dictionary_encode()))
 
 
 def test_wide_sparse_input_stays_sparse(kind):

@@ -1,9 +1,11 @@
 """Columns of dates and durations."""
 
 import dask.array as da
+import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 
 import kernelpath as kp
@@ -19,6 +21,7 @@ CONTAINERS = {
     "zoned": lambda times: pd.DataFrame({"when": pd.to_datetime(times[:, 0], utc=True)}),
     "mixed": lambda times: pd.DataFrame({"size": 1.0, "when": times[:, 0]}),
     "polars": lambda times: pl.DataFrame({"size": np.ones(len(times)), "when": times[:, 0]}),
+    "pyarrow": lambda times: pa.table({"size": np.ones(len(times)), "when": times[:, 0]}),
 }
 every_container = pytest.mark.parametrize("container", CONTAINERS.values(), ids=CONTAINERS)
 
@@ -57,7 +60,7 @@ def test_every_way_in_converts_the_unit():
     assert_close(K, np.exp(-1e-3 * (DAYS - DAYS[:3].T).astype(float) ** 2), 1e-12)
 
 
-@pytest.mark.parametrize("container", [np.asarray, pd.Series, pl.Series])
+@pytest.mark.parametrize("container", [np.asarray, pd.Series, pd.Index, pl.Series, pa.array])
 def test_later_targets_are_converted_to_the_unit_of_the_first(container):
     X, durations = np.arange(80)[:, None] / 20, np.rint(1e4 * Y).astype("m8[ms]")
     coarse, fine, counts = container(durations), container(durations.astype("m8[ns]")), 1e4 * Y
@@ -69,6 +72,42 @@ def test_later_targets_are_converted_to_the_unit_of_the_first(container):
     assert_close(
         other.partial_fit(X, fine).predict(X), same.partial_fit(X, coarse).predict(X), 1e-9
     )
+
+
+def test_a_dask_frames_partitions_keep_their_times():
+    frame = CONTAINERS["zoned"](DAYS).assign(flag=Y > 0)
+    model = kp.KernelRegressor(alpha=0.1).fit(frame, np.column_stack([Y, -Y]))
+    later = dd.from_pandas(frame.assign(when=frame.when.dt.as_unit("ms")), npartitions=3)
+    assert_close(model.predict(later).compute(scheduler="sync"), model.predict(frame), 1e-9)
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        lambda days: pd.DataFrame({"when": pd.PeriodIndex(days, freq="D")}),
+        lambda days: pd.DataFrame({"when": pd.Series(days.tolist(), dtype="date32[pyarrow]")}),
+        lambda days: pa.table({"when": pa.array(days.tolist(), pa.date64())}),
+    ],
+    ids=["periods", "arrow in pandas", "date64"],
+)
+@pytest.mark.filterwarnings("ignore:X does not have valid feature names")  # scikit-learn 1.6
+def test_other_types_of_date(typed):
+    frame, days = CONTAINERS["pandas"](DAYS), DAYS[:, 0].copy()
+    plain, auto = kp.KernelRegressor(alpha=0.1).fit(frame, Y), kp.AutoKernelRegressor(cv=2)
+    assert_close(plain.predict(typed(days)), plain.predict(frame), 1e-9)
+    auto.fit(frame[:20], Y[:20])
+    days[3] = frame.loc[3, "when"] = np.datetime64("NaT", "s")
+    assert_close(auto.predict(typed(days)), auto.predict(frame), 1e-9)
+    with pytest.raises(ValueError, match="column 'when' has missing times"):
+        plain.predict(typed(days))
+
+
+@pytest.mark.parametrize("kind", [kp.KernelRegressor, kp.OnlineKernelRegressor])
+@pytest.mark.parametrize("names", [("zoned", "pandas"), ("pandas", "zoned")])
+def test_a_zone_on_one_side_only_is_refused(kind, names):
+    fitted, asked = (CONTAINERS[name](DAYS[:12]) for name in names)
+    with pytest.raises(ValueError, match=r"column 'when' has times with (a|no) time zone"):
+        kind().fit(fitted, Y[:12] * (-1) ** np.arange(12)).predict(asked)
 
 
 def test_parts_of_a_coarse_unit_count():
@@ -96,7 +135,7 @@ def test_times_that_do_not_match_the_fit():
     durations = (DAYS - DAYS[0])[:, 0]
     with pytest.raises(ValueError, match=r"timedelta64.*cannot be expressed in datetime64"):
         kp.KernelRegressor(n_iter=3).fit(DAYS, Y).predict(durations[:, None])
-    with pytest.warns(UserWarning, match="where the fit had numbers"):
+    with pytest.raises(ValueError, match="column 0 has times, where the fit had numbers"):
         kp.KernelRegressor(n_iter=3).fit(DAYS.astype(float), Y).predict(DAYS)
     durations[3] = np.timedelta64("NaT")
     with pytest.raises(ValueError, match=r"^y.*NaT"):

@@ -11,8 +11,8 @@ from conftest import REPOSITORY
 
 CPP_LAYERS = ["runtime", "algebra", "kernels", "gram", "solvers", "spectra", "posterior", "widths"]
 PYTHON_LAYERS = [
-    *("_typing", "_warnings", "_system", "_blas", "_core", "_times", "_validation", "_callables"),
-    *("_kernels", "_methods", "_losses", "_caching", "_partitioned", "_matrices"),
+    *("_typing", "_warnings", "_system", "_blas", "_core", "_frames", "_times", "_validation"),
+    *("_callables", "_kernels", "_methods", "_losses", "_caching", "_partitioned", "_matrices"),
     *("_cuda", "_select", "_sketches", "_solvers", "_uncertainty", "_tune", "_tables", "_dask"),
     *("_gram", "filters", "steps", "_batch_methods", "_stochastic"),
     *("_storage", "_estimators", "_online", "_auto"),

@@ -6,6 +6,7 @@ import matplotlib
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from matplotlib import pyplot
 from scipy import sparse
@@ -14,7 +15,7 @@ from sklearn.model_selection import KFold, LeaveOneOut, TimeSeriesSplit
 
 import kernelpath as kp
 from helpers import assert_close
-from kernelpath._auto import base
+from kernelpath._auto import base, importances
 from kernelpath._select import constants
 
 COLOURS = {"red": -1.0, "green": 0.0, "blue": 1.5}
@@ -67,6 +68,25 @@ def test_importances_are_the_columns_shares_of_the_variance(model):
     assert model.feature_importances_[-1] == 0
 
 
+@pytest.mark.parametrize("kernel", ["laplacian", "matern12", "rbf"])
+def test_a_wide_tables_importances_are_those_of_shuffling(kernel, monkeypatch):
+    monkeypatch.setattr(base.constants, "KERNELS", (kernel,))
+    if kernel == "rbf":
+        model = kp.AutoKernelClassifier(n_components=30).fit(X[:90], np.digitize(Y[:90], [12, 14]))
+    else:
+        model = kp.AutoKernelRegressor().fit(X[:90], Y[:90])
+    model._metrics[0].update(turned=np.array([0, 3]), turns=np.array([[0, 0.5], [-0.3, 0]]))
+    model._metrics[0]["carried"] = np.setdiff1d(model._metrics[0]["carried"], [0, 3])
+    expected = model.feature_importances_
+    monkeypatch.setattr(importances, "_WIDE", 0)
+    assert_close(model.feature_importances_, expected, 1e-6)
+
+
+def test_showing_a_model_computes_no_importances(model, monkeypatch):
+    monkeypatch.setattr(base, "importances", lambda *_: pytest.fail("they were computed"))
+    assert "AutoKernelRegressor" in model._repr_mimebundle_()["text/html"]
+
+
 def to_polars(frame):
     return pl.DataFrame({name: frame[name].to_list() for name in frame}).fill_nan(None)
 
@@ -83,8 +103,25 @@ def to_polars(frame):
             when=frame.when.dt.tz_localize("UTC").dt.tz_convert("Etc/GMT-3")
         ),
         lambda frame: frame.assign(when=frame.when.astype(str)),
+        lambda frame: pa.table(frame.astype({"colour": "category"})),
+        lambda frame: frame.assign(
+            age=frame.age.map(lambda age: f"{age} years".replace(".", ","), "ignore").fillna("?"),
+            colour=frame.colour + np.where(frame.member, " ", ""),
+            member=np.where(frame.member, "Yes", "no"),
+            when=frame.when.dt.strftime("%d/%m/%y %I:%M %p"),
+        ),
     ],
-    ids=["polars", "objects", "nullable", "renamed labels", "units", "time zone", "dates as text"],
+    ids=[
+        "polars",
+        "objects",
+        "nullable",
+        "renamed labels",
+        "units",
+        "time zone",
+        "dates as text",
+        "pyarrow",
+        "typed by hand",
+    ],
 )
 def test_the_form_of_a_table_changes_no_prediction(model, changed):
     predicted = kp.AutoKernelRegressor().fit(changed(X), Y).predict(changed(X_NEW))
@@ -189,7 +226,7 @@ def test_it_is_stored_and_plotted(model, tmp_path):
     np.testing.assert_array_equal(curve, model.estimator_.path_.validation_error)
 
 
-@pytest.mark.parametrize("name", ["_parts", "_metrics", "_kinds", "estimators_"])
+@pytest.mark.parametrize("name", ["_parts", "_metrics", "_forms", "estimators_"])
 def test_a_model_with_a_missing_piece_is_not_saved(model, name, tmp_path):
     broken = pickle.loads(pickle.dumps(model))
     getattr(broken, name).pop()

@@ -1,12 +1,18 @@
 """How a table's columns are read, in the fit and in new rows."""
 
+import tracemalloc
+
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
+from sklearn.model_selection import TimeSeriesSplit
 
 import kernelpath as kp
 from helpers import assert_close
+from kernelpath._tables.columns import read_columns
+from kernelpath._tables.forms import interpreted
 
 STEPS = np.arange(60) % 20
 SIDES = STEPS % 2
@@ -23,23 +29,6 @@ def fitted(column, y=SIDES, **options):
 
 def either(first, second):
     return pd.Series([(first, second)[side] for side in SIDES])
-
-
-@pytest.mark.parametrize(
-    ("column", "message"),
-    [
-        (np.arange(60) + 5000, "looks like an identifier"),
-        ([f"row {i}" for i in range(60)], "looks like an identifier"),
-        (["?", *map(str, STEPS[1:] / 4)], "holds numbers as text"),
-        (["?", "n/a", "-", *map(str, STEPS[3:] % 12)], "holds numbers as text"),
-        ([f"${step},200" for step in STEPS], "holds numbers or dates in a form that is not read"),
-        ([f"01/{step + 1}/2020" for step in STEPS], "holds numbers or dates in a form"),
-    ],
-)
-def test_a_suspect_column_is_named(column, message):
-    with pytest.warns(UserWarning, match=f"Column 'odd' {message}") as caught:
-        fitted(column)
-    assert [warning.filename for warning in caught] == [__file__]
 
 
 @pytest.mark.parametrize(
@@ -77,7 +66,6 @@ def test_integers_wider_than_numpy_has():
     [
         (either("ash", "elm"), SIDES, "numbers, where the fit had text such as 'ash'"),
         (either("007", "008"), SIDES + 7, "numbers, where the fit had text such as '007'"),
-        (either("True", "False"), SIDES == 0, "numbers, where the fit had text"),
         (DAYS - DAYS[0], STEPS, "numbers, where the fit had durations"),
         (STEPS, DAYS - DAYS[0], "durations, where the fit had numbers"),
     ],
@@ -87,17 +75,77 @@ def test_a_column_of_another_kind_is_refused(column, new, message):
         fitted(column).predict(table(new))
 
 
+def test_labels_that_are_all_new_are_named():
+    model = fitted(either("m", "w"))
+    with pytest.warns(UserWarning, match="column 'odd' has none of the fit's labels") as caught:
+        model.predict(table(either("man", "woman")))
+    assert [warning.filename for warning in caught] == [__file__]
+
+
+@pytest.mark.parametrize("column", [either(np.inf, 4.0), either(np.inf, -np.inf)])
+def test_infinity_is_a_value(column):
+    assert_close(fitted(column).predict(table(column)), SIDES, 0.05)
+
+
+ROWS = np.arange(60)
+WAVE = np.cos(ROWS**2.0)
+SORTED = np.sort(np.random.default_rng(0).normal(size=60))
+
+
 @pytest.mark.parametrize(
-    ("column", "new", "message"),
+    ("name", "column", "y"),
     [
-        (either("ash", "elm"), either("Ash", "Elm"), "none of the fit's labels"),
-        (DAYS.astype(str), ["01/31/2024"] * 60, "text such as '01/31/2024', which cannot be read"),
+        ("orderID", 5000 + 91 * ROWS[::-1], WAVE),
+        ("Unnamed: 0", 7 * ROWS % 60, WAVE),
+        ("ticket", 300 + ROWS, SORTED),
+        ("ticket", [f"t{row}" for row in ROWS], SORTED),
     ],
 )
-def test_a_column_that_is_spelt_in_another_way_is_named(column, new, message):
-    model = fitted(column)
-    with pytest.warns(UserWarning, match=f"column 'odd' has {message}"):
-        model.predict(table(new))
+def test_an_identifier_is_left_out(name, column, y):
+    frame = pd.DataFrame({name: column, "size": y + WAVE / 10})
+    with pytest.warns(UserWarning, match=f"'{name}' looks like an identifier, and is left out"):
+        model = kp.AutoKernelRegressor().fit(frame, y)
+    expected = kp.AutoKernelRegressor().fit(frame[["size"]], y).predict(frame[["size"]])
+    assert_close(model.predict(frame.assign(**{name: "any"})), expected, 1e-9)
+
+
+@pytest.mark.parametrize(
+    ("name", "y", "cv"),
+    [
+        ("dose", ROWS + WAVE / 3, 5),
+        ("atomic_number", np.sin(ROWS / 5), 5),
+        ("year", SORTED, 5),
+        ("Id", ROWS + WAVE, TimeSeriesSplit(3).split(ROWS)),
+    ],
+)
+def test_a_running_measurement_or_time_is_used(name, y, cv):
+    model = kp.AutoKernelRegressor(cv=cv).fit(pd.DataFrame({name: ROWS, "size": SIDES}), y)
+    assert model.feature_importances_[0] > 0.9
+
+
+def test_too_many_features_are_refused_before_they_are_made(rng):
+    labels = np.array(list("abcdefghijklmnopqrstuvwxyz"), object)[rng.integers(26, size=(300, 420))]
+
+    def fit():
+        with pytest.raises(ValueError, match=r"make 10,9\d\d features"):
+            kp.AutoKernelRegressor().fit(labels, rng.random(300))
+
+    assert peak_bytes(fit) < 300 * 10_000 * 8 / 2
+
+
+@pytest.mark.parametrize("library", [pl.DataFrame, pa.table])
+def test_a_long_text_costs_only_its_own_length(library):
+    frame = library({"note": ["7" * 200_000 + "x", *(["a", "b"] * 100)]})
+    assert peak_bytes(lambda: interpreted(read_columns(frame, "X"), None)) < 5e6
+
+
+def peak_bytes(function):
+    tracemalloc.start()
+    try:
+        function()
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
 
 
 def test_columns_that_are_named_by_integers():

@@ -1,10 +1,12 @@
 """What the two estimators for raw tables share."""
 
+from collections.abc import Iterator
 from dataclasses import replace
+from itertools import islice
 from typing import Any
 
 import numpy as np
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from .._estimators.base import Output
 from .._estimators.checked import CheckedEstimator, GroupsRouting
@@ -12,12 +14,12 @@ from .._estimators.copies import originals
 from .._estimators.folds import RandomSplits, Splitting, are_random
 from .._estimators.progress import watched_budget
 from .._kernels import Kernel
-from .._select.constants import SMALL_ROWS
+from .._select.constants import MOST_FOLDS, SMALL_ROWS
 from .._select.problem import Fold
 from .._tables.columns import Column, as_table, ranked, read_columns
 from .._tables.encoder import Encoded, count_features, encoded, features, known_levels
-from .._tables.new_rows import conformed, kinds_of, require_same_order
-from .._tables.suspects import interpreted
+from .._tables.forms import UNUSED, conformed, interpreted
+from .._tables.identifiers import identifiers
 from .._tune import constants
 from .._tune.descent import Candidate
 from .._tune.metric import Metric, standardising
@@ -33,7 +35,8 @@ from .._validation import (
     require_floats,
     require_shape,
 )
-from .blend import MOST_SHUFFLED, importances, shares_of
+from .blend import shares_of
+from .importances import MOST_SHUFFLED, Term, importances
 
 # Past this many rows an exact fit takes minutes on two cores, and its time grows as n^2.
 _MOST_EXACT_ROWS, _SKETCH_SIZE = 50_000, 3000
@@ -78,11 +81,18 @@ class AutoKernelModel(CheckedEstimator, GroupsRouting):
     def feature_importances_(self) -> Floats:
         """Each column's share of how far the predictions move when it is shuffled."""
         check_is_fitted(self)
-        return importances(self._values, self._sample, self._columns, self.n_features_in_)
+        members = zip(self.estimator_weights_, self.estimators_, self._metrics, strict=True)
+        terms = [Term(share, own, Metric(**metric)) for share, own, metric in members]
+        return importances(terms, self._sample, self._columns, self.n_features_in_)
+
+    def __dir__(self) -> list[str]:
+        """Without what is slow to compute: a notebook reads every attribute that is listed."""
+        names = set(object.__dir__(self)) - {"feature_importances_"}
+        return [name for name in names if hasattr(self, name)]
 
     def _checked_table(self, X: Any) -> Any:
         table = as_table(X, "X")
-        validate_data(self, table, skip_check_array=True)
+        self._keep_features(table)
         return table
 
     def _fit_table(
@@ -99,18 +109,17 @@ class AutoKernelModel(CheckedEstimator, GroupsRouting):
         require_both_or_neither(X_val, y_val)
         seed, is_classes = check_seed(self.random_state), hasattr(self, "classes_")
         self.n_components_ = self._sketch_size(int(np.count_nonzero(weights)))
-        read = read_columns(table, "X")
-        columns = interpreted(read, self.categorical_features)
-        self._names = [str(own) for own in getattr(table, "columns", ())]
+        columns, self._forms = interpreted(read_columns(table, "X"), self.categorical_features)
+        # A generator can be read only once.
+        cv = list(islice(self.cv, MOST_FOLDS + 1)) if isinstance(self.cv, Iterator) else self.cv
+        splitting = Splitting(cv, table, y, weights, groups, is_classes, seed, None)
+        for j in identifiers(columns, Y, weights, lambda: _keeps_order(splitting)):
+            columns[j] = Column(columns[j].name, "number", np.full(len(Y), np.nan))
+            self._forms[j] = dict(UNUSED)
 
-        first = originals(ranked(columns), Y, weights)
-        splitting = Splitting(self.cv, table, y, weights, groups, is_classes, seed, first)
+        splitting = replace(splitting, first=originals(ranked(columns), Y, weights))
         encoding = encoded(columns, Y, weights, lambda: _encoding_folds(splitting))
-        self._kinds, self._parts, self._columns = (
-            kinds_of(read, columns),
-            encoding.parts,
-            encoding.columns,
-        )
+        self._parts, self._columns = encoding.parts, encoding.columns
         validation = None if X_val is None else self._features(X_val, "X_val")
         cv = _members_cv(splitting) if validation is None else 5
         pool = Pool(on_grid(encoding.X), splitting.task(Y), seed)
@@ -173,8 +182,7 @@ class AutoKernelModel(CheckedEstimator, GroupsRouting):
     def _new_columns(self, X: Any, name: str = "X") -> list[Column]:
         table = as_table(X, name)
         self._compare_features(table, name)
-        require_same_order([str(own) for own in getattr(table, "columns", ())], self._names, name)
-        return conformed(read_columns(table, name), self._kinds, known_levels(self._parts), name)
+        return conformed(read_columns(table, name), self._forms, known_levels(self._parts), name)
 
     def _values(self, X: Floats) -> Floats:
         members = zip(self.estimator_weights_, self.estimators_, self._metrics, strict=True)
@@ -192,12 +200,20 @@ class AutoKernelModel(CheckedEstimator, GroupsRouting):
         require_floats(self.estimator_weights_, "estimator_weights_", (len(self.estimators_),))
         require_floats(self._sample, "the sample of rows", (len(self._sample), d))
         require_shape(self._columns, "the features' columns", (d,))
-        if len(self._kinds) != count or not set(self._columns.tolist()) <= set(range(count)):
+        if len(self._forms) != count or not set(self._columns.tolist()) <= set(range(count)):
             raise ValueError(f"the encoder does not match n_features_in_ = {count}")
         for member in self.estimators_:
             member._check_model()
         shape = 1, *self.estimator_.dual_coef_.shape[1:]
         require_floats(self._values(self._sample[:1]), "a prediction", shape)
+
+
+def _keeps_order(splitting: Splitting) -> bool:
+    """Whether each fold trains only on rows before those that it holds out."""
+    return not splitting.leaves_one_out and all(
+        np.flatnonzero(fold.training_counts * splitting.weights).max() < fold.held_out.min()
+        for fold in splitting.folds
+    )
 
 
 def _members_cv(splitting: Splitting) -> Any:

@@ -1,19 +1,14 @@
-"""How much each finalist counts, and how much each column."""
-
-from collections.abc import Callable
+"""How much each finalist counts."""
 
 import numpy as np
 from scipy.special import softmax
 
 from .._select.problem import power_of_two_scale
-from .._typing import Floats, Indices
+from .._typing import Floats
 from .._uncertainty.evidence import Misses
 
 # A model with a lower share is not worth its time in `predict`.
 _LEAST_SHARE = 0.05
-
-# Shuffling predicts about this many rows in all, and between these many for each column.
-_SHUFFLED, _FEWEST_SHUFFLED, MOST_SHUFFLED = 16_384, 16, 512
 
 
 def shares_of(misses: list[Misses], signs: Floats | None) -> Floats:
@@ -48,23 +43,3 @@ def _second_share(best: Floats, second: Floats, p: Floats) -> float:
     shares = np.linspace(0, 1, 1001)
     share = float(softmax(-(((shares - least) / deviation) ** 2) / 2) @ shares)
     return share if share >= _LEAST_SHARE else 0
-
-
-def importances(
-    function: Callable[[Floats], Floats], X: Floats, columns: Indices, count: int
-) -> Floats:
-    """Each column's share of the squared change in `function`, as one at a time is shuffled.
-
-    X has features of rows in random order, and `columns` names each feature's column.
-    """
-    used = np.unique(columns)
-    X = X[: np.clip(_SHUFFLED // len(used), _FEWEST_SHUFFLED, MOST_SHUFFLED)]
-    before, changes = function(X).reshape(len(X), -1), np.zeros(count)
-    scale = power_of_two_scale(before - before[0])
-    spread = np.std((before - before[0]) / scale, axis=0)
-    spread[spread == 0] = 1
-    others = np.roll(X, 1, axis=0)
-    for column in used:
-        after = function(np.where(columns == column, others, X)).reshape(before.shape)
-        changes[column] = np.square((after - before) / scale / spread).sum()
-    return changes / (changes.sum() or 1)

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from narwhals.dependencies import is_dask_dataframe
 
 from .._typing import AnyArray, Points
 from .cluster import Parcel, on_threads
@@ -11,7 +12,7 @@ from .cluster import Parcel, on_threads
 
 def header(X: Any, name: str) -> Any:
     """No rows, but X's columns and their names."""
-    if hasattr(X, "columns"):
+    if is_dask_dataframe(X):
         return X._meta
     if getattr(X, "ndim", None) != 2:
         raise ValueError(f"{name} must be a 2-D Dask array or a Dask data frame, not {X!r}")
@@ -21,25 +22,25 @@ def header(X: Any, name: str) -> Any:
 
 
 def row_blocks(X: Any) -> Any:
-    """X as a Dask array whose blocks are whole rows."""
-    return X.to_dask_array() if hasattr(X, "columns") else X.rechunk({1: -1})
+    """X's delayed blocks of whole rows. A frame's stay frames, so that they keep their types."""
+    return X.to_delayed() if is_dask_dataframe(X) else X.rechunk({1: -1}).to_delayed().ravel()
 
 
 def map_rows(function: Callable[[Points], AnyArray], X: Any, like: AnyArray) -> AnyArray:
     """A lazy array of function(unchecked rows), whose type and later axes are those of `like`."""
-    import dask
+    import dask.array
 
-    blocks = row_blocks(X)
     # As a task of its own, the model travels once and not with every block.
     model = dask.delayed(Parcel(function), pure=False)
-    result: AnyArray = blocks.map_blocks(
-        _on_block,
-        model,
-        drop_axis=[1] if like.ndim == 1 else [],
-        chunks=(blocks.chunks[0], *((size,) for size in like.shape[1:])),
-        meta=like[:0],
-        dtype=like.dtype,
-        empty=like[:0],
+    blocks, on_block = row_blocks(X), dask.delayed(_on_block, pure=False)
+    lengths = [np.nan] * len(blocks) if is_dask_dataframe(X) else X.chunks[0]
+    result: AnyArray = dask.array.concatenate(
+        [
+            dask.array.from_delayed(
+                on_block(block, model, like[:0]), (length, *like.shape[1:]), meta=like[:0]
+            )
+            for block, length in zip(blocks, lengths, strict=True)
+        ]
     )
     return result
 

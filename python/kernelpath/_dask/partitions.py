@@ -29,7 +29,7 @@ class DaskRows(Partitioned):
 
         columns = header(X, name).shape[1]
         self._client = client = current_client(f"{name} as a Dask collection")
-        blocks = X.to_delayed() if hasattr(X, "columns") else row_blocks(X).to_delayed().ravel()
+        blocks = row_blocks(X)
         check = dask.delayed(_checked, pure=False)
         self._held, self._shared = Job(client, {}), Job(client, {})
         self._sent: tuple[Any, Future] | None = None

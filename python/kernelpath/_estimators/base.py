@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from .. import _system
 from .._callables import own_rows
 from .._cuda.gram import DeviceGram, can_serve
+from .._frames import is_frame, require_same_order
 from .._kernels import Kernel
 from .._sketches.choice import SKETCHES, Sketch
 from .._sketches.features import expansion_gradient, rebuild
@@ -27,7 +28,6 @@ from .._validation import (
     require_shape,
     width,
 )
-from .._warnings import warn
 from .checked import CheckedEstimator
 
 Output = Callable[[Floats], AnyArray]  # from a function's values to what the user asked for
@@ -52,34 +52,27 @@ class KernelEstimator(CheckedEstimator):
         self._time_units = time_units(X)
         check = _row_check(self.kernel, self._time_units, in_blocks, flat=False)
         points = check(X, "X", copy=not in_blocks and self.kernel != "precomputed")
-        validate_data(self, X if hasattr(X, "columns") else _table(points), skip_check_array=True)
+        self._keep_features(X if is_frame(X) else _table(points))
         return points
 
     def _check_new_points(
         self, X: Any, name: str = "X", *, in_blocks: bool = False, like: Rows = None
     ) -> Points:
         """`like` are the training rows, while a fit is under way."""
-        check = self._new_row_check(X, name, in_blocks, like)
-        if hasattr(X, "columns"):  # names are compared first: theirs is the more useful error
+        check = self._new_row_check(in_blocks, like)
+        if is_frame(X):  # names are compared first: theirs is the more useful error
             self._compare_features(X, name)
             return check(X, name)
         points = check(X, name)
         self._compare_features(_table(points), name)
         return points
 
-    def _new_row_check(
-        self, X: Any, name: str, in_blocks: bool = False, like: Rows = None
-    ) -> Callable[..., Rows]:
-        """For rows of X's types. It does not refer to the estimator, so it can travel."""
-        units = vars(self).get("_time_units")  # a model of format 1 did not keep them
-        if units is not None and (unknown := sorted(time_units(X).keys() - units.keys())):
-            warn(
-                f"{name} has times in the columns {unknown}, where the fit had numbers, so they "
-                "are counted in their own unit. Convert them as the training rows were."
-            )
+    def _new_row_check(self, in_blocks: bool = False, like: Rows = None) -> Callable[..., Rows]:
+        """It does not refer to the estimator, so it can travel."""
         kernel = self._formula["kernel"] if like is None else self.kernel
         like = self.X_fit_ if like is None else like
-        return _row_check(kernel, units, in_blocks, flat=like is not None and len(like.shape) == 1)
+        flat = like is not None and len(like.shape) == 1
+        return _row_check(kernel, self._time_units, in_blocks, flat=flat)
 
     @property
     def _wants_sketch(self) -> bool:
@@ -92,7 +85,8 @@ class KernelEstimator(CheckedEstimator):
             return None
         centres = self.centers
         if centres is not None:
-            centres = self._new_row_check(centres, "centers", like=X)(centres, "centers")
+            require_same_order(centres, self._names, "centers", "X has")
+            centres = self._new_row_check(like=X)(centres, "centers")
         return Sketch.checked(self.n_components, name, centres, kernel.function, width(X))
 
     def _keep_kernel(self, kernel: Kernel) -> None:

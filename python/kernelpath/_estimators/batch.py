@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils.validation import validate_data
 
 from .._dask.lazy import header
 from .._dask.partitions import DaskRows
@@ -58,7 +57,7 @@ class KernelModel(FittedModel, GroupsRouting):
         """A Dask collection's partitions stay on the workers until `held` is closed."""
         if not (is_lazy(X) and self._wants_sketch):
             return self._check_training_points(X, in_blocks=self._wants_sketch)
-        validate_data(self, columns := header(X, "X"), skip_check_array=True)
+        self._keep_features(columns := header(X, "X"))
         self._time_units = time_units(columns)
         return held.enter_context(closing(DaskRows(X, "X")))
 

@@ -11,6 +11,7 @@ from sklearn.metrics import r2_score
 from sklearn.utils.validation import validate_data
 
 from .. import _core
+from .._frames import names_of, require_same_order
 from .._storage.state import VersionedState
 from .._times import counted, time_units
 from .._typing import Floats
@@ -41,11 +42,16 @@ class CheckedEstimator(VersionedState, BaseEstimator):
             self.__dict__.update(before)
             raise
 
+    def _keep_features(self, X: Any) -> None:
+        validate_data(self, X, skip_check_array=True)
+        self._names = names_of(X)
+
     def _compare_features(self, X: Any, name: str) -> None:
         try:
             validate_data(self, X, skip_check_array=True, reset=False)
         except ValueError as error:
             raise ValueError(str(error) if name == "X" else f"{name}: {error}") from None
+        require_same_order(X, self._names, name)
 
 
 class CheckedRegressor(MultiOutputMixin, RegressorMixin):
@@ -58,7 +64,7 @@ class CheckedRegressor(MultiOutputMixin, RegressorMixin):
         return check_targets(y, rows)
 
     def _in_target_units(self, y: Any, name: str = "y") -> Any:
-        return counted(y, name, vars(self).get("_target_units"))  # format 1 did not keep them
+        return counted(y, name, self._target_units)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the coefficient of determination, R^2, averaged over the targets."""

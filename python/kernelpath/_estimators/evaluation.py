@@ -76,8 +76,8 @@ class FittedModel(KernelEstimator):
         return self._lazy_values(X, self.dual_coef_, self.intercept_, then)
 
     def _lazy_values(self, X: Any, coefficients: Floats, intercept: Any, then: Output) -> AnyArray:
-        self._compare_features(columns := header(X, "X"), "X")
-        check = self._new_row_check(columns, "X")
+        self._compare_features(header(X, "X"), "X")
+        check = self._new_row_check()
         function = self._function(coefficients, intercept)
         like = then(np.zeros((1, *coefficients.shape[1:])))
         return map_rows(lambda rows: then(function(check(rows, "X"))), X, like=like)

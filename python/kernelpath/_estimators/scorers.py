@@ -11,10 +11,10 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.metrics import get_scorer, get_scorer_names
 from sklearn.utils import _safe_indexing
 
+from .._frames import is_frame, is_series, rows_of
 from .._select.problem import Fold, Problem
 from .._select.scores import Score
 from .._typing import AnyArray, Floats, Indices, Rows
-from .._validation import is_lazy
 from .._warnings import warn
 
 # A candidate that the scorer refuses gets this times its squared error. So it loses to any other,
@@ -35,19 +35,18 @@ class HeldOut:
 
     def rows(self, fold: Fold, taken: Indices) -> Any:
         """What a search of scikit-learn's hands a scorer. Lists have become arrays."""
-        is_table = hasattr(self.X, "columns") or isinstance(self.X, np.ndarray)
-        if is_table and not is_lazy(self.X):
-            X = _safe_indexing(self.X, taken - self.first)
+        if is_frame(self.X):
+            X = rows_of(self.X, taken - self.first)
         else:
-            X = self.checked[taken - self.first]
+            X = (self.X if isinstance(self.X, np.ndarray) else self.checked)[taken - self.first]
         if self.is_pairwise and not self.first:
             return _safe_indexing(X, np.flatnonzero(fold.training_counts), axis=1)
         return X
 
     def targets(self, taken: Indices, truth: AnyArray) -> Any:
         """A series stays one."""
-        is_series = hasattr(self.y, "iloc") and self.y.ndim == truth.ndim
-        return self.y.iloc[taken - self.first] if is_series else truth
+        is_whole = is_series(self.y) if truth.ndim == 1 else is_frame(self.y)
+        return rows_of(self.y, taken - self.first) if is_whole else truth
 
 
 class Candidate(BaseEstimator):

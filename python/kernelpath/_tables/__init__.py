@@ -1,9 +1,14 @@
 """From a raw table to features.
 
-columns   a frame or an array, as columns of numbers, times or labels
-suspects  columns that are probably not what they seem
-new_rows  later rows' columns, held to the kinds that the fit had
-numbers   a number as its place among the column's knots
-labels    a label as indicators, or as the mean target of its rows
-encoder   all the columns' features, side by side
+columns      a frame or an array, as columns of numbers, times or other cells
+spelling     what the readers of text share: marks for a gap, and the choice among readings
+dates        text as times
+amounts      text as numbers and flags
+names        cells as labels, and new ones as the fit's
+literal      text taken letter for letter
+forms        what each column is taken for: decided in the fit, and applied to new rows
+identifiers  columns that only number the rows
+numbers      a number as its place among the column's knots
+labels       a label as indicators, or as the mean target of its rows
+encoder      all the columns' features, side by side
 """

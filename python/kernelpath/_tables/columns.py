@@ -1,72 +1,72 @@
-"""A frame or an array, as columns of numbers, times or labels."""
+"""A frame or an array, as columns of numbers, times or other cells."""
 
 import datetime
-import re
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from numbers import Real
 from typing import Any
 
+import narwhals.stable.v2 as nw
 import numpy as np
+from narwhals.dependencies import get_pandas
 from scipy import sparse
 from sklearn.utils import check_array
 
-from .._times import as_times, column_of, is_time
+from .._frames import Series, is_period, is_zoned, values_of, wrapped
 from .._typing import AnyArray, Floats
 from .._validation import is_lazy
 
 _EPOCH = datetime.datetime(1970, 1, 1, tzinfo=datetime.timezone.utc)
-_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d.*)?")
+_NOT_A_CELL = "each cell of the argument must be a string, a real number, a boolean or a time"
+
+NUMBERS = (Real, Decimal, np.bool_)
 
 
 @dataclass(frozen=True)
 class Column:
     """NaN is a missing value. Times and durations are in seconds, and a label is its place in
-    `levels`.
+    `levels`: the distinct cells, in order of appearance, so that their names change nothing.
     """
 
     name: Any
     kind: str  # "number", "duration", "time" or "label"
     values: Floats
-    levels: tuple[str, ...] = ()
+    levels: tuple[Any, ...] = ()
     is_declared: bool = False  # whether its type says that it is a category
-    source: Any = None  # of numbers, since `values` rounds long codes
-
-    def as_labels(self) -> "Column":
-        if self.kind == "label":
-            return self
-        return _labelled(self.name, _cells(self.values if self.source is None else self.source))
-
-    def as_numbers(self) -> "Column":
-        """A label that is no number becomes missing."""
-        return self._parsed("number", _parsed_number)
-
-    def as_times(self) -> "Column":
-        return self._parsed("time", _parsed_time)
-
-    def _parsed(self, kind: str, parse: Any) -> "Column":
-        if self.kind != "label":
-            return self
-        table = np.array([parse(level) for level in self.levels] + [np.nan])
-        return Column(self.name, kind, table[self.codes])
+    is_zoned: bool | None = None  # of times
+    source: Series | AnyArray | None = None  # where `values` loses something, as of long codes
 
     @property
     def codes(self) -> AnyArray:
         """A missing label comes after all the levels."""
         return np.nan_to_num(self.values, nan=len(self.levels)).astype(np.intp)
 
+    def as_cells(self) -> "Column":
+        if self.kind == "label":
+            return self
+        source = self.values if self.source is None else self.source
+        return _distinct(self.name, source.to_list() if isinstance(source, nw.Series) else source)
+
+    def valued(self, kind: str, values: Sequence[float] | Floats) -> "Column":
+        """With a value for each level."""
+        return Column(self.name, kind, np.append(values, np.nan)[self.codes])
+
+    def renamed(self, names: Sequence[str | None]) -> "Column":
+        """With a name for each level, or None for missing. Levels of one name become one."""
+        return _merged(self.name, names, self.codes)
+
 
 def as_table(X: Any, name: str) -> Any:
     """A frame as it is, and anything else as a 2-D array."""
-    if is_lazy(X) or hasattr(X, "collect"):
+    if is_lazy(X) or isinstance(frame := wrapped(X), nw.LazyFrame):
         raise TypeError(f"{name} is lazy, and its rows are needed in memory: compute or collect it")
     if sparse.issparse(X):
         raise TypeError(
             f"{name} is sparse, and a table is dense: pass {name}.toarray(), or use "
             'KernelRegressor or KernelClassifier with gamma="learn"'
         )
-    if hasattr(X, "columns") and hasattr(X, "dtypes"):
+    if isinstance(frame, nw.DataFrame):
         if 0 in X.shape:
             raise ValueError(f"{name} has shape {X.shape}, but needs a row and a column at least")
         return X
@@ -81,88 +81,72 @@ def as_table(X: Any, name: str) -> Any:
 
 
 def read_columns(table: Any, name: str) -> list[Column]:
-    labels = list(table.columns) if hasattr(table, "columns") else range(table.shape[1])
-    columns = []
-    for j, label in enumerate(labels):
+    frame, columns = wrapped(table), []
+    for j, own in enumerate(table.T if isinstance(table, np.ndarray) else frame.iter_columns()):
+        label = own.name if isinstance(own, nw.Series) else j
         try:
-            columns.append(_read(column_of(table, j), label))
+            columns.append(_of_series(own) if isinstance(own, nw.Series) else _of_array(own, j))
         except (TypeError, OverflowError) as error:
             raise TypeError(f"{name}'s column {label!r} cannot be used: {error}") from None
     return columns
 
 
-def _read(column: Any, name: Any) -> Column:
-    if is_time(column.dtype):
-        times = as_times(column)
-        if times.dtype.kind == "m":
-            return Column(name, "duration", times / np.timedelta64(1, "s"))
-        elapsed = times.astype("datetime64[us]") - np.datetime64(0, "us")
-        return Column(name, "time", elapsed / np.timedelta64(1, "s"))
-    type_name = type(column.dtype).__name__
-    is_declared = type_name in ("CategoricalDtype", "Categorical", "Enum")
-    if not (is_declared or type_name.endswith("Int128")):  # which NumPy lacks
-        values = np.asarray(column)
-        if values.dtype.kind in "biuf" and values.ndim == 1:
-            return Column(name, "number", values.astype(float), source=column)
+def _of_series(series: Series) -> Column:
+    dtype = series.dtype
+    column = _of_array(values_of(series), series.name, dtype in (nw.Categorical, nw.Enum))
+    # A series' own list keeps long integers whole beside a missing value.
+    if dtype.is_integer() or is_period(series):
+        return replace(column, source=series)
+    return replace(column, is_zoned=True) if is_zoned(series) else column
 
-    items = _cells(column)
-    present = [item for item in items if not _is_missing(item)]
+
+def _of_array(values: AnyArray, name: Any, is_declared: bool = False) -> Column:
+    if values.dtype.kind == "m":
+        return Column(name, "duration", values / np.timedelta64(1, "s"))
+    if values.dtype.kind == "M":
+        elapsed = values.astype("datetime64[us]") - np.datetime64(0, "us")
+        return Column(name, "time", elapsed / np.timedelta64(1, "s"), is_zoned=False)
+    if values.dtype.kind in "biuf":
+        return Column(name, "number", values.astype(float), source=values)
+
+    column = _distinct(name, values.tolist())
+    cells, periods = column.levels, (pd.Period,) if (pd := get_pandas()) else ()
+    if cells and all(isinstance(own, (datetime.date, np.datetime64, *periods)) for own in cells):
+        zones = {isinstance(own, datetime.datetime) and own.tzinfo is not None for own in cells}
+        if len(zones) == 1:
+            times = [own.to_timestamp() if isinstance(own, periods) else own for own in cells]
+            found = column.valued("time", list(map(seconds, times)))
+            source = values if isinstance(cells[0], periods) else None
+            return replace(found, is_zoned=zones.pop(), source=source)
     # NumPy's durations pass for numbers, so they come first.
-    for kind, types in (
-        ("time", (datetime.date, np.datetime64)),
-        ("duration", (datetime.time, datetime.timedelta, np.timedelta64)),
-    ):
-        if present and all(isinstance(item, types) for item in present):
-            return Column(name, kind, _converted(items, _seconds))
-    if not is_declared and all(isinstance(item, Real | Decimal | np.bool_) for item in present):
-        return Column(name, "number", _converted(items, float), source=column)
-    return replace(_labelled(name, items), is_declared=is_declared)
+    durations = (datetime.time, datetime.timedelta, np.timedelta64)
+    if cells and all(isinstance(own, durations) for own in cells):
+        return column.valued("duration", list(map(seconds, cells)))
+    if not is_declared and all(isinstance(own, NUMBERS) for own in cells):
+        return replace(column.valued("number", list(map(float, cells))), source=values)
+    return replace(column, is_declared=is_declared)
 
 
-def _cells(column: Any) -> list[Any]:
-    """A frame's own list keeps long integers whole beside a missing value."""
-    return list(column.to_list() if hasattr(column, "to_list") else column.tolist())
-
-
-def _converted(items: list[Any], convert: Callable[[Any], float]) -> Floats:
-    return np.array([np.nan if _is_missing(item) else convert(item) for item in items])
-
-
-def _labelled(name: Any, items: list[Any]) -> Column:
-    """The levels are in order of appearance, so that what they are called changes nothing."""
+def _distinct(name: Any, cells: Any) -> Column:
+    places: dict[Any, int] = {}
     try:
-        distinct = dict.fromkeys(items)
+        codes = np.array([places.setdefault(cell, len(places)) for cell in cells], np.intp)
     except TypeError:
         raise TypeError(_NOT_A_CELL) from None
-    levels: dict[str, int] = {}
-    codes = {
-        item: np.nan if _is_missing(item) else levels.setdefault(_text(item), len(levels))
-        for item in distinct
-    }
-    return Column(name, "label", np.array([codes[item] for item in items], float), tuple(levels))
-
-
-_NOT_A_CELL = "each cell of the argument must be a string, a real number, a boolean or a time"
-
-
-def _is_missing(item: Any) -> bool:
-    if isinstance(item, str):
-        return False
-    if isinstance(item, float | np.floating | Decimal | np.datetime64 | np.timedelta64):
-        return bool(item != item)
-    return item is None or type(item).__name__ in ("NAType", "NaTType")
-
-
-def _text(item: Any) -> str:
-    """1, 1.0 and "1" are one label, since a missing value turns a column of integers to floats."""
-    if isinstance(item, complex):
+    if any(isinstance(cell, complex) for cell in places):
         raise TypeError(_NOT_A_CELL)
-    if isinstance(item, float | np.floating | bool | np.bool_):  # either width gives one code
-        return str(int(item) if float(item).is_integer() else np.float32(item))
-    return item.decode(errors="backslashreplace") if isinstance(item, bytes) else str(item)
+    unknown = pd.NA if (pd := get_pandas()) else None  # which is neither equal nor unequal
+    return _merged(name, [None if own is unknown or own != own else own for own in places], codes)
 
 
-def _seconds(item: Any) -> float:
+def _merged(name: Any, cells: Sequence[Any], codes: AnyArray) -> Column:
+    levels: dict[Any, int] = {}
+    places = [np.nan if own is None else levels.setdefault(own, len(levels)) for own in cells]
+    return Column(name, "label", np.array([*places, np.nan])[codes], tuple(levels))
+
+
+def seconds(item: Any) -> float:
+    """Of a duration, since midnight, or since 1970. A time with no zone is counted as in UTC."""
     if isinstance(item, np.timedelta64):
         return float(item / np.timedelta64(1, "s"))
     if isinstance(item, np.datetime64):
@@ -174,22 +158,6 @@ def _seconds(item: Any) -> float:
             item = datetime.datetime.combine(item, datetime.time())
         item = (item if item.tzinfo else item.replace(tzinfo=_EPOCH.tzinfo)) - _EPOCH
     return float(item.total_seconds())
-
-
-def _parsed_number(text: str) -> float:
-    try:
-        return float(text)
-    except ValueError:
-        return np.nan
-
-
-def _parsed_time(text: str) -> float:
-    try:
-        if _ISO_DATE.fullmatch(text):
-            return _seconds(datetime.datetime.fromisoformat(text.replace("Z", "+00:00")))
-    except ValueError:
-        pass
-    return np.nan
 
 
 def ranked(columns: list[Column]) -> Floats:

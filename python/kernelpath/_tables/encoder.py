@@ -10,7 +10,9 @@ from typing import Any
 
 import numpy as np
 
+from .. import _system
 from .._select.problem import Fold
+from .._tune.constants import MOST_FEATURES
 from .._tune.metric import Metric
 from .._typing import Floats, Indices
 from .._validation import require_floats
@@ -48,6 +50,7 @@ def encoded(
             own = _number_parts(column, weights)
         found += [{**part, "column": j} for part in own]
     found = found or [{"kind": "nothing", "column": 0}]
+    _require_room(found, len(weights))
 
     blocks, rises = [], []
     for part in found:
@@ -59,6 +62,20 @@ def encoded(
     owners = np.repeat(np.arange(len(blocks)), [block.shape[1] for block in blocks])
     metrics = Metric(pieces, padded[:, 0]), Metric(pieces, padded[:, 1])
     return Encoded(found, np.hstack(blocks), owners, *metrics)
+
+
+def _require_room(parts: list[Part], rows: int) -> None:
+    count = sum(
+        part["table"].shape[1] if part["kind"] == "table" else 1 + (part["kind"] == "phase")
+        for part in parts
+    )
+    if count > MOST_FEATURES:
+        raise ValueError(
+            f"X's columns make {count:,} features, with one for each of a column's few labels, and "
+            f"widths are learned for at most {MOST_FEATURES:,}. Use fewer, or one width for all, "
+            'from KernelRegressor or KernelClassifier with gamma="cv"'
+        )
+    _system.require_memory(16.0 * rows * count, "The table's features", "use fewer rows or columns")
 
 
 def features(parts: list[Part], columns: list[Column], *, are_bounded: bool = True) -> Floats:
@@ -94,6 +111,8 @@ def _features(part: Part, column: Column, are_bounded: bool = True) -> Floats:
             return numbers.positions(filled, part["knots"], are_bounded)[:, None]
         case "missing":
             return np.isnan(values).astype(float)[:, None]
+        case "infinite":
+            return np.asarray(values == part["sign"] * np.inf, float)[:, None]
         case "phase":
             return numbers.phases(values, part["period"])
         case "table":
@@ -109,6 +128,9 @@ def _number_parts(column: Column, weights: Floats) -> Iterator[Part]:
     values, weights = column.values[weights > 0], weights[weights > 0]
     if 0 < np.count_nonzero(np.isnan(values)) < len(values):
         yield {"kind": "missing"}
+    for sign in (-1, 1):
+        if 0 < np.count_nonzero(values == sign * np.inf) < len(values):
+            yield {"kind": "infinite", "sign": sign}
     values, weights = values[np.isfinite(values)], weights[np.isfinite(values)]
     if len(values) and (values != values[0]).any():
         knots, *rises = numbers.knots_of(values, weights)
