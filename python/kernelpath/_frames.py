@@ -3,13 +3,14 @@
 import datetime
 from typing import Any
 
+import narwhals.series
 import narwhals.stable.v2 as nw
 import numpy as np
 from narwhals.dependencies import get_pandas, get_pyarrow
 
 from ._typing import AnyArray
 
-Series = nw.Series[Any]
+Series = narwhals.series.Series[Any]  # as `iter_columns` is annotated
 
 _WIDER_THAN_NUMPY = (nw.Int128, nw.UInt128, nw.Decimal)
 

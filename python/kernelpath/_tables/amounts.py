@@ -135,7 +135,7 @@ def _suiting(readings: dict[str, Floats], fitted: Form, texts: Sequence[str]) ->
 
 def _amount(cell: Any) -> _Amount:
     if isinstance(cell, NUMBERS):
-        return _Amount((float(cell), float(cell)))  # type: ignore[arg-type]
+        return _Amount((float(cell), float(cell)))
     text = plain(cell)
     if (found := _AMOUNT.fullmatch(text)) is None:
         if _INFINITY.fullmatch(text):

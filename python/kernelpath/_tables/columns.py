@@ -46,7 +46,7 @@ class Column:
         if self.kind == "label":
             return self
         source = self.values if self.source is None else self.source
-        return _distinct(self.name, source.to_list() if isinstance(source, nw.Series) else source)
+        return _distinct(self.name, source if isinstance(source, np.ndarray) else source.to_list())
 
     def valued(self, kind: str, values: Sequence[float] | Floats) -> "Column":
         """With a value for each level."""

@@ -116,12 +116,12 @@ def _read_text(text: Column) -> tuple[str, Floats, Form] | None:
 
 def _are_most(values: Floats, text: Column) -> bool:
     """Whether the levels that have a value leave only a few marks, such as a row's "Total"."""
-    count = np.count_nonzero(~np.isnan(values))
+    count = int(np.count_nonzero(~np.isnan(values)))
     others = [k for k in np.flatnonzero(np.isnan(values)) if not is_gap(plain(text.levels[k]))]
     if count > _FEW_LEVELS:
         return len(others) <= max(_MARKS, _OTHERS * len(values))
     # Beside few values, a word that recurs is a level like them: 2, 4 and "more".
-    return len(others) < count and np.count_nonzero(np.isin(text.codes, others)) <= 1
+    return len(others) < count and int(np.isin(text.codes, others).sum()) <= 1
 
 
 def _strays(text: Column, values: Floats, *, with_words: bool = False) -> list[str]:

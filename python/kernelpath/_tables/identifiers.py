@@ -77,7 +77,7 @@ def _were_sorted(Y: Floats) -> bool:
     """Whether the rows were sorted by their class, or by a target."""
     if np.isin(Y, (-1, 1)).all():
         changes = np.count_nonzero((Y[1:] != Y[:-1]).any(axis=1))
-        return 0 < changes == len(np.unique(Y, axis=0)) - 1
+        return bool(0 < changes == len(np.unique(Y, axis=0)) - 1)
     return any(_is_sorted(y) and y[0] != y[-1] and _unevenness(y) > _UNEVEN for y in Y.T)
 
 

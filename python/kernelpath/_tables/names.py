@@ -28,9 +28,9 @@ def literal_name(cell: Any) -> str:
 
 
 def as_labels(column: Column) -> tuple[Column, Form]:
-    """Outer spaces mean nothing, and blank is missing."""
+    """Outer spaces and the width of letters mean nothing, and blank is missing."""
     cells = column.as_cells()
-    names = (unicodedata.normalize("NFC", literal_name(own).strip()) for own in cells.levels)
+    names = (unicodedata.normalize("NFKC", literal_name(own)).strip() for own in cells.levels)
     form = {"is_rounded": any(map(_is_rounded, cells.levels))}
     return cells.renamed([name or None for name in names]), form
 
@@ -60,7 +60,7 @@ def _by_key(known: Sequence[str], key: Callable[[str], str]) -> dict[str, str]:
 
 
 def _folded(name: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().split()).removesuffix(".")
+    return " ".join(name.casefold().split()).removesuffix(".")
 
 
 def _as_value(name: str) -> str:
@@ -73,7 +73,7 @@ def _as_value(name: str) -> str:
 
 def _is_rounded(cell: Any) -> bool:
     if isinstance(cell, float | np.floating):
-        return bool(np.isfinite(cell) and np.spacing(abs(cell)) > 1)
+        return bool(np.isfinite(cell) and np.spacing(np.abs(cell)) > 1)
     return isinstance(cell, str) and _SHORTENED.fullmatch(cell) is not None
 
 

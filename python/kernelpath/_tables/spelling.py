@@ -16,7 +16,7 @@ Form = dict[str, Any]
 LONGEST = 64
 
 _GAP = re.compile(
-    r"[-\u2013\u2014?.]*|n\.?/?a\.?|<na>|na[nt]|null|none|missing|unknown|#n/a|#[a-z/0]+[!?]", re.I
+    r"[-\u2013\u2014?.]*|n\.?/?a\.?|<na>|na[nt]|null|(?-i:None)|#n/a|#[a-z/0]+[!?]", re.I
 )
 
 
