@@ -3,19 +3,11 @@
 import numpy as np
 from scipy import sparse
 
-from .._partitioned import stacked
-from .._sketches.blocks import blocks
 from .._typing import Floats, Indices, Rows
-from .._validation import is_numeric
+from .places import places_of
 
 # No model that can be fitted on more rows than this has the freedom to learn them by heart.
 _MOST_ROWS = 2**20
-
-# Rows are the same if their projections differ by under this share of their own size, which allows
-# for the rounding in a precomputed matrix.
-_SAME = 1e-14
-# Where y takes over this many values a row, an equal target confirms a copy, and X may be rounded.
-_MANY_TARGETS, _ROUNDED = 0.1, 1e-5
 
 # Features with up to this many values may be levels, and on a few levels rows coincide by nature.
 # Related features do so more often than independent ones, by up to about this factor.
@@ -25,45 +17,47 @@ _SAMPLED_POINTS = 2000  # on which the levels are counted
 # Targets with this many values for each distinct row never coincide by chance.
 _CONTINUOUS = 0.5
 
+# Noise puts up to half of the places' targets out of order, and rounding none. This share allows
+# for some true replicates among the copies.
+_DISORDER = 0.05
+
 
 def originals(X: Rows, Y: Floats, weights: Floats) -> Indices | None:
     """For each row, the original of which it is a copy, or itself. None if there are no copies.
 
     Equal rows are no copies where chance explains them: where X takes few values, or where y does
-    and other rows at the same point have other targets. New rows will then repeat old ones too.
+    and other rows at the same place have other targets. New rows will then repeat old ones too.
     """
-    rows = np.flatnonzero(weights)
-    if len(rows) > _MOST_ROWS:
+    rows = np.flatnonzero(is_used := weights > 0)
+    if len(rows) > _MOST_ROWS or (places := places_of(X, is_used)).max() == len(rows) - 1:
         return None
-    if not is_numeric(X):  # a row's text stands for it
-        texts = [repr(row) for row in X.tolist()]
-        X = np.unique(texts, return_inverse=True)[1][:, None]
-    direction = np.random.default_rng(0).uniform(0.25, 0.5, X.shape[1]) / X.shape[1]
-    projections = stacked(_projected, direction, X)
-    rows = rows[np.argsort(projections[rows, 0], kind="stable")]
-    keys, sizes = projections[rows].T
-    is_varied = len(np.unique(Y[rows, 0])) > max(_MOST_LEVELS, _MANY_TARGETS * len(rows))
-    is_new_point = np.diff(keys, prepend=-np.inf) > (_ROUNDED if is_varied else _SAME) * sizes
-    if is_new_point.all():
-        return None
-    points = np.cumsum(is_new_point) - 1
-    by_row = None if Y.shape[1] == 1 else 0  # sorting whole rows is ten times slower
-    targets = np.unique(Y[rows], axis=by_row, return_inverse=True)[1].ravel()
-    _, starts, kinds = np.unique(points * len(rows) + targets, True, True)
-    agrees = np.bincount(points[starts])[points] == 1
+    targets = places_of(Y, is_used)
+    _, starts, kinds = np.unique(places * len(rows) + targets, True, True)
+    counts = np.bincount(places[starts])  # of the distinct targets at each place
+    leading = np.cumsum(counts) - counts
+    pairs = Y[rows[starts[leading[counts == 2, None] + [0, 1]]], 0]
+    agrees = counts <= (2 if _differ_by_rounding(pairs) else 1)
     is_continuous = targets.max() >= max(_MOST_LEVELS, _CONTINUOUS * len(starts))
-    is_copied = np.where(agrees, True, is_continuous) & (np.bincount(kinds)[kinds] > 1)
-    if is_copied[agrees].any() and _coincide_by_nature(X, rows[is_new_point], np.bincount(points)):
-        is_copied &= ~agrees
+    sizes = np.bincount(places)
+    if (sizes[agrees] > 1).any() and _coincide_by_nature(X, rows[starts[leading]], sizes):
+        is_copied = ~agrees & is_continuous
+    else:
+        is_copied = agrees | is_continuous
+    _, starts, kinds = np.unique(np.where(agrees[places], leading[places], kinds), True, True)
     first = np.arange(len(weights))
-    first[rows[is_copied]] = rows[starts[kinds[is_copied]]]
-    return first if is_copied.any() else None
+    first[rows] = np.where(is_copied[places], rows[starts[kinds]], rows)
+    return first if (first[rows] != rows).any() else None
 
 
-def _projected(direction: Floats, X: Rows) -> Floats:
-    """For each row: its projection, and that of its absolute values."""
-    rows = (block for _, block in blocks(X, 1))
-    return np.vstack([np.column_stack([part @ direction, abs(part) @ direction]) for part in rows])
+def count_copies(first: Indices | None) -> int:
+    return 0 if first is None else int(np.count_nonzero(first != np.arange(len(first))))
+
+
+def _differ_by_rounding(pairs: Floats) -> bool:
+    """Whether one of each pair of targets is the other, rounded: that keeps the pairs in order."""
+    lows, highs = np.unique(np.sort(pairs), axis=0).T
+    evidence = min(len(np.unique(lows)), len(np.unique(highs)))  # a tie shows no order
+    return bool(np.count_nonzero(highs[1:] < highs[:-1]) + 1 <= _DISORDER * evidence)
 
 
 def _coincide_by_nature(X: Rows, points: Indices, sizes: Indices) -> bool:

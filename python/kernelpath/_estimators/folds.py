@@ -15,6 +15,7 @@ from .._tune.pool import Task
 from .._typing import AnyArray, Floats, Indices, Points
 from .._validation import check_integer
 from .._warnings import warn
+from .copies import count_copies
 
 Splits = Iterable[tuple[Any, Any]]
 
@@ -41,8 +42,7 @@ class Splitting:
 
     @property
     def copies(self) -> int:
-        first = self.first
-        return 0 if first is None else int(np.count_nonzero(first != np.arange(len(first))))
+        return count_copies(self.first)
 
     @property
     def leaves_one_out(self) -> bool:
