@@ -9,20 +9,22 @@ from typing import Any
 from threadpoolctl import ThreadpoolController
 
 _lock = threading.Lock()
-_limits: list[Any] = []  # the first is in force, and the others only count its users
 
 
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
-    """The count belongs to the whole process, so the last fit to leave is the one to restore it."""
+    """Each thread undoes only what it did, whether a limit is its own or the whole process's.
+
+    So a library that is on one thread already is left alone: another fit may be about to free it.
+    """
     with _lock:
-        _limits.append(None if _limits else _libraries().limit(limits=1))
-    try:
+        found = _libraries().info()
+        busy = [own["filepath"] for own in found if own["num_threads"] != 1]
+        # A BLAS that runs on OpenMP shares the core's threads, and limiting it would limit those.
+        is_shared = any(own.get("threading_layer") == "openmp" for own in found)
+        limit = _libraries().select(filepath=[] if is_shared else busy).limit(limits=1)
+    with limit:
         yield
-    finally:
-        with _lock:
-            if (limit := _limits.pop()) is not None:
-                limit.restore_original_limits()
 
 
 @cache
