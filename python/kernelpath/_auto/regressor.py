@@ -4,18 +4,21 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import check_is_fitted
 
 from .._estimators.intervals import held_out_residuals, require_residuals
 from .._estimators.regressor import KernelRegressor
 from .._estimators.uncertain import Query, UncertainRegressor
 from .._sketches.reduction import MOST_HELD_OUT
+from .._tables.columns import as_table
 from .._tables.encoder import features
 from .._tune.metric import Metric
 from .._typing import Floats
 from .._uncertainty.doubt import Doubt
-from .._validation import check_weights
+from .._validation import check_targets, check_weights
 from .base import AutoKernelModel
+from .strays import stray_rows
 
 
 class AutoKernelRegressor(UncertainRegressor, AutoKernelModel):
@@ -23,7 +26,8 @@ class AutoKernelRegressor(UncertainRegressor, AutoKernelModel):
 
     It takes a pandas or polars frame, or an array, with numbers on any scale, booleans, categories,
     text labels, dates and missing values. It learns how much each column matters and which kernel
-    suits the data, and then fits one or two `KernelRegressor`s and averages them.
+    suits the data, and then fits one or two `KernelRegressor`s and averages them. A lone target
+    far beyond all the others, such as -9999 or a total, is left out with a warning.
 
     Parameters
     ----------
@@ -84,7 +88,13 @@ class AutoKernelRegressor(UncertainRegressor, AutoKernelModel):
             table = self._checked_table(X)
             y = self._check_first_targets(y, table.shape[0])
             y_val = self._in_target_units(y_val, "y_val")
-            Y, weights = y.reshape(len(y), -1), check_weights(sample_weight, len(y))
+            weights = check_weights(sample_weight, len(y))
+            if (is_stray := stray_rows(y, weights > 0, "y")).any():
+                y, weights = y.copy(), np.where(is_stray, 0, weights)
+                y[is_stray] = y[weights.argmax()]  # so that it sets no scale
+            Y = y.reshape(len(y), -1)
+            if X_val is not None and y_val is not None:
+                X_val, y_val = _without_strays(X_val, y_val, y[weights > 0])
             misses, _ = self._fit_table(table, y, Y, weights, X_val, y_val, groups)
             seed = self.estimator_.random_state
             self._residuals = held_out_residuals(misses, 2 * MOST_HELD_OUT, seed)
@@ -118,3 +128,13 @@ class AutoKernelRegressor(UncertainRegressor, AutoKernelModel):
     def _check_model(self) -> None:
         super()._check_model()
         require_residuals(self._residuals, self.estimator_.dual_coef_[0].size)
+
+
+def _without_strays(X_val: Any, y_val: Any, y: Floats) -> tuple[Any, Floats]:
+    table = as_table(X_val, "X_val")
+    y_val = check_targets(y_val, table.shape[0], "y_val")
+    if y_val.shape[1:] != y.shape[1:]:
+        raise ValueError(f"y_val has shape {y_val.shape}, but y has shape {y.shape}")
+    is_stray = stray_rows(y_val, np.ones(len(y_val), bool), "y_val", y.reshape(len(y), -1))
+    kept = np.flatnonzero(~is_stray)
+    return _safe_indexing(X_val, kept) if is_stray.any() else X_val, y_val[kept]
