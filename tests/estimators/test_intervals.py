@@ -83,3 +83,10 @@ def test_coverage_on_real_data(load_data, name):
     X, y, X_test, y_test = load_data(name, 2000)
     lower, upper = kp.KernelRegressor().fit(X, y).predict_interval(X_test)
     assert 0.88 <= np.mean((lower <= y_test) & (y_test <= upper)) <= 0.93
+
+
+def test_the_unit_of_the_weights_changes_no_width(rng):
+    X, weights = rng.standard_normal((60, 2)), rng.uniform(1, 3, 60)
+    y = X[:, 0] + rng.standard_normal(60)
+    fits = (kp.KernelRegressor().fit(X, y, unit * weights) for unit in (1e-3, 1e5))
+    np.testing.assert_allclose(*(model.predict_interval(X) for model in fits), atol=1e-8)

@@ -117,3 +117,31 @@ def test_soft_voting_and_bagging():
         BaggingClassifier(kp.KernelClassifier(alpha=0.1), n_estimators=3, random_state=0),
     ):
         assert model.fit(X[:160], LABELS[:160]).score(X[160:], LABELS[160:]) > 0.75
+
+
+@pytest.mark.parametrize(
+    ("model", "y"),
+    [
+        (kp.KernelClassifier(class_weight="balanced"), LABELS),
+        (kp.KernelClassifier(loss="logistic", method="ridge"), LABELS),
+        (kp.KernelClassifier(), X > 0),
+        (kp.AutoKernelClassifier(), LABELS),
+    ],
+)
+def test_the_unit_of_the_weights_changes_nothing(model, y, rng):
+    weights = rng.uniform(1, 3, 50)
+    small, large = (
+        model.fit(X[:50], y[:50], unit * weights).predict_proba(X) for unit in (1e-3, 1e5)
+    )
+    assert_close(small, large, 1e-4)
+
+
+def test_a_weight_of_two_is_a_copy(rng):
+    counts = rng.integers(1, 4, 60)
+    fits = []
+    for rows, weights in ((np.arange(60), counts), (np.repeat(np.arange(60), counts), None)):
+        model = kp.KernelClassifier(
+            gamma=0.3, cv=[(rows % 3 != f, rows % 3 == f) for f in range(3)]
+        )
+        fits.append(model.fit(X[rows], LABELS[rows], weights).predict_proba(X))
+    assert_close(*fits, 1e-6)

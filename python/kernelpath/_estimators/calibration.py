@@ -13,11 +13,15 @@ from .._uncertainty.evidence import Misses
 # These many decision values are plenty for a dozen slopes.
 _MOST_VALUES = 50_000
 
-_MOST_ROWS = 1e9
 
+def calibration_curves(
+    misses: Misses, signs: Floats, *, is_multilabel: bool, distinct: float = 1.0
+) -> Floats:
+    """Knots and logits, of shape (curves, 2, knots): one for each label, or one for the classes.
 
-def calibration_curves(misses: Misses, signs: Floats, *, is_multilabel: bool) -> Floats:
-    """Knots and logits, of shape (curves, 2, knots): one for each label, or one for the classes."""
+    The evidence is the number of distinct rows, which are this share of those held out. So it is
+    the same in any unit of weight, and for a weight of 2 as for a copy.
+    """
     most = max(_MOST_VALUES // signs.shape[1], 2000)
     taken, chances = sample(misses.weights, most, np.random.default_rng(0))
     Y = signs[misses.rows[taken]]
@@ -25,9 +29,7 @@ def calibration_curves(misses: Misses, signs: Floats, *, is_multilabel: bool) ->
         Y - misses.values[taken],
         misses.weights[taken] / misses.weights.max() / chances,
     )
-    # Weights count as repeats, unless they are too small for that.
-    own = misses.weights[np.unique(misses.rows, return_index=True)[1]]
-    rows = float(np.clip(own.sum(), np.count_nonzero(own), _MOST_ROWS))
+    rows = distinct * len(np.unique(misses.rows))
     parts = [[j] for j in range(Y.shape[1])] if is_multilabel else [slice(None)]
     p = weights / weights.sum()
     return np.array([_core.calibration_curve(Y[:, own], values[:, own], p, rows) for own in parts])

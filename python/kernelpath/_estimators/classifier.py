@@ -211,9 +211,12 @@ class KernelClassifier(DecisionMixin, KernelModel):
                 score.review(self.path_, row_weights if validation is None else None)
             self._calibration = None
             if result.held_out and isinstance(loss, SquaredLoss):
-                misses, signs = held_out_misses(result), result.choice.path.problem.targets
+                path = result.choice.path
                 self._calibration = calibration_curves(
-                    misses, signs, is_multilabel=self._multilabel
+                    held_out_misses(result),
+                    path.problem.targets,
+                    is_multilabel=self._multilabel,
+                    distinct=path.samples / np.count_nonzero(weights),
                 )
         return result
 
@@ -224,10 +227,12 @@ class KernelClassifier(DecisionMixin, KernelModel):
             float
         )
         factors = np.append(class_factors(self.class_weight, fitted, totals, y), 0)
+        searches = chooses_on_held_out_rows(self.n_iter, self.alpha, self.gamma, self.kernel)
+        is_heavy = searches and not self._wants_sketch
 
         def encode(labels: AnyArray) -> tuple[Floats, Floats]:
             indices = class_indices(labels, fitted)  # -1, and so a factor of 0, for the others
-            return signed_targets(indices, len(fitted)), factors[indices]
+            return signed_targets(indices, len(fitted), is_heavy=is_heavy), factors[indices]
 
         return encode
 

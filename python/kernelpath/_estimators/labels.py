@@ -6,14 +6,22 @@ from typing import Any
 
 import numpy as np
 from scipy.special import log_expit, log_softmax
+from sklearn.exceptions import DataConversionWarning
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import assert_all_finite, column_or_1d
 
+from .. import _system
+from .._select.constants import UNCHECKED_BYTES
 from .._typing import AnyArray, Floats, Indices, Mask
 from .._validation import check_number, require_given, require_rows
+from .._warnings import warn
 
 # A logit this far below the others has a probability of exactly 0.
 _IMPOSSIBLE = 750.0
+
+# Arrays of (rows, classes) at a fit's peak. With 200 classes, sketches held 6 or more, and exact
+# searches 60 to 80.
+_FEWEST_ARRAYS, _HEAVY_ARRAYS = 6, 50
 
 
 def check_labels(y: Any, rows: int, name: str = "y") -> AnyArray:
@@ -22,7 +30,7 @@ def check_labels(y: Any, rows: int, name: str = "y") -> AnyArray:
     if np.ma.is_masked(y):
         raise ValueError(f"{name} has masked entries; fill or drop them")
     try:
-        labels = np.asarray(column_or_1d(np.asarray(y), warn=True))
+        labels = np.asarray(column_or_1d(given := np.asarray(y)))
         if labels.dtype == object and not all(isinstance(label, str) for label in labels):
             if not all(isinstance(label, int | float | np.number | np.bool_) for label in labels):
                 kinds = ", ".join(sorted({type(label).__name__ for label in labels}))
@@ -38,6 +46,9 @@ def check_labels(y: Any, rows: int, name: str = "y") -> AnyArray:
     except (ValueError, TypeError) as error:
         raise ValueError(f"{name} is not valid: {error}") from None
     require_rows(labels, name, rows)
+    if given.ndim == 2:  # in the words that scikit-learn's checks look for
+        message = f"A column-vector {name} was passed when a 1d array was expected. Use ravel()."
+        warn(message, DataConversionWarning)
     return labels
 
 
@@ -76,8 +87,20 @@ def class_factors(class_weight: Any, classes: AnyArray, totals: Floats, seen: An
     return np.array(factors)
 
 
-def signed_targets(indices: Indices, count: int) -> Floats:
+def require_room(rows: int, count: int, *, is_heavy: bool = False) -> None:
+    """For a fit of so many classes. It `is_heavy` if it is exact, and has folds."""
+    size = 8.0 * rows * count * (_HEAVY_ARRAYS if is_heavy else _FEWEST_ARRAYS)
+    if size > UNCHECKED_BYTES:
+        _system.require_memory(
+            size,
+            f"y has {count:,} classes in {rows:,} rows, and a fit with a column for each class",
+            "merge the rare classes, or if y is an amount, use a regressor",
+        )
+
+
+def signed_targets(indices: Indices, count: int, *, is_heavy: bool = False) -> Floats:
     """+1 for a row's class and -1 for the others. Two classes need only the second's column."""
+    require_room(len(indices), count, is_heavy=is_heavy)
     targets = np.where(indices[:, None] == np.arange(count), 1.0, -1.0)
     return targets[:, -1] if count <= 2 else targets
 

@@ -10,7 +10,7 @@ from .._select.problem import Fold, Problem
 from .._select.scores import Score
 from .._typing import AnyArray, Floats, Indices
 from .._validation import check_targets
-from .labels import class_factors
+from .labels import class_factors, require_room
 
 
 def is_multilabel(y: Any) -> bool:
@@ -19,6 +19,7 @@ def is_multilabel(y: Any) -> bool:
 
 
 def check_indicators(y: Any, rows: int, name: str = "y") -> Indices:
+    require_room(rows, y.shape[-1] if sparse.issparse(y) else np.size(y) // rows)
     values = check_targets(y.toarray() if sparse.issparse(y) else y, rows, name)
     if not np.isin(values, (0, 1)).all():
         raise ValueError(
