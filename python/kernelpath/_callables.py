@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable
+from contextlib import suppress
 from numbers import Number
 from typing import Any
 
@@ -36,7 +37,10 @@ def own_rows(X: Any, name: str = "X", *, flat: bool = False, copy: bool = False)
     if sparse.issparse(X) or is_lazy(X) or np.ma.is_masked(X):
         return check_points(X, name, copy=copy)
     X = X if flat else counted(X, name)
-    rows = _items(X, flat) if isinstance(X, list | tuple) else np.asarray(X)
+    if isinstance(X, list | tuple):
+        rows = _items(X, flat)
+    else:  # `np.asarray` would pad a polars column's strings to the longest
+        rows = X.to_numpy() if hasattr(X, "to_numpy") and hasattr(X, "shape") else np.asarray(X)
     if rows.dtype == object and rows.size and all(map(_is_number, rows.flat)):
         if rows.ndim == 2:
             check_points(X, name)  # for what is missing
@@ -53,13 +57,18 @@ def _is_number(value: Any) -> bool:
 def _items(rows: Any, flat: bool) -> AnyArray:
     """Sequences of one length are a table. Anything else is an object a row."""
     if not flat and all(isinstance(row, list | tuple | np.ndarray) for row in rows):
-        try:
-            table = np.asarray(rows)
-        except ValueError:  # ragged
-            pass
-        else:
-            return np.array(rows, object) if table.dtype.kind in "SU" else table
+        with suppress(ValueError):  # which says that they are ragged
+            return np.array(rows, object) if _is_table_of_text(rows) else np.asarray(rows)
     return np.fromiter(rows, object, len(rows))
+
+
+def _is_table_of_text(rows: Any) -> bool:
+    """Found without `np.asarray`, which would pad every string to the longest."""
+    if all(isinstance(row, np.ndarray) and row.dtype.kind not in "SU" for row in rows):
+        return False
+    kinds = set(map(type, np.array(rows, object).flat))
+    is_ragged = any(issubclass(kind, list | tuple | np.ndarray) for kind in kinds)
+    return not is_ragged and any(issubclass(kind, str | bytes) for kind in kinds)
 
 
 def callable_operator(function: Function, X: Points, Z: Points, symmetric: bool) -> _core.Gram:

@@ -36,9 +36,15 @@ def plot_path(model: Any, *, target: int = 0, ax: Any = None) -> Any:
         from matplotlib import pyplot, ticker
     except ImportError as error:
         raise ImportError('plot_path needs Matplotlib: install the "plot" extra') from error
+    if hasattr(model, "partial_fit"):
+        raise TypeError(
+            f"{type(model).__name__} learns from a stream in one pass, so it has no path to plot. "
+            "Its running_error_ shows how well it predicts"
+        )
+    check_is_fitted(model)
     model = getattr(model, "estimator_", model)
-    check_is_fitted(model, "path_")
-    path = model.path_
+    if (path := getattr(model, "path_", None)) is None:
+        raise TypeError(f"model must be a kernelpath estimator, not a {type(model).__name__}")
     target = check_integer(target, "target", at_least=0, at_most=np.size(path.best_index) - 1)
 
     def column(values: Any) -> Any:
@@ -77,8 +83,11 @@ def plot_path(model: Any, *, target: int = 0, ax: Any = None) -> Any:
         ax.set_yscale("log")
         first = (training if judged is None else judged)[0]
         ax.set_ylim(max(training.min(), height / 8) / 1.1, 1.2 * max(first, training[0], height))
-        ax.yaxis.set_major_locator(ticker.LogLocator(subs=(1, 2, 3, 5)))
-        ax.yaxis.set_major_formatter("{x:g}")
-        ax.yaxis.set_minor_formatter(ticker.NullFormatter())
+        decades = np.ptp(np.log10(ax.get_ylim()))
+        if decades < 3:  # where the powers of ten alone are too few
+            locator = ticker.LogLocator(subs=(1, 2, 3, 5), numticks=99)
+            ax.yaxis.set_major_locator(locator if decades > 0.7 else ticker.MaxNLocator(6))
+            ax.yaxis.set_major_formatter("{x:g}")
+            ax.yaxis.set_minor_formatter(ticker.NullFormatter())
     ax.legend(frameon=False)
     return ax
