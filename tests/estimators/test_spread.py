@@ -108,7 +108,7 @@ def test_alike_columns_get_the_number_of_scale_without_a_trial(monkeypatch, rng)
 
 def test_pixels_keep_one_width():
     X, y = (part[:300] for part in load_digits(return_X_y=True))
-    assert kp.KernelClassifier(alpha=1).fit(X, y).gamma_ == pytest.approx(1 / X.var(axis=0).sum())
+    assert kp.KernelClassifier(alpha=1).fit(X, y).gamma_ == pytest.approx(1 / (64 * X.var()))
 
 
 def test_narrow_idle_columns_stay_narrow(rng):

@@ -3,11 +3,13 @@
 import inspect
 from typing import Any, ClassVar
 
-from . import requests
-from .migrations import MIGRATIONS
+from . import migrations, requests
 from .values import Decoder, Encoder, array_from_bytes
 
 FORMAT_VERSION = 4
+
+# _MIGRATIONS[v] changes the parameters and attributes of version v, in place, into those of v + 1.
+_MIGRATIONS = {1: migrations.to_version_2, 2: migrations.to_version_3, 3: migrations.to_version_4}
 
 # The classes that a file may name.
 _PUBLIC_NAMES = (
@@ -82,7 +84,7 @@ def restore(model: VersionedState, state: dict[str, Any], decoder: Decoder) -> N
         restore(member := model._MEMBER.__new__(model._MEMBER), own, decoder)
         attributes.setdefault("estimators_", []).append(member)
     for version in range(state["format_version"], FORMAT_VERSION):
-        MIGRATIONS[version](type(model), parameters, attributes)
+        _MIGRATIONS[version](type(model), parameters, attributes)
 
     known = _parameters(model)
     if unknown := sorted(parameters.keys() - known.keys()):

@@ -23,7 +23,7 @@ from .columns import Usual, amounts_gamma, deviations, gammas, usual_values
 from .pool import Pool, Task
 
 # Spreads are alike if their logarithms differ by under this, and three times a sample's error.
-_ALIKE = 0.2
+_ALIKE = 0.05
 
 # The sample's deviation takes the place of the whole column's if they differ by this factor. Where
 # a column has few values, a sample errs more by chance.
@@ -32,8 +32,9 @@ _DOMINATED, _FEW_LEVELS, _DOMINATED_IF_FEW = 2, 5, 4
 # At this factor the whole column's deviation is no longer the one that wins a tie.
 _RUINED = 10
 
-# Where this many columns share the variance, as words and pixels do, one width wins a tie.
-_MANY_COLUMNS = 16
+# Where this many columns share the variance, as words and pixels do, one width wins a tie, and
+# no single spread matters much.
+_MANY_COLUMNS, _ALIKE_AMONG_MANY = 16, 0.25
 
 # The linear kernel has no widths, so float64 loses a column with this share of the widest spread.
 _LOST = 1e-7
@@ -121,11 +122,12 @@ def _rivals(
     if usual.levels.max() == 2 and ranges.min() == ranges.max():  # a rare flag must not dominate
         own = []
 
-    reach = kernel.traits.gamma_power * (_ALIKE + 3 / np.sqrt(2 * usual.rows))
+    share_a_unit = variances.sum() ** 2 > _MANY_COLUMNS * np.square(variances).sum()
+    reach = (_ALIKE_AMONG_MANY if share_a_unit else _ALIKE) + 3 / np.sqrt(2 * usual.rows)
 
     def alike(one: Floats, other: Floats) -> bool:
         gaps = np.broadcast_to(abs(np.log(one) - np.log(other)), varies.shape)
-        return bool(gaps[varies].max() < reach)
+        return bool(gaps[varies].max() < reach * kernel.traits.gamma_power)
 
     # A kernel of products sees the columns' means, as "scale" does.
     wanted = [*own, pooled] + [scale] * (kernel.traits.frequencies is None)
@@ -134,7 +136,6 @@ def _rivals(
         simplest = next(plainer for plainer in (scale, pooled, gamma) if alike(plainer, gamma))
         if not any(alike(simplest, earlier) for earlier in rivals):
             rivals.append(simplest)
-    share_a_unit = variances.sum() ** 2 > _MANY_COLUMNS * np.square(variances).sum()
     return sorted(rivals, key=len) if drifts or share_a_unit else rivals
 
 
