@@ -22,15 +22,23 @@ class _Column(NamedTuple):
 
 
 def time_units(X: Any) -> Units:
-    return _units(_columns(wrapped(X)))
+    table = wrapped(X)
+    is_numbers = isinstance(table, nw.DataFrame) and all(map(is_plain, table.schema.values()))
+    return {} if is_numbers else _units(_columns(table))
 
 
 def counted(X: Any, name: str, units: Units | None = None) -> Any:
-    """X with its times as numbers of `units`, by default its own. Plain numbers stay as given."""
+    """X with its times as numbers of `units`, by default its own. Other arrays stay as given."""
     table = wrapped(X)
-    if isinstance(table, nw.DataFrame) and _is_all_sparse(table):
-        each = (sparse.csc_array(values_of(own)[:, None]) for own in table.iter_columns())
-        return sparse.hstack(list(each), format="csr")
+    if isinstance(table, nw.DataFrame) and 0 not in table.shape:
+        types = set(table.schema.values())
+        # pandas makes objects of a null, and of booleans beside numbers.
+        is_alike = all(map(is_plain, types)) and (len(types) == 1 or nw.Boolean() not in types)
+        if is_alike and (array := table.to_numpy()).dtype != object:
+            return array
+        if all(map(is_sparse, table.iter_columns())):
+            each = (sparse.csc_array(values_of(own)[:, None]) for own in table.iter_columns())
+            return sparse.hstack(list(each), format="csr")
     if not (columns := _columns(table)):
         return X
     units, arrays = _units(columns) if units is None else units, []
@@ -56,10 +64,6 @@ def require_same_zoning(is_zoned: bool | None, was_zoned: bool | None, what: str
         )
 
 
-def _is_all_sparse(frame: Any) -> bool:
-    return 0 not in frame.shape and all(map(is_sparse, frame.iter_columns()))
-
-
 def _units(columns: list[_Column]) -> Units:
     """The columns of one kind share their finest unit, as they do in one array."""
     times = {j: own for j, own in enumerate(columns) if own.values.dtype.kind in "mM"}
@@ -73,8 +77,6 @@ def _columns(X: Any) -> list[_Column]:
     if isinstance(X, nw.Series):
         return [] if is_plain(X.dtype) else [_Column(0, values_of(X), is_zoned(X))]
     if isinstance(X, nw.DataFrame):
-        if all(map(is_plain, X.schema.values())):
-            return []
         return [_Column(own.name, values_of(own), is_zoned(own)) for own in X.iter_columns()]
     if isinstance(X, np.ndarray) and X.dtype.kind in "mM" and X.ndim in (1, 2):
         return [_Column(*own) for own in enumerate(np.atleast_2d(X.T))]

@@ -141,6 +141,14 @@ def test_swapped_columns_and_nulls_of_a_pyarrow_table_are_refused(kind):
         model.predict(table[:2].set_column(0, "a", pa.array([1.0, None]).dictionary_encode()))
 
 
+@pytest.mark.parametrize("dtype", ["Int64", "Float32", "double[pyarrow]", "boolean"])
+def test_a_null_among_numbers_is_refused(kind, dtype):
+    frame = pd.DataFrame({"a": pd.array([1, 0, None, 1], dtype), "b": [1.0, 2.0, 3.0, 4.0]})
+    for table in frame, pa.table(frame), pl.from_pandas(frame):
+        with pytest.raises(ValueError, match=r"^X .*NaN"):
+            kind().fit(table, [0, 1, 0, 1])
+
+
 def test_wide_sparse_input_stays_sparse(kind):
     X, y = estimator_problem(kind, 1000)
     wide = sparse.hstack([sparse.csr_array((1000, 10**6 - 3)), sparse.csr_array(X)], format="csr")

@@ -92,7 +92,8 @@ def read_columns(table: Any, name: str) -> list[Column]:
 
 
 def _of_series(series: Series) -> Column:
-    dtype = series.dtype
+    if (dtype := series.dtype).is_float():
+        return _of_array(series.to_numpy(), series.name)
     column = _of_array(values_of(series), series.name, dtype in (nw.Categorical, nw.Enum))
     # A series' own list keeps long integers whole beside a missing value.
     if dtype.is_integer() or is_period(series):
