@@ -7,6 +7,7 @@ from numbers import Number
 from typing import Any
 
 import numpy as np
+from narwhals.dependencies import get_pandas
 from scipy import sparse
 
 from . import _core
@@ -51,7 +52,8 @@ def own_rows(X: Any, name: str = "X", *, flat: bool = False, copy: bool = False)
 
 
 def _is_number(value: Any) -> bool:
-    return value is None or isinstance(value, Number | np.bool_) or type(value).__name__ == "NAType"
+    is_missing = value is None or value is getattr(get_pandas(), "NA", None)
+    return is_missing or isinstance(value, Number | np.bool_)
 
 
 def _items(rows: Any, flat: bool) -> AnyArray:

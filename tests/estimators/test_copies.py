@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.model_selection import KFold
 
 import kernelpath as kp
 from kernelpath._estimators.copies import count_copies, originals
@@ -78,3 +79,9 @@ def test_intervals_cover_beside_rounded_copies(rng):
     )
     lower, upper = model.predict_interval(X[200:])
     assert np.mean((lower < y[200:]) & (y[200:] < upper)) > 0.85
+
+
+def test_auto_sees_rounded_copies(rows):
+    X, y = rows[0][:30], rows[1][:30]
+    with pytest.warns(UserWarning, match="have a copy"):
+        kp.AutoKernelRegressor(cv=KFold()).fit(np.r_[X, np.float32(X)], np.r_[y, y])

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from scipy import sparse
 from sklearn.calibration import CalibratedClassifierCV
@@ -109,3 +110,9 @@ def test_ensembles_line_up_the_classes():
         bag = BaggingClassifier(model, n_estimators=20, random_state=0).fit(X[rows], y[rows])
         assert not all(member._fitted_classes.all() for member in bag.estimators_)
         assert bag.score(X[rows], y[rows]) > 0.95
+
+
+def test_a_null_among_arrow_labels_is_no_class():
+    y = pa.array(["ash", "elm", None, "ash"]).dictionary_encode()
+    with pytest.raises(ValueError, match="none missing"):
+        kp.KernelClassifier().fit(np.eye(4), y)

@@ -16,7 +16,7 @@ from .._estimators.progress import watched_budget
 from .._kernels import Kernel
 from .._select.constants import MOST_FOLDS, SMALL_ROWS
 from .._select.problem import Fold
-from .._tables.columns import Column, as_table, ranked, read_columns
+from .._tables.columns import Column, as_table, comparable, read_columns
 from .._tables.encoder import Encoded, count_features, encoded, features, known_levels
 from .._tables.forms import UNUSED, conformed, interpreted
 from .._tables.identifiers import identifiers
@@ -117,7 +117,7 @@ class AutoKernelModel(CheckedEstimator, GroupsRouting):
             columns[j] = Column(columns[j].name, "number", np.full(len(Y), np.nan))
             self._forms[j] = dict(UNUSED)
 
-        splitting = replace(splitting, first=originals(ranked(columns), Y, weights))
+        splitting = replace(splitting, first=originals(comparable(columns), Y, weights))
         encoding = encoded(columns, Y, weights, lambda: _encoding_folds(splitting))
         self._parts, self._columns = encoding.parts, encoding.columns
         validation = None if X_val is None else self._features(X_val, "X_val")

@@ -11,6 +11,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import assert_all_finite, column_or_1d
 
 from .. import _system
+from .._frames import is_series, values_of, wrapped
 from .._select.constants import UNCHECKED_BYTES
 from .._typing import AnyArray, Floats, Indices, Mask
 from .._validation import check_number, require_given, require_rows
@@ -30,7 +31,8 @@ def check_labels(y: Any, rows: int, name: str = "y") -> AnyArray:
     if np.ma.is_masked(y):
         raise ValueError(f"{name} has masked entries; fill or drop them")
     try:
-        labels = np.asarray(column_or_1d(given := np.asarray(y)))
+        given = values_of(wrapped(y)) if is_series(y) else np.asarray(y)
+        labels = np.asarray(column_or_1d(given))
         if labels.dtype == object and not all(isinstance(label, str) for label in labels):
             if not all(isinstance(label, int | float | np.number | np.bool_) for label in labels):
                 kinds = ", ".join(sorted({type(label).__name__ for label in labels}))

@@ -161,7 +161,13 @@ def seconds(item: Any) -> float:
     return float(item.total_seconds())
 
 
-def ranked(columns: list[Column]) -> Floats:
-    """Finite numbers that are equal where the values are, whatever a column's units."""
-    places = [np.unique(column.values, return_inverse=True)[1] for column in columns]
-    return np.column_stack([own / (own.max() or 1) for own in places])
+def comparable(columns: list[Column]) -> Floats:
+    """Finite numbers that are near where the values are. A gap or an infinity is one more value."""
+    return np.column_stack([_finite(column.values / 8) for column in columns])  # none overflows
+
+
+def _finite(values: Floats) -> Floats:
+    own = values[np.isfinite(values)]
+    low, high = (own.min(), own.max()) if len(own) else (0, 0)
+    step = high - low or abs(high) or 1
+    return np.nan_to_num(values, nan=high + step, posinf=high + 2 * step, neginf=low - step)
