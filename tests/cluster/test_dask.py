@@ -264,6 +264,15 @@ def test_a_sketch_of_uneven_and_empty_partitions_matches_the_local_one(client, c
     assert_same_model(model, local, X)
     if case == "cv":
         assert_close(model.predict_interval(X), local.predict_interval(X), 1e-6)
+        assert_close(*(own.predict_interval(X, adaptive=True) for own in (model, local)), 1e-6)
+
+
+def test_the_default_gamma_makes_the_units_of_partitioned_columns_idle(client):
+    X, y = regression_problem(300)
+    X = (X - X.mean(axis=0)) / X.std(axis=0)
+    raw, model = X * [1e3, 1, 1e-2] + [0, 500, 0], kp.KernelRegressor(n_components=25, cv=2)
+    expected = clone(model).fit(X, y).predict(X)
+    assert_close(model.fit(partitioned(raw), y).predict(raw), expected, 1e-6)
 
 
 def test_only_samples_of_x_are_fetched(client, monkeypatch):
@@ -271,7 +280,8 @@ def test_only_samples_of_x_are_fetched(client, monkeypatch):
     fetched, take = [], DaskRows.take
     monkeypatch.setattr(DaskRows, "take", lambda X, rows: fetched.append(rows) or take(X, rows))
     monkeypatch.setattr("kernelpath._sketches.reduction.MOST_HELD_OUT", 600)
-    monkeypatch.setattr("kernelpath._uncertainty.constants.SAMPLE_ROWS", (50, 50))
+    monkeypatch.setattr("kernelpath._uncertainty.summarising.SAMPLE_ROWS", (50, 50))
+    monkeypatch.setattr("kernelpath._tune.columns._MOST_ROWS", 256)
     local = kp.KernelRegressor(n_components=20, cv=2).fit(X, y)
     model = clone(local).fit(da.from_array(X, chunks=(25_000, 3)), y)
     assert sum(map(len, fetched)) < 4000

@@ -217,6 +217,16 @@ def test_sampled_held_out_rows_give_intervals_and_keep_a_rare_class(monkeypatch)
 
 @pytest.mark.parametrize("sketch", SKETCHES)
 @pytest.mark.parametrize("kind", ESTIMATORS)
+def test_the_default_gamma_makes_the_columns_units_idle(kind, sketch):
+    points, y = estimator_problem(kind, 300)
+    points = (points - points.mean(axis=0)) / points.std(axis=0)
+    raw, model = points * [1e-3, 40, 1] + [7, 0, -1e4], kind(n_components=30, sketch=sketch)
+    expected = decision_values(model.fit(points, y), points)
+    assert_close(decision_values(model.fit(raw, y), raw), expected, 1e-6)
+
+
+@pytest.mark.parametrize("sketch", SKETCHES)
+@pytest.mark.parametrize("kind", ESTIMATORS)
 def test_stored_models_predict_the_same(kind, sketch, tmp_path):
     points, y = estimator_problem(kind)
     model = kind(n_components=15, sketch=sketch).fit(points, y)

@@ -11,7 +11,7 @@ from sklearn.model_selection import GroupKFold, KFold, LeaveOneOut, PredefinedSp
 
 import kernelpath as kp
 from helpers import assert_close, cauchy_kernel, regression_problem
-from kernelpath._uncertainty import constants
+from kernelpath._uncertainty import constants, summarising
 from kernelpath.reference import gram
 
 X, y = regression_problem(150)
@@ -151,15 +151,18 @@ def test_a_table_s_deviation_grows_where_its_prediction_has_stopped(rng):
 @pytest.mark.parametrize("sketch", ["nystroem", "fourier"])
 @pytest.mark.parametrize("options", [{}, {"alpha": 0.05}], ids=["searched", "given"])
 def test_a_sketch_is_calibrated_and_doubts_far_rows(sketch, options, monkeypatch):
-    monkeypatch.setattr(constants, "SAMPLE_ROWS", (400, 400))
+    monkeypatch.setattr(summarising, "SAMPLE_ROWS", (400, 400))
     points, targets = regression_problem(3000)
     model = kp.KernelRegressor(n_components=80, sketch=sketch, gamma=0.1, **options)
     mean, deviation = model.fit(points[:2000], targets[:2000]).predict(points[2000:], True)
     assert np.std((mean - targets[2000:]) / deviation) == pytest.approx(1, abs=0.15)
-    alpha = 2000 / model.effective_time_  # far away, all of k(x, x) = 1 is unknown
-    assert std(model, [[9.0, 9, 9]]) / deviation.min() == pytest.approx(
-        (1 + 1 / alpha) ** 0.5, 0.03
-    )
+    level = (1 + model.effective_time_ / 2000) ** 0.5  # far away, all of k(x, x) = 1 is unknown
+    mean, far = model.predict(3 * points + 20, True)
+    if sketch == "nystroem":
+        assert far / deviation.min() == pytest.approx(level, 0.03)
+    else:  # the waves do not die away, and their own swings add to the error
+        assert np.median(far) / deviation.min() > level
+        assert 0.5 < np.std(mean) / np.median(far) < 2
 
 
 @pytest.mark.parametrize("options", [{}, {"n_components": 20}], ids=["exact", "sketch"])
@@ -196,3 +199,31 @@ def test_what_cannot_be_doubted_says_why():
         std(kp.KernelRegressor(kernel="precomputed").fit(gram(X), y), gram(NEW, X))
     with pytest.raises(ValueError, match="return_std must be True or False"):
         kp.KernelRegressor().fit(X, y).predict(NEW, "yes")
+
+
+MODELS = [{}, {"n_components": 30}, {"n_components": 30, "sketch": "fourier"}]
+
+
+@pytest.mark.parametrize("model", MODELS, ids=str)
+@pytest.mark.parametrize("n_iter", ["cv", 40])
+def test_the_unit_of_the_weights_changes_no_deviation_or_interval(n_iter, model, rng):
+    weights = rng.uniform(0.5, 1.5, 150)
+    small, large = (
+        kp.KernelRegressor(n_iter=n_iter, **model).fit(X, y, unit * weights) for unit in (1e-3, 1e3)
+    )
+    assert_close(std(large), std(small), 1e-7)
+    if n_iter == "cv":
+        assert_close(*(own.predict_interval(NEW, adaptive=True) for own in (large, small)), 1e-7)
+
+
+@pytest.mark.parametrize("model", MODELS, ids=str)
+@pytest.mark.parametrize(
+    "extra", [{}, {"X_val": NEW / 1.5, "y_val": NEW[:, 0]}], ids=["alone", "X_val"]
+)
+def test_a_weight_of_2_is_a_repeat(extra, model, rng):
+    counts, regressor = rng.integers(4, size=150), kp.KernelRegressor(gamma=0.3, n_iter=40, **model)
+    if model == MODELS[1]:
+        regressor.set_params(centers=X[:30])
+    weighted = std(regressor.fit(X, y, counts, **extra))
+    repeated = std(regressor.fit(np.repeat(X, counts, axis=0), np.repeat(y, counts), **extra))
+    assert_close(weighted, repeated, 1e-7)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,8 +11,10 @@ from .._losses import HuberLoss, Loss, SquaredLoss, automatic_delta
 from .._select.result import Result
 from .._select.scores import MeanSquaredError, Score
 from .._sketches.reduction import MOST_HELD_OUT
-from .._typing import Floats
-from .._uncertainty.evidence import Evidence, held_out_misses, require_evidence
+from .._typing import Floats, Rows
+from .._uncertainty.evidence import Evidence, Misses, held_out_misses, require_evidence
+from .._uncertainty.sketched import require_summary
+from .._uncertainty.summarising import summarised
 from .._validation import (
     check_choice,
     check_number,
@@ -20,6 +23,7 @@ from .._validation import (
     computed,
 )
 from .batch import KernelModel
+from .copies import count_copies, originals
 from .folds import are_random
 from .intervals import held_out_residuals, require_residuals
 from .scorers import HeldOut, ScorerScore
@@ -242,13 +246,29 @@ class KernelRegressor(UncertainRegressor, UncertainModel, KernelModel):
             self.__dict__.pop("_kept_doubt", None)
             self._evidence = None
             if self.kernel != "precomputed":
-                at_random = are_random(self.cv, groups)
-                evidence = Evidence.of(result, misses, points, validation, are_random=at_random)
-                self._evidence = vars(evidence)
+                count = _distinct_rows(result, points, Y, weights, validation)
+                self._evidence = vars(self._gathered(result, misses, validation, groups, count))
             self.huber_delta_: float | Floats | None = None
             if isinstance(loss, HuberLoss):
                 self.huber_delta_ = float(loss.delta[0]) if y.ndim == 1 else loss.delta.copy()
         return result
+
+    def _gathered(
+        self, result: Result, misses: Misses | None, X_val: Rows | None, groups: Any, count: int
+    ) -> Evidence:
+        """A new row has the mean weight of the `count` distinct rows, whatever the unit is."""
+        problem = result.choice.path.problem
+        rows, mean = (
+            0 if problem.K.is_sketched else problem.n,
+            problem.folds[-1].total_weight / count,
+        )
+        evidence = Evidence.unwitnessed(rows, mean, problem.k, is_free=problem.is_free)
+        if problem.K.is_sketched:
+            summary = summarised(result, misses, self._fitted_kernel(), count)
+            return replace(evidence, summary=vars(summary))
+        if misses is None:
+            return evidence
+        return evidence.witnessed(problem, misses, X_val, are_random=are_random(self.cv, groups))
 
     def _loss_and_score(self, Y: Floats, p: Floats, held_out: HeldOut) -> tuple[Loss, Score]:
         delta = self.huber_delta
@@ -290,3 +310,15 @@ class KernelRegressor(UncertainRegressor, UncertainModel, KernelModel):
         if self._evidence is not None:
             n, k = len(self.dual_coef_), self.dual_coef_[0].size
             require_evidence(self._evidence, n, self.n_features_in_, k)
+            if (summary := self._evidence.get("summary")) is not None:
+                require_summary(summary, self._evidence["is_free"], n, k)
+
+
+def _distinct_rows(result: Result, X: Rows, Y: Floats, weights: Floats, X_val: Rows | None) -> int:
+    """A row with its copies counts once, as a row of their whole weight does."""
+    rows, copies = np.flatnonzero(weights), result.choice.path.problem.copies
+    if X_val is None and result.held_out:  # the folds have looked for copies
+        return len(rows) - copies
+    if np.diff(np.sort(Y[rows, 0])).all():  # which spares most fits a pass over X
+        return len(rows)
+    return len(rows) - count_copies(originals(X, Y, weights))

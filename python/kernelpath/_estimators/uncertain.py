@@ -10,11 +10,13 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._select.problem import power_of_two_scale
 from .._sketches.blocks import float_rows
-from .._typing import Floats, Points, Rows
-from .._uncertainty.constants import MOST_NOISE, SCALING_ROWS
+from .._sketches.features import rebuild
+from .._typing import Floats, Indices, Points, Rows
+from .._uncertainty.constants import MOST_NOISE
 from .._uncertainty.doubt import Doubt
-from .._uncertainty.evidence import NEW, Evidence
+from .._uncertainty.evidence import Evidence
 from .._uncertainty.posterior import Seen
+from .._uncertainty.sketched import SketchDoubt, Summary
 from .._validation import check_flag
 from .checked import CheckedRegressor
 from .evaluation import FittedModel
@@ -26,7 +28,7 @@ from .intervals import half_widths
 class Query:
     """New rows as the kernel sees them, with their predictions and any further variance."""
 
-    doubt: Doubt
+    doubt: Doubt | SketchDoubt
     points: Points
     mean: Floats
     drift: Floats | float = 0.0
@@ -35,14 +37,10 @@ class Query:
         return self.mean, (self._unscaled() * self.doubt.scales).reshape(self.mean.shape)
 
     def interval(self, coverage: float) -> tuple[Floats, Floats]:
-        if not len(self.doubt.evidence.misses):
-            raise ValueError(
-                "adaptive=True needs to know which rows were held out, which a model that an older "
-                "release stored does not: fit it again, or pass adaptive=False"
-            )
         spreads = self.doubt.spreads
         quantiles = half_widths(coverage, spreads.scores, spreads.weights)
-        widths = (quantiles * spreads(self.points, self._unscaled())).reshape(self.mean.shape)
+        own = spreads(self.points, self.mean.reshape(len(self.mean), -1), self._unscaled())
+        widths = (quantiles * own).reshape(self.mean.shape)
         return self.mean - widths, self.mean + widths
 
     def _unscaled(self) -> Floats:
@@ -111,19 +109,23 @@ class UncertainModel(FittedModel):
             return Evidence(**self._evidence)
         if self._sketch is not None:
             raise ValueError(
-                f"{wanted} needs a sample of the training rows, which a sketch that an older "
+                f"{wanted} needs a summary of the training rows, which a sketch that an older "
                 "release stored does not have: fit it again"
             )
-        is_free = self._recipe["fit_intercept"] == "free"
-        return Evidence.unwitnessed(
-            self._recipe["weights"], self.dual_coef_[0].size, is_free=is_free
-        )
+        weights, is_free = self._recipe["weights"], self._recipe["fit_intercept"] == "free"
+        mean = float(weights.sum() / np.count_nonzero(weights))
+        return Evidence.unwitnessed(len(weights), mean, self.dual_coef_[0].size, is_free=is_free)
 
     def _kernel_points(self, X: Rows) -> Points:
         points = float_rows(X, kernel=self._fitted_kernel())
         return measured_from(self._recipe.get("origin"), points)
 
-    def _new_doubt(self, evidence: Evidence) -> Doubt:
+    def _new_doubt(self, evidence: Evidence) -> Any:
+        """A `Doubt` or a `SketchDoubt`."""
+        if evidence.summary is not None:
+            kernel = self._fitted_kernel()
+            sketch = rebuild(self._recipe["sketch"], kernel, self.X_fit_)
+            return SketchDoubt(Summary(**evidence.summary), sketch, kernel, evidence.is_free)
         X = self._kernel_points(self.X_fit_ if evidence.X is None else evidence.X)
         weights = self._recipe["weights"] if evidence.weights is None else evidence.weights
         weights, rows = weights / evidence.mean_weight, np.flatnonzero(weights)
@@ -140,40 +142,22 @@ class UncertainModel(FittedModel):
             witnesses = self._kernel_points(evidence.witness_X)
         else:
             witnesses = X[evidence.witness_rows]
-        if self._sketch is not None:
-            errors = self.path_.training_error.reshape(len(self.path_.method), -1)
-            errors = errors[self.path_.best_index, np.arange(len(alphas))]
-            scales = partial(_scales_of_residuals, errors, len(self.dual_coef_))
-            return Doubt(seen, witnesses, evidence, alphas, scales)
-        Y = self._recipe["targets"][rows]
-        centred = Y - (seen.weights / seen.weights.sum() @ Y if seen.is_free else self.intercept_)
-        model = centred, self.dual_coef_[rows].reshape(centred.shape)
-        return Doubt(seen, witnesses, evidence, alphas, partial(_likeliest_scales, *model))
+        recipe, model = self._recipe, (self.intercept_, self.dual_coef_)
+        scales = partial(_likeliest_scales, recipe, rows, *model)
+        return Doubt(seen, witnesses, evidence, alphas, scales)
 
 
-def _likeliest_scales(centred: Floats, coefficients: Floats, doubt: Doubt) -> Floats:
+def _likeliest_scales(
+    recipe: dict[str, Any], rows: Indices, intercept: Any, dual: Floats, doubt: Doubt
+) -> Floats:
     """sqrt(y' (K + noise)^-1 y / n), where the coefficients are that inverse times y.
 
     A model that has fitted nothing has none, and the bound from the trace of K is then exact.
     """
-    seen, units = doubt.seen, power_of_two_scale(centred)
+    seen, Y = doubt.seen, recipe["targets"][rows]
+    centred = Y - (seen.weights / seen.weights.sum() @ Y if seen.is_free else intercept)
+    units, coefficients = power_of_two_scale(centred), dual[rows].reshape(Y.shape)
     squares = np.einsum("ij,ij->j", centred / units, coefficients / units)
     largest = seen.weights @ seen.diagonal + np.minimum(doubt.alphas, MOST_NOISE * seen.size)
     least = seen.weights @ np.square(centred / units) / np.maximum(largest, 1e-300)
-    return np.asarray(units * np.sqrt(np.maximum(squares, least) / len(seen.weights)))
-
-
-def _scales_of_residuals(mean_squares: Floats, features: int, doubt: Doubt) -> Floats:
-    """The training residuals show the noise, less the share of the rows that the model spends."""
-    seen, noises = doubt.seen, np.empty(len(mean_squares))
-    some = np.arange(0, len(seen.weights), len(seen.weights) // SCALING_ROWS + 1)
-    for alpha in np.unique(doubt.alphas):
-        posterior = doubt.posterior(alpha)
-        variances, noise = (
-            posterior.variances(seen.X[some], 0 * some + NEW),
-            posterior.noise_of(1.0),
-        )
-        spent = float(np.average(variances, weights=seen.weights[some]) / noise)
-        spent = min(spent, features / seen.weights.sum(), 1 - 1e-6)
-        noises[doubt.alphas == alpha] = noise * (1 - spent)
-    return np.sqrt(mean_squares / noises)
+    return np.asarray(units * np.sqrt(np.maximum(squares, least) / seen.weights.sum()))

@@ -8,10 +8,14 @@ import numpy as np
 from .._kernels import Kernel
 from .._typing import Floats, Points, Rows
 from .._validation import check_integer, width
+from .blocks import spaced_rows
 from .centres import choose_centres
 from .features import FOURIER_KERNELS, FeatureMap, Fourier, Nystroem
 
 SKETCHES = ("nystroem", "fourier")
+
+# Their median places Fourier's origin, which a far row then does not move.
+_PLACING_ROWS = 9
 
 
 @dataclass(frozen=True)
@@ -50,8 +54,9 @@ class Sketch:
         """The map for data like X, which may be all the rows or a sample of them."""
         rng = np.random.default_rng(seed)
         if self.name == "fourier":
-            first = int((weights > 0).argmax())
-            return Fourier.drawn(kernel, X[first : first + 1], self.size, rng)
+            rows = np.flatnonzero(weights > 0)
+            some = X[rows[spaced_rows(len(rows), _PLACING_ROWS)]]
+            return Fourier.drawn(kernel, some, self.size, rng)
         if self.centres is not None:
             return Nystroem.on(kernel, self.centres)
         rows = choose_centres(kernel, X, weights, self.size, rng)

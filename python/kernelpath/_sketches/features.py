@@ -22,6 +22,9 @@ _MOST_MAGNIFICATION = 1e7
 
 _COLUMNS_TOGETHER = 192
 
+# Fourier's origin is a multiple of 2^this many kernel widths, and the angles lose as many bits.
+_ORIGIN_BITS = 10
+
 FOURIER_KERNELS = [name for name in _core.kernel_names if Kernel.named(name).traits.frequencies]
 
 
@@ -128,12 +131,7 @@ class Nystroem(FeatureMap):
         return self.kernel.operator(X, self.centres)
 
     def transform(self, X: Points) -> Floats:
-        features, basis = np.empty((X.shape[0], self.size)), self.basis(X).entries()
-        for first in range(0, self.size, _COLUMNS_TOGETHER):
-            end = first + _COLUMNS_TOGETHER  # the triangle has only zeros below this row
-            part = np.ascontiguousarray(basis[:, :end])
-            features[:, first:end] = _times(part, self.whitening[:end, first:end])
-        return features
+        return times_triangle(self.basis(X).entries(), self.whitening)
 
     def coefficients(self, w: Floats) -> Floats:
         return _times(self.whitening, w)
@@ -165,7 +163,7 @@ class Fourier(FeatureMap):
 
     @classmethod
     def drawn(cls, kernel: Kernel, X: Rows, size: int, rng: np.random.Generator) -> "Fourier":
-        """Of X, only the width and one row are used."""
+        """Of X, only the width is used, and roughly where the rows lie."""
         shape, gamma = (X.shape[1], (size + 1) // 2), kernel.gamma[:, None]
         require_memory(3 * shape[0] * size, 'lower n_components, or use sketch="nystroem"')
         if kernel.traits.frequencies == "cauchy":
@@ -175,8 +173,7 @@ class Fourier(FeatureMap):
             if freedom := kernel.traits.freedom:
                 frequencies /= np.sqrt(rng.chisquare(freedom, shape[1]) / freedom)
         phases = rng.uniform(0, 2 * np.pi, (shape[1], 1)) + np.array([0, np.pi / 2])
-        # Measuring from a row keeps a large offset's rounding out of the angles.
-        origin = np.zeros(shape[0]) if sparse.issparse(X) else float_rows(X, slice(1))[0].copy()
+        origin = np.zeros(shape[0]) if sparse.issparse(X) else _origin(kernel, float_rows(X))
         paired = np.ascontiguousarray(np.repeat(frequencies, 2, axis=1)[:, :size])
         return cls(paired, phases.ravel()[:size].copy(), origin)
 
@@ -226,6 +223,18 @@ class Fourier(FeatureMap):
         return np.full(X.shape[0], 1 + self.size % 2 / self.size)
 
 
+def _origin(kernel: Kernel, X: Floats) -> Floats:
+    """A round point near the rows. Measuring from it keeps an offset's rounding out of the angles.
+
+    It is 0 for ordinary data, and too coarse to tell anything of a row.
+    """
+    middle = np.sort(X, axis=0)[len(X) // 2]
+    with np.errstate(all="ignore"):
+        step = 2 ** np.ceil(_ORIGIN_BITS - np.log2(kernel.gamma) / kernel.traits.gamma_power)
+        origin = np.rint(middle / step) * step
+    return np.where(np.isfinite(origin), origin, 0)
+
+
 def rebuild(plain: dict[str, Any], kernel: Kernel, centres: Points) -> FeatureMap:
     """A stored map. A batch model stores no whitening, since it only evaluates the basis."""
     if plain["name"] == "nystroem":
@@ -255,6 +264,15 @@ def require_definite(unexplained: Floats, whole: Any) -> None:
             "the kernel matrix is not positive semi-definite (it is indefinite), so it has no "
             "features: check the kernel and its parameters"
         )
+
+
+def times_triangle(A: Floats, U: Floats) -> Floats:
+    """A U, for an upper triangle U."""
+    product = np.empty((len(A), len(U)))
+    for first in range(0, len(U), _COLUMNS_TOGETHER):
+        end = first + _COLUMNS_TOGETHER  # the triangle has only zeros below this row
+        product[:, first:end] = _times(np.ascontiguousarray(A[:, :end]), U[:end, first:end])
+    return product
 
 
 def _times(A: Floats, V: Floats) -> Floats:

@@ -4,12 +4,8 @@
 
 # Held-out rows, and numbers in their misses. A coverage is then known to 0.3%.
 MOST_WITNESSES, MOST_MISSES = 16_384, 2**20
-# Rows that a model would not keep otherwise: 2 MB of them, within these counts.
+# Rows of X_val, which an exact model would not keep otherwise: 2 MB of them, within these counts.
 SAMPLE_NUMBERS, SAMPLE_ROWS = 2**18, (512, 8192)
-# A small sketch stays small: for each feature it keeps these rows, or else these numbers of them.
-ROWS_PER_FEATURE, NUMBERS_PER_FEATURE = 2, 512
-# A sample's size varies by chance, and 90% intervals need nine rows.
-LEAST_ROWS = 20
 
 # -- The posterior
 

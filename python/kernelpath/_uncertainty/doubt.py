@@ -78,5 +78,10 @@ class Doubt:
 
     @cached_property
     def spreads(self) -> Spreads:
+        if not len(self.evidence.misses):
+            raise ValueError(
+                "adaptive=True needs to know which rows were held out, which a model that an older "
+                "release stored does not: fit it again, or pass adaptive=False"
+            )
         deviations = self._witness_deviations(np.arange(len(self.evidence.misses)))
         return Spreads(self.seen.kernel, self.witnesses, self.evidence, deviations)

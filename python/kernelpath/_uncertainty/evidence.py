@@ -1,4 +1,4 @@
-"""What a fit keeps for its uncertainty. It takes no kernel values, so a fit hardly pays for it."""
+"""What a fit keeps for its uncertainty. An exact fit takes no kernel values for it."""
 
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from .._select.problem import Fold
+from .._select.problem import Problem
 from .._select.result import Result
 from .._sketches.blocks import sample
 from .._typing import AnyArray, Floats, Indices, Points, Rows
@@ -37,7 +37,7 @@ def held_out_misses(result: Result) -> Misses:
 class Evidence:
     """A witness is a held-out row with its miss. The fields are part of the stored format."""
 
-    X: Points | None  # the rows that were seen; None for an exact model's own
+    X: Points | None  # the rows that were seen; None for the model's own
     weights: Floats | None  # theirs, where a sample's stand for all the rows
     folds: Indices  # the first that holds each out
     mean_weight: float
@@ -50,85 +50,50 @@ class Evidence:
     # Packed bits for each fold: the rows that it trains on. None if it holds out random rows, which
     # leaves the far rows saying as much as before.
     trained: AnyArray | None = None
+    summary: dict[str, Any] | None = None  # a sketch's `Summary`, in place of rows and witnesses
 
     @classmethod
-    def unwitnessed(cls, weights: Floats, k: int, *, is_free: bool) -> "Evidence":
-        folds, none = np.full(len(weights), NEVER_HELD_OUT, np.intp), np.empty(0, np.intp)
-        mean = float(weights.sum() / np.count_nonzero(weights))
-        return cls(
-            None, None, folds, mean, is_free, None, none, none, np.empty(0), np.empty((0, k))
-        )
+    def unwitnessed(cls, rows: int, mean_weight: float, k: int, *, is_free: bool) -> "Evidence":
+        folds, none = np.full(rows, NEVER_HELD_OUT, np.intp), np.empty(0, np.intp)
+        witnesses = None, none, none, np.empty(0), np.empty((0, k))
+        return cls(None, None, folds, mean_weight, is_free, *witnesses)
 
-    @classmethod
-    def of(
-        cls,
-        result: Result,
-        held_out: Misses | None,
-        X: Rows,
-        X_val: Rows | None,
-        *,
-        are_random: bool,
+    def witnessed(
+        self, problem: Problem, held_out: Misses, X_val: Rows | None, *, are_random: bool
     ) -> "Evidence":
-        problem = result.choice.path.problem
-        weights, rng = problem.folds[-1].row_weights, np.random.default_rng(problem.seed)
-        evidence = cls.unwitnessed(weights, problem.k, is_free=problem.is_free)
-        folds, most = _first_folds(problem.folds[:-1], evidence.folds), _sample_size(result, X)
-        rows, shares, misses = _first_misses(held_out)
-
-        # Where the witnesses are among the seen rows, they need no points of their own.
-        seen, are_seen = np.arange(problem.n), X_val is None and not problem.K.is_sketched
-        if are_seen:
-            most = min(constants.MOST_WITNESSES, max(constants.MOST_MISSES // problem.k, most // 8))
-        taken, chances = sample(shares, most, rng)
+        """Of an exact fit. Witnesses among its rows need no points of their own."""
+        folds, most = first_folds(problem), constants.SAMPLE_ROWS[0]
+        if X_val is None:
+            most = min(constants.MOST_WITNESSES, max(constants.MOST_MISSES // problem.k, most))
+        else:
+            fitting = constants.SAMPLE_NUMBERS / numbers_in_a_row(X_val)
+            most = int(np.clip(fitting, *constants.SAMPLE_ROWS))
+        rows, shares, misses = first_misses(held_out)
+        taken, chances = sample(shares, most, np.random.default_rng(problem.seed))
         rows, shares, misses = rows[taken], shares[taken] / chances, misses[taken]
-        if problem.K.is_sketched:
-            if are_seen := bool((folds[weights > 0] >= 0).all()):
-                seen, own = rows, shares / shares.sum() * weights.sum()
-            else:
-                seen, chances = sample(weights, most, rng)
-                own = weights[seen] / chances
-            evidence = replace(evidence, X=X[seen], weights=own)
-
-        evidence = replace(evidence, folds=folds[seen])
-        if not len(rows):
-            return evidence
-        evidence = replace(evidence, witness_weights=shares, misses=misses)
+        evidence = replace(self, folds=folds, witness_weights=shares, misses=misses)
         if X_val is not None:
             new = np.full(len(rows), NEW, np.intp)
             return replace(evidence, witness_X=X_val[rows - problem.n], witness_folds=new)
         if not (are_random or problem.leaves_one_out):
-            masks = [fold.training_counts[seen] > 0 for fold in problem.folds[:-1]]
+            masks = [fold.training_counts > 0 for fold in problem.folds[:-1]]
             evidence = replace(evidence, trained=np.packbits(masks, axis=1))
-        if not are_seen:
-            return replace(evidence, witness_X=X[rows], witness_folds=folds[rows])
-        places = np.searchsorted(seen, rows)
-        return replace(evidence, witness_rows=places, witness_folds=folds[rows])
+        return replace(evidence, witness_rows=rows, witness_folds=folds[rows])
 
 
-def _first_misses(misses: Misses | None) -> Misses:
+def first_misses(misses: Misses) -> Misses:
     """Each held-out row once, in order."""
-    if misses is None:
-        return Misses(np.empty(0, np.intp), np.empty(0), np.empty(0))
     rows, first = np.unique(misses.rows, return_index=True)
     return Misses(rows, misses.weights[first] / misses.weights.max(), misses.values[first])
-
-
-def _sample_size(result: Result, X: Rows) -> int:
-    numbers = numbers_in_a_row(X)
-    most = np.clip(constants.SAMPLE_NUMBERS / numbers, *constants.SAMPLE_ROWS)
-    if result.choice.path.problem.K.is_sketched:
-        each = max(constants.ROWS_PER_FEATURE, constants.NUMBERS_PER_FEATURE / numbers)
-        most = min(most, max(each * result.models.coefficients.shape[1], constants.LEAST_ROWS))
-    return int(most)
 
 
 def numbers_in_a_row(X: Rows) -> float:
     return float(max(X.nnz / X.shape[0] if sparse.issparse(X) else width(X), 1))
 
 
-def _first_folds(folds: list[Fold], none: Indices) -> Indices:
-    first = none.copy()
-    for f, fold in reversed(list(enumerate(folds))):
+def first_folds(problem: Problem) -> Indices:
+    first = np.full(problem.n, NEVER_HELD_OUT, np.intp)
+    for f, fold in reversed(list(enumerate(problem.folds[:-1]))):
         first[fold.held_out] = fold.held_out if fold.one_at_a_time else f
     return first
 
@@ -136,6 +101,8 @@ def _first_folds(folds: list[Fold], none: Indices) -> Indices:
 def require_evidence(stored: dict[str, Any], rows: int, features: int, targets: int) -> None:
     """`rows` are those of the model's own X."""
     evidence = Evidence(**stored)
+    if evidence.summary is not None:
+        rows = 0
     if evidence.X is not None:
         rows = evidence.X.shape[0]
         require_shape(evidence.X, "the sampled rows", (rows, features))

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from itertools import combinations_with_replacement
+from typing import Any
 
 import numpy as np
 
@@ -19,14 +20,13 @@ class Spreads:
         self._X, folds = X, evidence.witness_folds
         sizes = abs(evidence.misses) / deviations
         self.weights = evidence.witness_weights / evidence.witness_weights.mean()
-        usual = np.array([_quantile(own, self.weights) for own in sizes.T])
-        self._sizes = np.minimum(sizes, np.where(usual > 0, constants.OUTLIER * usual, np.inf))
+        self._sizes = capped(sizes, self.weights)
         # A fold's misses are related where it is a group. With only one fold, rows must serve.
         self._labels = folds if np.ptp(folds) else np.arange(len(folds))
 
         # Each target takes the mixture under which its misses are likeliest: of the mean noise,
         # and the local noise in each view.
-        self._views = [kernel, *_even_view(kernel, X)]
+        self._views = [kernel, *even_view(kernel, X)]
         self._mean = np.average(self._sizes, axis=0, weights=self.weights)
         noises = [
             self._mean + 0 * sizes,
@@ -42,21 +42,16 @@ class Spreads:
         self._shares = mixtures[best].T
 
         scores = sizes / np.take_along_axis(mixed, best[None, None], axis=0)[0]
-        pairs = zip(deviations.T, scores.T, strict=True)
-        self._bands = [_bands(*own, self.weights) for own in pairs]
-        self.scores = scores / self._stretches(deviations)
+        self._bands = bands_of(deviations, scores, self.weights)
+        self.scores = scores / stretches(deviations, self._bands)
 
-    def __call__(self, X: Points, deviations: Floats) -> Floats:
+    def __call__(self, X: Points, means: Floats, deviations: Floats) -> Floats:
         labels, (of_mean, *shares) = np.full(X.shape[0], NEW), self._shares
         noise = of_mean * self._mean
         for share, view in zip(shares, self._views, strict=True):
             if share.any():
                 noise = noise + share * self._noise_by(view, X, labels)
-        return np.asarray(deviations * noise * self._stretches(deviations))
-
-    def _stretches(self, deviations: Floats) -> Floats:
-        pairs = zip(deviations.T, self._bands, strict=True)
-        return np.column_stack([np.interp(own, *bands) for own, bands in pairs])
+        return np.asarray(deviations * noise * stretches(deviations, self._bands))
 
     def _noise_by(self, view: Kernel, X: Points, labels: Indices) -> Floats:
         """The mean miss over deviation of the nearest witnesses. The r-th counts 1 / sqrt(r)."""
@@ -72,7 +67,7 @@ class Spreads:
         return np.asarray(sums / totals)
 
 
-def _even_view(kernel: Kernel, X: Points) -> list[Kernel]:
+def even_view(kernel: Kernel, X: Points) -> list[Kernel]:
     """The kernel with equal widths on standardised features, if that is another kernel.
 
     The noise may follow a feature that the mean does not, and that learned widths therefore ignore.
@@ -88,10 +83,26 @@ def _even_view(kernel: Kernel, X: Points) -> list[Kernel]:
     return [replace(kernel, gamma=np.where(is_varied, gamma, 0))]
 
 
-def _quantile(values: Floats, weights: Floats) -> float:
+def quantile(values: Floats, weights: Floats, level: Floats | float = constants.LEVEL) -> Any:
     order = values.argsort()
     below = np.cumsum(weights[order])
-    return float(values[order[np.searchsorted(below, constants.LEVEL * below[-1])]])
+    return values[order[np.searchsorted(below, level * below[-1])]]
+
+
+def capped(sizes: Floats, weights: Floats) -> Floats:
+    """So that a few outliers hardly move the local noise."""
+    usual = np.array([quantile(own, weights) for own in sizes.T])
+    return np.asarray(np.minimum(sizes, np.where(usual > 0, constants.OUTLIER * usual, np.inf)))
+
+
+def bands_of(deviations: Floats, scores: Floats, weights: Floats) -> Floats:
+    """With shape (k, 2, bands)."""
+    return np.array([_bands(*own, weights) for own in zip(deviations.T, scores.T, strict=True)])
+
+
+def stretches(deviations: Floats, bands: Floats) -> Floats:
+    pairs = zip(deviations.T, bands, strict=True)
+    return np.column_stack([np.interp(own, *band) for own, band in pairs])
 
 
 def _bands(deviations: Floats, scores: Floats, weights: Floats) -> tuple[Floats, Floats]:
@@ -99,8 +110,8 @@ def _bands(deviations: Floats, scores: Floats, weights: Floats) -> tuple[Floats,
     rows, order = weights.sum() ** 2 / np.square(weights).sum(), deviations.argsort()
     count = int(np.clip(rows / constants.BAND_ROWS, 1, constants.BANDS))
     ends = np.searchsorted(np.cumsum(weights[order]), np.arange(1, count) / count * weights.sum())
-    centres, stretches = np.empty(count), np.empty(count)
+    centres, widths = np.empty(count), np.empty(count)
     for b, band in enumerate(np.split(order, ends)):
         centres[b] = deviations[band[len(band) // 2]]
-        stretches[b] = _quantile(scores[band], weights[band])
-    return centres, np.maximum(stretches / (stretches.max() or 1), constants.LEAST_STRETCH)
+        widths[b] = quantile(scores[band], weights[band])
+    return centres, np.maximum(widths / (widths.max() or 1), constants.LEAST_STRETCH)
