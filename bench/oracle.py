@@ -1,7 +1,7 @@
 """The default search on awkward problems, against a dense NumPy evaluation of the whole path.
 
 Lists each search that ends over 2% above the path's lowest validation error, and then the totals.
-It fails unless 97% are within 2%, and none is over 10% above without a warning.
+It fails unless 99% are within 2%, and none is over 10% above without a warning.
 """
 
 import argparse
@@ -12,7 +12,7 @@ from common.command import positive
 from oracle_suite.paths import judge
 from oracle_suite.problems import draw
 
-CLOSE, FAR, SHARE = 0.02, 0.1, 0.97
+CLOSE, FAR, SHARE = 0.02, 0.1, 0.99
 
 
 def main() -> int:

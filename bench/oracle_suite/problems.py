@@ -56,6 +56,14 @@ def _targets(rng: np.random.Generator, Z: Array, traits: list[str]) -> Array:
     return errors if noise == np.inf else _signal(rng, Z, traits) + noise * errors
 
 
+def _clustered(rng: np.random.Generator, X: Array, y: Array, traits: list[str]) -> list[Array]:
+    """Each row moves to one of some far centres, which has its own level of y."""
+    count, distance = rng.choice([5, 15, 30, 30, 100]), rng.choice([5, 10, 20, 20, 50])
+    traits.append(f"{count} clusters {distance} apart")
+    centres, which = rng.standard_normal((count, X.shape[1])), rng.integers(count, size=len(X))
+    return [X + distance * centres[which], y + rng.standard_normal(count)[which]]
+
+
 def draw(seed: int, sizes: tuple[int, ...] = SIZES) -> Problem:
     rng, traits = np.random.default_rng(seed), list[str]()
 
@@ -67,6 +75,9 @@ def draw(seed: int, sizes: tuple[int, ...] = SIZES) -> Problem:
     n, d = int(rng.choice(sizes)), int(rng.choice([1, 2, 2, 3, 3, 5, 8, 20]))
     Z = rng.uniform(-1.7, 1.7, (n, d)) if has("uniform", 0.5) else rng.standard_normal((n, d))
     X, y = Z.copy(), _targets(rng, Z, traits)
+    shape = np.random.default_rng([seed, 1])  # its own stream, which leaves the other traits alone
+    if shape.random() < 0.25:
+        X, y = _clustered(shape, X, y, traits)
     if has("scales", 0.3):
         X[:, 0] *= 10 ** rng.uniform(0, 4)
     if has("offset", 0.15):
@@ -86,6 +97,9 @@ def draw(seed: int, sizes: tuple[int, ...] = SIZES) -> Problem:
 
     kernel = str(rng.choice(KERNELS))
     arguments: dict[str, Any] = {"kernel": kernel}
+    if "scales" in traits and shape.random() < 0.5:  # the default would undo them
+        arguments["gamma"] = "scale"
+        traits.append("one width")
     if kernel == "spline":
         X, arguments["degree"] = (X - X.mean(axis=0)) / (8 * X.std(axis=0)), int(rng.choice([1, 2]))
     if kernel not in ("linear", "spline") and has("free", 0.15):

@@ -1,6 +1,6 @@
 """How large a solver's error may be."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -21,6 +21,11 @@ class Accuracy:
     directions: float = 0  # how many more the model must have fitted in vain, past a minimum
     least_time: float = 0  # before which no search ends
     negligible: float = constants.NEGLIGIBLE  # the share of the spread that is not worth improving
+
+    def on_spectrum(self, *, is_steep: bool, is_cheap: bool) -> "Accuracy":
+        """A search looks further on a steep spectrum, and to the end of a path that is cheap."""
+        directions = constants.MANY_DIRECTIONS if is_steep else constants.DIRECTIONS
+        return replace(self, directions=directions, least_time=np.inf if is_cheap else 0)
 
     def limit(self, path: Path, share: float, statistical: Floats) -> Floats:
         """On the solver's error, for each row and score."""

@@ -67,8 +67,11 @@ LONG_WALK, SMALL_CLASS_SCORE = 1500, 0.05
 # past its minimum until it has fitted this many more directions for nothing. Each raises the
 # held-out error by about 1 / n of itself, and lowers the training error by 2 / n.
 DIRECTIONS = 40
-# A best error within this margin of the first is no model yet, and it goes this many times as far.
-NOTHING_LEARNED, SEARCH_WHILE_EMPTY = 0.05, 10
+# It takes many more while the best error is within this margin of the first, which is no model yet.
+# So it does on a steep spectrum, where they are cheap. That is the spectrum of a kernel that is far
+# wider than the rows' spacing, as in clusters: it falls in stairs, one for each degree of a local
+# polynomial, and a whole stair may be of no use to y.
+MANY_DIRECTIONS, NOTHING_LEARNED = 400, 0.05
 # On few rows, that rise and that fall are at most these shares.
 MOST_RISE, MOST_FALL = 10, 0.3
 # Nor does it end while the mean absolute error gains this margin in an octave. Past a true minimum
@@ -113,6 +116,8 @@ RESOLVED_STEPS = 8
 # A spectrum that lets this few products resolve this many steps of GD falls so fast that the rest
 # of the path is cheap too, and is followed to its end. Real data resolve a tenth of that or less.
 CHEAP_PRODUCTS, CHEAP_STEPS = 150, 1e7
+# At that rate, in steps for each squared product, a spectrum is steep however far it has been seen.
+STEEP_STEPS = CHEAP_STEPS / CHEAP_PRODUCTS**2
 # Unless the model interpolates: its training MSE must be this share of its squared held-out MAE.
 CHEAP_ROOM = 0.1
 # Products between looks, as a share of those so far: while the error is still falling, and near

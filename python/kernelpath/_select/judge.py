@@ -253,16 +253,19 @@ class Judge:
 
     def _went_on_in_vain(self, errors: Floats, j: int, best: int, seen: Indices) -> bool:
         path, last = self.path, seen[-1]
-        share = self.accuracy.directions / path.problem.effective_rows
-        if errors[best] > (1 - constants.NOTHING_LEARNED) * errors[seen[0]]:
-            share *= constants.SEARCH_WHILE_EMPTY
+        is_empty = errors[best] > (1 - constants.NOTHING_LEARNED) * errors[seen[0]]
+        directions = constants.MANY_DIRECTIONS if is_empty else self.accuracy.directions
+        share = directions / path.problem.effective_rows
         start, then, end = path.pooled(path.training_error[[seen[0], best, last]])[:, j]
         # With the training rows all but fitted, no direction is left to find.
         held_out = path.pooled(path.squared_error[best])[j]
         fitted = end < constants.INTERPOLATING * min(start, held_out)
         fitted &= path.problem.score.joint or not self.validates or self._evenness[j] >= 1
         spent = end <= (1 - min(2 * share, constants.MOST_FALL)) * then
-        risen = errors[last] >= errors[best] + min(share, constants.MOST_RISE) * abs(errors[best])
+        bar = errors[best] + min(share, constants.MOST_RISE) * abs(errors[best])
+        # The solver's own error raises the far rows, so only a rise that outlasts it counts.
+        later = seen[path.time[seen] >= min(path.time[best], path.time[last])]
+        risen = errors[last] >= bar and (errors[later] * (1 - self._doubt[later, j])).max() >= bar
         # A few far rows can raise the curve for a while, as the model goes on learning the others.
         octave = seen[-constants.OCTAVE_ROWS :]
         before, now = path.pooled(path.absolute_error[[octave[0], last]])[:, j]

@@ -99,9 +99,10 @@ class LanczosSolver(GrowingSolver):
         has_room = self.has_room(path, choice.visible)
         is_fast = (accuracy.least_time > 0 or reach > constants.CHEAP_STEPS) and has_room
         is_cheap = is_fast and products < constants.CHEAP_PRODUCTS
+        is_steep = has_room and reach > constants.STEEP_STEPS * products**2
         if accuracy.tol is None and products > constants.MANY_PRODUCTS:
             accuracy = replace(accuracy, negligible=constants.NOT_WORTH_MORE)
-        return replace(accuracy, least_time=np.inf if is_cheap else 0)
+        return accuracy.on_spectrum(is_steep=is_steep, is_cheap=is_cheap)
 
     def _look(self, methods: list[Method]) -> None:
         """Replay the rows that more products may have changed, and those they may have resolved."""

@@ -59,7 +59,10 @@ class MixedLanczosSolver(LanczosSolver):
         super().__init__(replace(problem, K=self._single), rule, tol)
 
     def refine(self, choice: Choice) -> bool:
-        is_endless = self._run.products > constants.MANY_PRODUCTS or self.accuracy.least_time > 0
+        # By then a steep spectrum has been seen nearly to the end of float32.
+        is_steep = self.accuracy.directions == constants.MANY_DIRECTIONS
+        most = constants.CHEAP_PRODUCTS if is_steep else constants.MANY_PRODUCTS
+        is_endless = self._run.products > most or self.accuracy.least_time > 0
         if "precision" in choice.reasons or is_endless:
             raise CannotServe
         return super().refine(choice)

@@ -99,11 +99,14 @@ class SubspaceSolver(GrowingSolver):
         return abs(self.top(-1) / self.grid.top - 1) > self._corrector.top_error
 
     @property
+    def _is_steep(self) -> bool:
+        """Whether the landmarks hold all the eigenvalues that matter."""
+        return self._run.large_values < self._run.rank or not self._run.can_grow
+
+    @property
     def _falls_fast(self) -> bool:
-        """Whether so few eigenvalues matter that the whole path is cheap."""
-        count = self._run.large_values
-        is_known = count < self._run.rank or not self._run.can_grow
-        return bool(is_known and count < constants.CHEAP_PRODUCTS)
+        """Whether those are so few that the whole path is cheap."""
+        return self._is_steep and self._run.large_values < constants.CHEAP_PRODUCTS
 
     def _extend(self, time: float) -> None:
         self._corrector.reach = max(time, constants.FIRST_ACCELERATED_WAVES / self.grid.top)
@@ -129,9 +132,9 @@ class SubspaceSolver(GrowingSolver):
         self._known |= wanted
         self._path = grid[wanted] if self._rule.validates else self._with_probes(rows, wanted)
 
+        is_steep = self._is_steep and self.has_room(self._path, self.judge(self._path).visible)
         is_cheap = self._falls_fast and self._run.products < constants.CHEAP_CORRECTIONS
-        is_cheap = is_cheap and self.has_room(self._path, self.judge(self._path).visible)
-        self.accuracy = replace(self.accuracy, least_time=np.inf if is_cheap else 0)
+        self.accuracy = self.accuracy.on_spectrum(is_steep=is_steep, is_cheap=is_steep and is_cheap)
 
     def _with_probes(self, rows: Indices, wanted: Mask) -> Path:
         """The degrees of freedom come from the probes, whose errors count as a target's would."""
