@@ -2,6 +2,7 @@
 
 from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import partial
 
 from .._cuda.matrix import DeviceMatrix
 from .._dask.shares import SharedMatrix
@@ -15,7 +16,10 @@ from .._sketches.choice import Sketch
 from .._sketches.matrix import SketchedMatrix
 from .._solvers import solve
 from .._typing import Floats, Points
+from .copies import originals
+from .folds import Splitting
 from .intercept import measured_from
+from .leverage import are_even, found_no_minimum, rests_on_gcv, solve_on_folds
 from .settings import Settings
 
 
@@ -71,4 +75,20 @@ class Fitter:
                 self.copies,
                 lessons,
             )
-            return solve(problem, settings.rule, settings.solver, settings.tol)
+            return self._solve(problem)
+
+    def _solve(self, problem: Problem) -> Result:
+        """Folds stand in for GCV where the rows do not suit it: see leverage.py."""
+        rule, weights = self.settings.rule, self.folds[-1].row_weights
+        run = partial(solve, wanted=self.settings.solver, tol=self.settings.tol)
+        if not rests_on_gcv(rule):
+            return run(problem, rule)
+        Y, is_classes = self.targets[: problem.n], self.score.joint
+        first = originals(self.X, Y, weights) if self.copies else None
+        if not is_classes and are_even(weights, first):
+            result = run(problem, rule)
+            if not found_no_minimum(result):
+                return result
+        labels = Y.argmax(axis=1) if Y.shape[1] > 1 else Y[:, 0]
+        splitting = Splitting(None, self.X, labels, weights, None, is_classes, problem.seed, first)
+        return solve_on_folds(run, problem, rule, [] if problem.judged else splitting.folds)

@@ -51,8 +51,24 @@ class Result:
 
     @property
     def outruns_precision(self) -> bool:
-        """Whether a search's error was still falling where the products' rounding ended it."""
-        return self.choice.criterion is not None and self._falls("precision", 0)
+        """Whether a search in float32 may have been cut short by the products' rounding."""
+        choice, path = self.choice, self.choice.path
+        if choice.criterion is None:
+            return False
+        targets = np.arange(path.problem.k)
+        training, held_out = (
+            path.pooled(errors[choice.best, targets])
+            for errors in (path.training_error, path.squared_error)
+        )
+        has_room = training > constants.ROOM_TO_FALL * held_out
+        # Where a few plain products reach so far, their rounding can itself turn the curve up.
+        is_far = path.top * path.time[choice.best[: len(has_room)]] > constants.ROUNDED_STEPS
+        is_cheap = not self.landmarks and path.problem.budget.used < constants.CHEAP_PRODUCTS
+        if is_cheap and (has_room & is_far & (np.array(self.reasons) == "minimum")).any():
+            return True
+        # A slow fall adds up over the decades that are left, unless the model nearly interpolates.
+        gain = constants.POSSIBLE_GAIN if has_room.any() else constants.STILL_FALLING
+        return self._falls("precision", 0, gain)
 
     @property
     def warning(self) -> str | None:
@@ -85,7 +101,7 @@ class Result:
         advice = "a larger alpha" if ridge else "a smaller n_iter"
         return (
             f"float{32 if single else 64} cannot resolve a model past {setting}, so that one was "
-            f"fitted. Use {advice}, or standardise X{', or pass X as float64' if single else ''}."
+            f"fitted. Use {advice}{', or pass X as float64' if single else ''}."
         )
 
     @property
@@ -96,7 +112,7 @@ class Result:
             return (
                 f"The search ended at max_products, with product {path.problem.budget.used}, "
                 "before it was sure of the best model.",
-                "Raise max_products, or standardise X.",
+                "Raise max_products.",
             )
         if "memory" in reasons:
             return (
@@ -122,12 +138,12 @@ class Result:
             return (
                 f"The error was still falling where float{32 if single else 64}, or the rounding "
                 "in the kernel matrix, ends the path.",
-                'The kernel may be too wide: use gamma="cv", or standardise X'
+                'The kernel may be too wide: use gamma="cv"'
                 f"{', or pass X as float64' if single else ''}.",
             )
         return None
 
-    def _falls(self, reason: str, share: float) -> bool:
+    def _falls(self, reason: str, share: float, gain: float = constants.STILL_FALLING) -> bool:
         """Whether a curve ended for this reason while falling, above this share of its start."""
         choice, path = self.choice, self.choice.path
         assert choice.criterion is not None
@@ -135,9 +151,6 @@ class Result:
             row, errors = choice.best[j], choice.criterion[:, j]
             own = path.curve == path.curve[row]
             before = errors[own & (path.time * constants.FALLING_SPAN <= path.time[row])]
-            if (
-                len(before)
-                and share * before[0] < errors[row] < (1 - constants.STILL_FALLING) * before[-1]
-            ):
+            if len(before) and share * before[0] < errors[row] < (1 - gain) * before[-1]:
                 return True
         return False

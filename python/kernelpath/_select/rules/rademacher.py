@@ -16,5 +16,6 @@ class Rademacher(ThresholdRule):
         assert path.spectrum is not None
         (values, density), times = path.spectrum, path.time[:, None]
         total = (np.clip(values, 0, 1 / times) * density).sum(axis=1, keepdims=True)
-        complexity = np.sqrt(total / path.samples)
+        # Uneven weights leave the noise of fewer rows.
+        complexity = np.sqrt(total / min(path.samples, path.problem.effective_rows))
         return np.asarray(complexity * 2 * np.e * noise * times * path.scale / self.rkhs_norm)

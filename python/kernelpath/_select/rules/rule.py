@@ -18,7 +18,7 @@ from ..problem import Problem
 @dataclass(frozen=True)
 class Rule(ABC):
     methods: Sequence[Method]
-    noise_std: float | None = None
+    noise_std: Floats | float | None = None  # one for all the scores, or one for each
     rkhs_norm: float = 1.0
 
     # Whether it looks for a model, or is told which.
