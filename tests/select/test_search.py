@@ -251,7 +251,7 @@ def test_a_constant_column_changes_nothing_at_a_given_gamma():
 def test_fewer_rows_than_folds_are_left_out_one_at_a_time(n):
     X, y, X_new, _ = problem(n)
     K, K_new = (kp.reference.gram(rows, X, gamma=1 / (3 * X.var())) for rows in (X, X_new))
-    model = kp.KernelRegressor().fit(X, y)
+    model = kp.KernelRegressor(gamma="scale").fit(X, y)
 
     def ridge(rows, alpha):
         return np.linalg.solve(

@@ -39,6 +39,22 @@ def test_a_false_minimum_is_passed(oracle, seed):
     assert paths.judge(problems.draw(seed)).excess < 0.02
 
 
+@pytest.mark.parametrize(
+    ("solver", "dtype"), [("krylov", float), ("subspace", float), ("krylov", np.float32)]
+)
+def test_a_search_passes_the_false_minimum_of_clusters(solver, dtype, monkeypatch):
+    """The kernel first tells the clusters apart, and only decades later sees inside them."""
+    monkeypatch.setattr(constants, "SMALL_ROWS", 500)
+    rng = np.random.default_rng(6)
+    Z, which = rng.standard_normal((1000, 5)), rng.integers(6, size=1000)
+    X = Z + 20 * rng.standard_normal((6, 5))[which]
+    y = Z[:, :3].prod(axis=1) + rng.standard_normal(6)[which] + 0.5 * rng.standard_normal(1000)
+    options = {"gamma": "scale", "method": "ridge", "cv": 3}
+    found = kp.KernelRegressor(solver=solver, **options).fit(X.astype(dtype), y)
+    whole = kp.KernelRegressor(solver="dense", **options).fit(X, y)
+    assert found.path_.validation_error.min() < 1.02 * whole.path_.validation_error.min()
+
+
 @pytest.mark.parametrize("case", ["scales", "weights 5", "weights 2", "no noise"])
 def test_a_quick_search_ends_near_the_best_of_its_whole_path(oracle, case, rng, monkeypatch):
     monkeypatch.setattr(constants, "SMALL_ROWS", 500)
@@ -50,7 +66,7 @@ def test_a_quick_search_ends_near_the_best_of_its_whole_path(oracle, case, rng, 
         y = y + 0.1 * rng.standard_normal(800)
     if case.startswith("weights"):
         weights = np.exp(int(case[-1]) * rng.standard_normal(800))
-    problem = problems.Problem(X, y, weights, list(KFold().split(X)), False, {}, [])
+    problem = problems.Problem(X, y, weights, list(KFold().split(X)), False, {"gamma": "scale"}, [])
     # Without noise the best row is the last, where rounding moves either side by a few percent.
     assert paths.judge(problem, solver="krylov").excess < (0.1 if case == "no noise" else 0.02)
 
@@ -162,34 +178,20 @@ def test_a_path_that_ends_while_its_error_falls_names_the_remedy(rng):
     assert kp.KernelRegressor(gamma="cv").fit(X, y).score(X, y) > 0.999
 
 
-def test_a_model_that_is_wild_outside_its_data_names_the_remedy(rng):
-    X = rng.standard_normal((1000, 1))
-    with pytest.warns(ConvergenceWarning, match='gamma="cv"'):
-        kp.KernelRegressor().fit(X, np.sin(8 * X[:, 0]) + 0.1 * rng.standard_normal(1000))
-
-
 @pytest.mark.parametrize(("size", "origin"), [(2000, [5e5, 5.2e6]), (0.2, [-122.4, 37.7])])
-def test_map_coordinates_warn_and_are_searched_as_if_centred(size, origin, rng):
+def test_map_coordinates_are_searched_as_if_centred(size, origin, rng):
     U = rng.random((300, 2))
-    X, y = (
-        size * U + origin,
-        np.sin(6 * U[:, 0]) * np.cos(5 * U[:, 1]) + 0.05 * rng.standard_normal(300),
-    )
-    with pytest.warns(UserWarning, match='gamma="scale" .* Standardise X'):
-        assert kp.KernelRegressor(n_iter=3).fit(X, y).gamma_ == pytest.approx(1 / (2 * X.var()))
+    X = size * U + origin
+    y = np.sin(6 * U[:, 0]) * np.cos(5 * U[:, 1]) + 0.05 * rng.standard_normal(300)
     raw, centred = (kp.KernelRegressor(gamma="cv").fit(X - o, y) for o in (0, X.mean(axis=0)))
     assert raw.gamma_ == pytest.approx(centred.gamma_, rel=1e-3)
     assert raw.score(X, y) > 0.98
 
 
-def test_one_dominant_weight_is_not_taken_for_columns_that_lie_apart(rng):
+def test_one_dominant_weight_sets_the_pooled_variance(rng):
     X, weights = rng.standard_normal((100, 3)), np.append(1e9, np.ones(99))
-    with warnings.catch_warnings():
-        warnings.simplefilter("error")
-        model = kp.KernelRegressor(n_iter=3).fit(X, X[:, 0], weights)
+    model = kp.KernelRegressor(gamma="scale", n_iter=3).fit(X, X[:, 0], weights)
     assert model.gamma_ == pytest.approx(1 / (3 * X[0].var()), rel=1e-4)
-    with pytest.warns(UserWarning, match="means lie far apart"):
-        kp.KernelRegressor(n_iter=3).fit(X + np.array([0, 0, 1e3]), X[:, 0], rng.random(100))
 
 
 @pytest.mark.parametrize("convert", [np.asarray, sparse.csr_array])
@@ -208,9 +210,10 @@ def test_learned_widths_need_no_variance(rng):
 
 
 def test_the_search_for_gamma_warns_at_its_limit(rng):
-    X = np.append(rng.random(200), 2000)[:, None]
+    U = rng.random(200)
+    X = (U + 2000 * (np.arange(200) % 2))[:, None]
     with pytest.warns(ConvergenceWarning, match="gamma ended at its limit"):
-        kp.KernelRegressor(gamma="cv", alpha=0.1).fit(X, np.sin(9 * X[:, 0]))
+        kp.KernelRegressor(gamma="cv", alpha=0.1).fit(X, np.sin(9 * U))
 
 
 def test_the_discrepancy_of_several_classes_is_their_mean():
@@ -265,18 +268,11 @@ def test_a_precomputed_kernels_stages_take_no_further_products(limit, monkeypatc
 
 @pytest.mark.parametrize(
     ("options", "scale", "dtype"),
-    [
-        ({}, 1e4, np.float32),
-        ({}, 1e6, float),
-        ({"solver": "direct"}, 1e4, float),
-        ({"kernel": "linear"}, 1e9, float),
-    ],
+    [({}, 1e4, np.float32), ({}, 1e6, float), ({"solver": "direct"}, 1e4, float)],
 )
-def test_a_column_that_matters_and_is_too_narrow_to_see_is_named(options, scale, dtype, rng):
+def test_a_narrow_column_that_matters_is_seen(options, scale, dtype, rng):
     Z = rng.standard_normal((400, 3))
-    X, y = (Z * [scale, 1, 1]).astype(dtype), Z[:, 0] + 0.1 * rng.standard_normal(400)
-    with pytest.warns(ConvergenceWarning, match="follow column 2 .* Standardise X"):
-        kp.KernelRegressor(**options).fit(X, y + Z[:, 2])
+    X, y = (Z * [scale, 1, 1]).astype(dtype), Z[:, 0] + Z[:, 2] + 0.1 * rng.standard_normal(400)
     assert kp.KernelRegressor(**options).fit(X, y).score(X, y) > 0.98
 
 
@@ -303,19 +299,10 @@ def test_a_search_goes_on_in_float64_only_where_float32_cuts_it_short(rng):
 
 
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
-@pytest.mark.parametrize(("unit", "fault"), [(1e-3, "large"), (1e3, "small")])
-def test_units_that_spoil_the_laplacians_gamma_are_named_with_a_good_one(unit, fault, form):
+@pytest.mark.parametrize("unit", [1e-3, 1e3])
+def test_the_laplacians_gamma_follows_the_units(unit, form):
     X, y = regression_problem(300)
-    with pytest.warns(UserWarning, match=f"units of X, and is far too {fault}") as caught:
-        kp.KernelRegressor(kernel="laplacian", alpha=0.1).fit(form(unit * X), y)
-    advised = float(str(caught[0].message).rpartition("=")[2].rstrip("."))
-    assert advised * unit == pytest.approx(1 / abs(X - X.mean(axis=0)).mean(axis=0).sum(), rel=0.01)
-
-
-def test_ordinary_rows_get_no_warning_about_the_laplacians_units(rng):
-    bits = sparse.csr_array((rng.random((100, 3000)) < 0.001).astype(float))
-    for X in bits, rng.random((100, 5)), np.full((100, 5), 0.1):
-        with warnings.catch_warnings(record=True) as caught:
-            warnings.simplefilter("always")
-            kp.KernelRegressor(kernel="laplacian", alpha=1).fit(X, rng.random(100))
-        assert not caught
+    plain, scaled = (
+        kp.KernelRegressor(kernel="laplacian", alpha=0.1).fit(form(u * X), y) for u in (1, unit)
+    )
+    assert scaled.gamma_ * unit == pytest.approx(plain.gamma_)

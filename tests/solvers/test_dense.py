@@ -197,7 +197,8 @@ def test_the_linear_kernel_is_ridge_with_few_or_many_features(d, form):
 
 
 def test_a_feature_that_is_lost_in_anothers_rounding_warns():
-    with pytest.warns(ConvergenceWarning, match="cannot resolve.*standardise X"):
+    lost = pytest.warns(UserWarning, match="Standardise X")
+    with lost, pytest.warns(ConvergenceWarning, match="cannot resolve"):
         kp.KernelRegressor(kernel="linear", alpha=1, solver="dense").fit(X * [1e9, 1, 1], Y)
 
 

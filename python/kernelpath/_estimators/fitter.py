@@ -9,6 +9,7 @@ from .._dask.shares import SharedMatrix
 from .._kernels import Kernel
 from .._losses import Loss
 from .._matrices import ExactMatrix, KernelMatrix
+from .._select.constants import POSSIBLE_GAIN
 from .._select.problem import Budget, Fold, Lessons, Problem
 from .._select.result import Result
 from .._select.scores import Score
@@ -38,13 +39,16 @@ class Fitter:
     budget: Budget
 
     def __call__(self, kernel: Kernel, lessons: Lessons) -> Result:
-        """In float64 if float32 cuts it short."""
+        """In float64 if float32 cuts it short of a better model."""
         points = [measured_from(self.origin, own) for own in (self.X, self.X_val)]
         result = self._attempt(kernel, lessons, *points)
         is_single = result.choice.path.problem.K.single_precision and not kernel.is_precomputed
         if is_single and result.outruns_precision and self.budget.left >= 2:
             points = [None if own is None else own.astype(float) for own in points]
-            return self._attempt(kernel, lessons, *points)
+            wide, errors = self._attempt(kernel, lessons, *points), result.choice.errors
+            gains = wide.choice.errors < errors - POSSIBLE_GAIN * abs(errors)
+            if gains.any() or not self.settings.rule.validates:
+                return wide
         return result
 
     def _attempt(self, kernel: Kernel, lessons: Lessons, X: Points, X_val: Points) -> Result:

@@ -87,8 +87,6 @@ SCOUT_PRODUCTS, SCOUT_TOLERANCE, SCOUT_TARGETS = 80, 0.1, 3
 FALLING_SPAN, STILL_FALLING, STILL_LARGE = 3.9, 0.05, {False: 1e-3, True: 0.5}
 # A model whose training error is this share of its held-out error is far from interpolating.
 ROOM_TO_FALL = 0.5
-# A minimum in the last two decades of float32's steps may be made by the rounding.
-ROUNDED_STEPS = LONGEST_STEPS[True] / 100
 # A curve has turned once it is this margin above its lowest, and is flat within the second. Both
 # are just above what the grid's spacing loses.
 RISE, FLAT = 0.003, 0.002

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._matrices import ExactMatrix
 from .._typing import Floats
 from . import constants
 from .judge import Choice
@@ -28,6 +29,7 @@ class Result:
     limit: str | None = None  # what cut the solver short: "max_products" or "memory"
     tol: float | None = None  # what an iterative solver aimed at
     landmarks: int = 0
+    is_cheap: bool = False  # whether few products reached the end of the path
     optimism: float = 1.0  # how many times too low the held-out errors are, if widths were learned
 
     @property
@@ -55,19 +57,13 @@ class Result:
         choice, path = self.choice, self.choice.path
         if choice.criterion is None:
             return False
-        targets = np.arange(path.problem.k)
-        training, held_out = (
-            path.pooled(errors[choice.best, targets])
-            for errors in (path.training_error, path.squared_error)
-        )
-        has_room = training > constants.ROOM_TO_FALL * held_out
-        # Where a few plain products reach so far, their rounding can itself turn the curve up.
-        is_far = path.top * path.time[choice.best[: len(has_room)]] > constants.ROUNDED_STEPS
-        is_cheap = not self.landmarks and path.problem.budget.used < constants.CHEAP_PRODUCTS
-        if is_cheap and (has_room & is_far & (np.array(self.reasons) == "minimum")).any():
+        # A cheap path is followed to its end, since a second descent may lie anywhere on it.
+        if self.is_cheap and path.problem.judged and "minimum" in self.reasons:
             return True
         # A slow fall adds up over the decades that are left, unless the model nearly interpolates.
-        gain = constants.POSSIBLE_GAIN if has_room.any() else constants.STILL_FALLING
+        training, held_out = path.training_error[choice.best], path.squared_error[choice.best]
+        has_room = training.sum() > constants.ROOM_TO_FALL * held_out.sum()
+        gain = constants.POSSIBLE_GAIN if has_room else constants.STILL_FALLING
         return self._falls("precision", 0, gain)
 
     @property
@@ -135,13 +131,20 @@ class Result:
                 "Set tol to go on.",
             )
         if self._falls("precision", constants.STILL_LARGE[problem.score.joint]):
+            advice = 'The kernel may be too wide: use gamma="cv"'
+            advice = "Standardise X" if self._is_linear else advice
             return (
                 f"The error was still falling where float{32 if single else 64}, or the rounding "
                 "in the kernel matrix, ends the path.",
-                'The kernel may be too wide: use gamma="cv"'
-                f"{', or pass X as float64' if single else ''}.",
+                f"{advice}{', or pass X as float64' if single else ''}.",
             )
         return None
+
+    @property
+    def _is_linear(self) -> bool:
+        """That kernel has no gamma, so nothing has evened out the columns' units."""
+        K = self.choice.path.problem.K
+        return isinstance(K, ExactMatrix) and K.kernel.is_linear
 
     def _falls(self, reason: str, share: float, gain: float = constants.STILL_FALLING) -> bool:
         """Whether a curve ended for this reason while falling, above this share of its start."""

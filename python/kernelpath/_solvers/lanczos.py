@@ -97,9 +97,11 @@ class LanczosSolver(GrowingSolver):
         path = choice.path
         reach = path.top * path.time[choice.visible.any(axis=1)].max(initial=0)
         has_room = self.has_room(path, choice.visible)
-        is_fast = (accuracy.least_time > 0 or reach > constants.CHEAP_STEPS) and has_room
-        is_cheap = is_fast and products < constants.CHEAP_PRODUCTS
         is_steep = has_room and reach > constants.STEEP_STEPS * products**2
+        end = path.top * max(self.grid.time[self._rows(method)[-1]] for method in path.methods)
+        is_far = reach > constants.CHEAP_STEPS or (is_steep and reach >= end)
+        is_fast = (accuracy.least_time > 0 or is_far) and has_room
+        is_cheap = is_fast and products < constants.CHEAP_PRODUCTS
         if accuracy.tol is None and products > constants.MANY_PRODUCTS:
             accuracy = replace(accuracy, negligible=constants.NOT_WORTH_MORE)
         return accuracy.on_spectrum(is_steep=is_steep, is_cheap=is_cheap)

@@ -164,7 +164,8 @@ class SpectralSolver(ABC):
 
         every = every_row(len(choice.path), problem.k)
         stages = kept(every) if problem.K.is_dropped else None
-        return Result(self.name, choice, kept(choice.rows), self.held_out(choice), stages)
+        result = Result(self.name, choice, kept(choice.rows), self.held_out(choice), stages)
+        return replace(result, is_cheap=self.accuracy.least_time == np.inf)
 
 
 def joined(evaluated: Evaluated, errors: str) -> Floats:
