@@ -63,7 +63,8 @@ class Result:
         # A slow fall adds up over the decades that are left, unless the model nearly interpolates.
         training, held_out = path.training_error[choice.best], path.squared_error[choice.best]
         has_room = training.sum() > constants.ROOM_TO_FALL * held_out.sum()
-        gain = constants.POSSIBLE_GAIN if has_room else constants.STILL_FALLING
+        is_affordable = path.problem.K.speed <= 1  # most cards are far slower in float64
+        gain = constants.POSSIBLE_GAIN if has_room and is_affordable else constants.STILL_FALLING
         return self._falls("precision", 0, gain)
 
     @property
