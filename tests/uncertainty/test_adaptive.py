@@ -58,6 +58,16 @@ def test_novel_rows_are_covered_where_a_constant_width_fails(rng):
     assert covered(*adaptive, targets[far]).mean() > 0.84
 
 
+@pytest.mark.parametrize("options", [{}, {"n_components": 1}], ids=["exact", "sketch"])
+def test_noise_that_follows_a_nearly_constant_deviation_is_covered(options, rng):
+    """New rows have lower deviations than held-out rows had, and must not fall in a lower band."""
+    x = rng.standard_normal((4200, 1))
+    targets = x[:, 0] + (0.05 + abs(x[:, 0])) * rng.standard_normal(4200)
+    model = kp.KernelRegressor(kernel="linear", method="ridge", **options)
+    interval = model.fit(x[:1200], targets[:1200]).predict_interval(x[1200:], adaptive=True)
+    assert covered(*interval, targets[1200:]).mean() == pytest.approx(0.9, abs=0.03)
+
+
 def test_a_few_outliers_do_not_widen_their_neighbours():
     model, moved = kp.KernelRegressor(loss="huber", method="ridge"), 1000 * (np.arange(600) < 6)
     clean, dirty = (

@@ -97,13 +97,6 @@ def test_a_sample_of_rows_and_some_features_serve_a_large_sketch(sketch, monkeyp
     ).all()
 
 
-def test_noise_that_follows_a_nearly_constant_deviation_is_covered():
-    """New rows must have the deviations that held-out rows had, or they fall in the wrong band."""
-    targets = POINTS[:, 0] + POINTS[:, 1] * POINTS[:, 2]
-    model = kp.KernelRegressor(kernel="linear", n_components=3).fit(POINTS[:1400], targets[:1400])
-    assert coverage(model, truth=targets[1400:]) == pytest.approx(0.9, abs=0.03)
-
-
 def test_a_summary_that_disagrees_with_the_model_is_refused(tmp_path):
     model = kp.KernelRegressor(n_components=7, alpha=1.0).fit(X, y)
     model._evidence["summary"]["size"] = 6

@@ -84,4 +84,4 @@ class Doubt:
                 "release stored does not: fit it again, or pass adaptive=False"
             )
         deviations = self._witness_deviations(np.arange(len(self.evidence.misses)))
-        return Spreads(self.seen.kernel, self.witnesses, self.evidence, deviations)
+        return Spreads(self.seen.kernel, self.witnesses, self.evidence, deviations, self.alphas)

@@ -50,6 +50,7 @@ class Evidence:
     # Packed bits for each fold: the rows that it trains on. None if it holds out random rows, which
     # leaves the far rows saying as much as before.
     trained: AnyArray | None = None
+    trained_share: float = 1.0  # of the weight, that a fold trains on
     summary: dict[str, Any] | None = None  # a sketch's `Summary`, in place of rows and witnesses
 
     @classmethod
@@ -75,6 +76,8 @@ class Evidence:
         if X_val is not None:
             new = np.full(len(rows), NEW, np.intp)
             return replace(evidence, witness_X=X_val[rows - problem.n], witness_folds=new)
+        totals = np.array([fold.total_weight for fold in problem.folds])
+        evidence = replace(evidence, trained_share=float(np.mean(totals[:-1] / totals[-1])))
         if not (are_random or problem.leaves_one_out):
             masks = [fold.training_counts > 0 for fold in problem.folds[:-1]]
             evidence = replace(evidence, trained=np.packbits(masks, axis=1))

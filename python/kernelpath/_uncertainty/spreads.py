@@ -16,7 +16,10 @@ from .evidence import NEW, Evidence
 class Spreads:
     """`scores` are the witnesses' misses, each over the spread that the other folds give it."""
 
-    def __init__(self, kernel: Kernel, X: Points, evidence: Evidence, deviations: Floats) -> None:
+    def __init__(
+        self, kernel: Kernel, X: Points, evidence: Evidence, deviations: Floats, alphas: Floats
+    ) -> None:
+        self._alphas, self._excess = alphas, 1 / evidence.trained_share - 1
         self._X, folds = X, evidence.witness_folds
         sizes = abs(evidence.misses) / deviations
         self.weights = evidence.witness_weights / evidence.witness_weights.mean()
@@ -51,7 +54,9 @@ class Spreads:
         for share, view in zip(shares, self._views, strict=True):
             if share.any():
                 noise = noise + share * self._noise_by(view, X, labels)
-        return np.asarray(deviations * noise * stretches(deviations, self._bands))
+        # The bands are of the folds' deviations. Past the noise, a variance falls as 1 / rows.
+        in_fold = deviations**2 + self._excess * np.maximum(deviations**2 - self._alphas, 0)
+        return np.asarray(deviations * noise * stretches(np.sqrt(in_fold), self._bands))
 
     def _noise_by(self, view: Kernel, X: Points, labels: Indices) -> Floats:
         """The mean miss over deviation of the nearest witnesses. The r-th counts 1 / sqrt(r)."""
