@@ -284,3 +284,11 @@ def test_a_members_warning_advises_nothing_that_cannot_be_set(monkeypatch, rng):
     with pytest.warns(ConvergenceWarning, match="still falling .* has no setting") as caught:
         kp.AutoKernelRegressor().fit(points, np.sin(4 * points[:, 0]) + points[:, 1])
     assert not any("gamma" in str(own.message) for own in caught)
+
+
+def test_a_sketch_keeps_its_importances_and_no_sample_of_rows(tmp_path, rng):
+    points = rng.standard_normal((120, 2))
+    model = kp.AutoKernelRegressor(n_components=9).fit(points, np.sin(points[:, 1]))
+    kp.save(model, tmp_path / "model.kp")
+    assert model._sample.size == 0
+    assert kp.load(tmp_path / "model.kp").feature_importances_[1] > 0.95

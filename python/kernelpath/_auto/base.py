@@ -81,6 +81,9 @@ class AutoKernelModel(CheckedEstimator, GroupsRouting):
     def feature_importances_(self) -> Floats:
         """Each column's share of how far the predictions move when it is shuffled."""
         check_is_fitted(self)
+        return self._shuffled() if len(self._sample) else self._importances.copy()
+
+    def _shuffled(self) -> Floats:
         members = zip(self.estimator_weights_, self.estimators_, self._metrics, strict=True)
         terms = [Term(share, own, Metric(**metric)) for share, own, metric in members]
         return importances(terms, self._sample, self._columns, self.n_features_in_)
@@ -141,6 +144,9 @@ class AutoKernelModel(CheckedEstimator, GroupsRouting):
         kept = [m for m in np.argsort(-shares, kind="stable") if shares[m] > 0]
         self.estimators_, self.estimator_weights_ = [members[m] for m in kept], shares[kept]
         self._metrics = [metrics[m] for m in kept]
+        if self.n_components_ is not None:  # a sketch keeps no rows, so this cannot wait
+            self._importances: Floats = self._shuffled()
+            self._sample = self._sample[:0].copy()
         values = np.tensordot(shares, [own.values for own in misses], 1)
         return misses[0]._replace(values=values), targets
 
@@ -205,7 +211,9 @@ class AutoKernelModel(CheckedEstimator, GroupsRouting):
         for member in self.estimators_:
             member._check_model()
         shape = 1, *self.estimator_.dual_coef_.shape[1:]
-        require_floats(self._values(self._sample[:1]), "a prediction", shape)
+        require_floats(self._values(np.zeros((1, d))), "a prediction", shape)
+        if not len(self._sample):
+            require_floats(self._importances, "the importances", (count,))
 
 
 def _keeps_order(splitting: Splitting) -> bool:

@@ -4,6 +4,7 @@ import numpy as np
 from scipy import sparse
 
 from .._typing import Floats, Indices, Rows
+from .._validation import is_numeric
 from .places import places_of
 
 # No model that can be fitted on more rows than this has the freedom to learn them by heart.
@@ -31,6 +32,8 @@ def originals(X: Rows, Y: Floats, weights: Floats) -> Indices | None:
     rows = np.flatnonzero(is_used := weights > 0)
     if len(rows) > _MOST_ROWS or (places := places_of(X, is_used)).max() == len(rows) - 1:
         return None
+    if not is_numeric(X):  # a row's place stands for it
+        X = np.bincount(rows, places, len(weights))[:, None]
     targets = places_of(Y, is_used)
     _, starts, kinds = np.unique(places * len(rows) + targets, True, True)
     counts = np.bincount(places[starts])  # of the distinct targets at each place
