@@ -97,7 +97,8 @@ class LanczosSolver(GrowingSolver):
         path = choice.path
         reach = path.top * path.time[choice.visible.any(axis=1)].max(initial=0)
         has_room = self.has_room(path, choice.visible)
-        is_steep = has_room and reach > constants.STEEP_STEPS * products**2
+        width = min(self.problem.k, constants.BLOCK_TARGETS)  # b targets reach b times as far
+        is_steep = has_room and reach > constants.STEEP_STEPS * width * products**2
         end = path.top * max(self.grid.time[self._rows(method)[-1]] for method in path.methods)
         is_far = reach > constants.CHEAP_STEPS or (is_steep and reach >= end)
         is_fast = (accuracy.least_time > 0 or is_far) and has_room
