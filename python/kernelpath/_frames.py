@@ -91,5 +91,10 @@ def values_of(series: Series) -> AnyArray:
         return values
     cells = np.fromiter(series.to_list(), object, len(series))
     cells[series.is_null().to_numpy()] = None
-    are_dates = dtype == nw.Unknown and set(map(type, cells)) - {type(None)} == {datetime.date}
-    return cells.astype("datetime64[D]") if are_dates or dtype == nw.Date else cells
+    kinds = set(map(type, cells)) - {type(None)} if dtype in (nw.Unknown, nw.Object) else set()
+    if kinds == {datetime.date} or dtype == nw.Date:
+        return cells.astype("datetime64[D]")
+    are_times = kinds and all(issubclass(kind, datetime.datetime) for kind in kinds)
+    if are_times and not any(cell and cell.tzinfo for cell in cells):
+        return cells.astype("datetime64[us]")
+    return cells

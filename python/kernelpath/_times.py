@@ -29,7 +29,8 @@ def time_units(X: Any) -> Units:
 
 def counted(X: Any, name: str, units: Units | None = None) -> Any:
     """X with its times as numbers of `units`, by default its own. Other arrays stay as given."""
-    table = wrapped(X)
+    if isinstance(table := wrapped(X), nw.LazyFrame):
+        raise TypeError(f"{name} is lazy, and its rows are needed in memory: compute or collect it")
     if isinstance(table, nw.DataFrame) and 0 not in table.shape:
         types = set(table.schema.values())
         # pandas makes objects of a null, and of booleans beside numbers.

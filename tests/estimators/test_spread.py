@@ -121,7 +121,21 @@ def test_a_column_that_varies_only_by_rounding_is_constant(rng):
     shares = rng.dirichlet(np.ones(5), len(y)).sum(axis=1)
     assert np.ptp(shares) > 0
     wider = np.column_stack([X, 1000 * shares])
-    assert kp.KernelRegressor(alpha=1).fit(wider, y).gamma_ == pytest.approx(0.25, rel=0.2)
+    assert_close(kp.KernelRegressor(alpha=1).fit(wider, y).gamma_, 4 * [0.25] + [0], 0.2)
+
+
+@pytest.mark.parametrize("options", [{}, {"kernel": "auto"}, {"n_components": 60}])
+@pytest.mark.parametrize("then", [0, 2024])
+def test_a_column_that_was_constant_counts_for_nothing(then, options):
+    X, y = problem()
+    year = then + 30.0 * (np.arange(len(y)) >= N)
+    assert score(kp.KernelRegressor(**options), np.column_stack([X, year]), y) > 0.8
+
+
+def test_rare_flags_do_not_drown_numbers_in_other_units(rng):
+    X, y = problem()
+    shops = np.eye(50)[rng.integers(50, size=len(y))]
+    assert score(kp.KernelRegressor(), np.hstack([X * [1e3, 1, 1e-2, 1], shops]), y) > 0.7
 
 
 def test_a_column_whose_gamma_leaves_float64_is_named():
@@ -141,7 +155,7 @@ def test_scale_is_free_of_units(kernel, power):
 def test_sparse_bits_lie_about_one_apart_under_the_laplacian(rng):
     X = 7.0 * (rng.random((100, 2000)) < 0.005)
     gamma = kp.KernelRegressor(kernel="laplacian", alpha=1).fit(X, rng.random(100)).gamma_
-    assert 0.5 < gamma * abs(X[:50] - X[50:]).sum(axis=1).mean() < 2
+    assert 0.5 < (gamma * abs(X[:50] - X[50:])).sum(axis=1).mean() < 2
 
 
 def test_rare_words_keep_one_width_where_nothing_is_learned(rng):

@@ -140,3 +140,18 @@ def test_times_that_do_not_match_the_fit():
     durations[3] = np.timedelta64("NaT")
     with pytest.raises(ValueError, match=r"^y.*NaT"):
         kp.KernelRegressor().fit(DAYS, durations)
+
+
+@pytest.mark.parametrize("unit", ["D", "us"])
+def test_pythons_own_dates_and_times_are_times(unit):
+    objects = pd.DataFrame(
+        {"when": pd.Series(DAYS[:, 0].astype(f"M8[{unit}]").tolist(), dtype=object)}
+    )
+    typed = pd.DataFrame({"when": DAYS[:, 0]})
+    expected = kp.KernelRegressor(alpha=0.1).fit(typed, Y).predict(typed)
+    assert_close(kp.KernelRegressor(alpha=0.1).fit(objects, Y).predict(typed), expected, 1e-6)
+
+
+def test_a_lazy_frame_is_to_be_collected():
+    with pytest.raises(TypeError, match="X is lazy"):
+        kp.KernelRegressor().fit(pl.LazyFrame({"y": Y}), Y)

@@ -123,6 +123,17 @@ def test_a_running_measurement_or_time_is_used(name, y, cv):
     assert model.feature_importances_[0] > 0.9
 
 
+def test_a_sweep_that_decides_the_class_is_used():
+    frame = pd.DataFrame({"dose": ROWS, "size": SIDES})
+    assert kp.AutoKernelClassifier().fit(frame, ROWS > 20).score(frame, ROWS > 20) > 0.95
+
+
+def test_an_identifier_may_have_a_repeat():
+    frame = pd.DataFrame({"Id": np.maximum(ROWS, 1), "size": SORTED + WAVE / 10})
+    with pytest.warns(UserWarning, match="'Id' looks like an identifier"):
+        kp.AutoKernelRegressor().fit(frame, SORTED)
+
+
 def test_too_many_features_are_refused_before_they_are_made(rng):
     labels = np.array(list("abcdefghijklmnopqrstuvwxyz"), object)[rng.integers(26, size=(300, 420))]
 

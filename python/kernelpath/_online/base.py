@@ -139,7 +139,7 @@ class OnlineModel(KernelEstimator):
         is_open = not whole and is_default(self.gamma, "spread")
         drifts = is_open and are_sorted(X, Y, np.flatnonzero(weights))
         (kernel,) = starting_kernels(
-            [self.kernel], self._arguments, X, weights, task, seed, drifts=drifts
+            [self.kernel], self._arguments, X, weights, task, seed, is_stream=True, drifts=drifts
         )
         self._keep_kernel(kernel)
         sketch = self._checked_sketch(kernel, X)

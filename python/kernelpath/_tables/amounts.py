@@ -19,10 +19,11 @@ from .spelling import Form, SpellingError, complete, is_gap, plain, require_agre
 _MARKS = {"a decimal point": (",", ("en", "en_IN")), "a decimal comma": (".", ("de",))}
 
 _CURRENCY = r"[$\xa2-\xa5\u0e3f\u20a0-\u20c0]"
+_UNIT = r"(?:\xb0? ?|/|(?:sq|cu|fl)\.? )[^\W\d_]+(?:/[^\W\d_]+)?\.?"
 _AMOUNT = re.compile(
     rf"(?P<sign>[-+(]?) *(?P<before>[A-Z]{{0,2}}{_CURRENCY}|[A-Z]{{3}} )? *(?P<inner>[-(]?)"
     r"(?P<digits>[.,]?[0-9]+(?:[.,'\u2019 ][0-9]+)*\.?)(?P<power>[eE][-+]?[0-9]+)?"
-    rf"(?P<space> ?)(?P<after>%|{_CURRENCY}|\xb0? ?[^\W\d_]+(?:/[^\W\d_]+)?\.?|\xb0|[ck]?m[23])?"
+    rf"(?P<space> ?)(?P<after>%|{_CURRENCY}|{_UNIT}|\xb0|[ck]?m[23])?"
     r"(?P<end>[-)]?)"
 )
 _ACCOUNTING_ZERO = re.compile(rf"{_CURRENCY} *-|- *{_CURRENCY}")
@@ -89,11 +90,24 @@ class Amounts:
     def settled(self) -> tuple[Floats, Form]:
         """The numbers, in the one form that suits the whole column."""
         marks = complete(self._readings, self._fitted.get("mark"), self._texts)
+        if len(marks) > 1 and (thousands := self._mark_of_whole_numbers()):
+            marks = [thousands]
         unit = self._unit()
         values = _suiting({mark: self._readings[mark] for mark in marks}, self._fitted, self._texts)
         if self._units:
             values = in_fitted_percent(values, unit == "%", self._fitted)
         return values, {"mark": marks[0] if len(marks) == 1 else None, "unit": unit}
+
+    def _mark_of_whole_numbers(self) -> str | None:
+        """2,644 is whole after a dollar or pound sign, or beside a bare 830."""
+        point, comma = self._readings.values()
+        differs = abs(point - comma) > 0
+        if not differs.any():
+            return None
+        is_point = (abs(point) > abs(comma))[differs]
+        is_money = is_point.all() and any(own.startswith(("$", "\xa3")) for own in self._units)
+        has_hundreds = (abs(point[~differs]) >= 100).any() and is_point.all() == is_point.any()
+        return list(_MARKS)[int(not is_point[0])] if is_money or has_hundreds else None
 
     def _unit(self) -> str:
         named = {unit: own for unit, own in self._units.items() if unit}

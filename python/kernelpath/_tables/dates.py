@@ -28,10 +28,8 @@ _TIME = r"(\d\d?):([0-5]\d)(?::([0-5]\d(?:[.,]\d+)?))?(?!\d)(?: ?([ap])\.?m\b\.?
 _CLOCK = re.compile(r"(?<![\d+])" + _TIME, re.I)
 _DURATION = re.compile(r"(?:(-?\d+) days?,? \+?)?" + _TIME, re.I)
 
-# 1.2.10 and 1-2-10 are versions and codes.
-_THREE_NUMBERS = re.compile(
-    r"(?=\d\d?/|\d\d\D\d\d|.*\d{4})(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?![\d/])\.?(.*)"
-)
+_THREE_NUMBERS = re.compile(r"(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?![\d/])\.?(.*)")
+_VERSION = re.compile(r"(?!\d\d\D\d\d)\d\d?[-.]\d\d?[-.]\d\d")
 _YEAR_LEADS = re.compile(r"([12]\d{3})(?:([-/.])(\d\d?)\2(\d\d?)|(\d\d)(\d\d))(?!\d)(.*)")
 _MONTH = re.compile(r"([12]\d{3})[-/](\d\d?)|(\d\d?)[-/]([12]\d{3})")
 _NAME = f"(?<![a-z])(?:{'|'.join(itertools.chain(*parser.parserinfo.MONTHS))})(?![a-z])"
@@ -39,6 +37,7 @@ _NAMED = re.compile(
     rf"(?=.*{_NAME})(?:.*(?<!\d)[12]\d{{3}}(?!\d)|\D*\d\d?[^\d:]+\d\d(?![\d:])).*", re.I
 )
 _NAME_AND_TWO_DIGITS = re.compile(rf"({_NAME})-(\d\d)", re.I)  # a spreadsheet's month
+_EAST_ASIAN = str.maketrans("\u5e74\u6708", "--", "\u65e5")  # the signs for year, month and day
 _AFTER_DATE = re.compile(r"|[T ,]+\d.*|Z| UTC")
 
 
@@ -56,6 +55,11 @@ class _Century(parser.parserinfo):
 def looks_like_time(cell: Any) -> bool:
     day = _without_clock(plain(cell))[0]
     return any(_in_full(day, order, _FIRST_YEAR) for order in _FIELDS)
+
+
+def may_be_version(cell: Any) -> bool:
+    """As 1.2.10, which is a date only among many."""
+    return _VERSION.fullmatch(plain(cell)) is not None
 
 
 def read_durations(cells: Sequence[Any]) -> Floats:
@@ -156,6 +160,7 @@ def _without_clock(text: str) -> tuple[str, float]:
 def _in_full(text: str, order: str, first_year: int) -> str:
     """The text in a form that dateutil reads in one way, or "" if it is no date in this order."""
     year: Any
+    text = text.translate(_EAST_ASIAN)
     if found := _YEAR_LEADS.fullmatch(text):
         year, month, day, rest = found[1], found[3] or found[5], found[4] or found[6], found[7]
     elif found := _THREE_NUMBERS.fullmatch(text):

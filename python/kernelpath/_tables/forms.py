@@ -13,7 +13,7 @@ from .._typing import Floats, Mask
 from .._warnings import warn
 from .amounts import Amounts, are_flags, in_fitted_percent, looks_like_number, with_flags
 from .columns import Column
-from .dates import Times, century_around, looks_like_time, read_durations
+from .dates import Times, century_around, looks_like_time, may_be_version, read_durations
 from .labels import MOST_INDICATORS
 from .literal import literal_labels, literal_value
 from .names import as_known_labels, as_labels
@@ -103,7 +103,8 @@ def _read_text(text: Column) -> tuple[str, Floats, Form] | None:
         are_labels = amounts.are_codes or (amounts.mixes_units and len(cells) <= _FEW_LEVELS)
         if _are_most(amounts.values, text):
             return None if are_labels else ("number", *amounts.settled())
-    if 4 * sum(map(looks_like_time, tried)) >= len(tried):
+    are_versions = len(cells) <= _FEW_LEVELS and any(map(may_be_version, cells))
+    if not are_versions and 4 * sum(map(looks_like_time, tried)) >= len(tried):
         times = Times(cells, None)
         if _are_most(times.values, text):
             return "time", *times.settled()

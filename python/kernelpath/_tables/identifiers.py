@@ -2,18 +2,20 @@
 
 import re
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
+from .._tune.drift import drifts
 from .._typing import Floats
 from .._warnings import warn
-from .columns import Column
+from .columns import Column, comparable
 
-# Labels are identifiers if this share of them is distinct, on at least this many rows.
+# This share of an identifier's values is distinct. Labels need at least this many rows.
 _DISTINCT, _FEWEST_LABELS = 0.95, 50
 _FEWEST_NUMBERS = 10
-# Whole numbers run if they fill half their range, or if none repeats where chance would have given
-# this many equal pairs.
+# Whole numbers run if they fill half their range, or if hardly any repeat where chance would have
+# given this many times as many equal pairs.
 _EXPECTED_PAIRS = 20
 
 # Two neighbouring gaps of a sorted sample differ by half of their sum, on average. Those of a
@@ -34,7 +36,16 @@ def identifiers(
     columns: list[Column], Y: Floats, weights: Floats, keeps_order: Callable[[], bool]
 ) -> list[int]:
     """Which to leave out, each with a warning. If the folds keep the order, a counter is time."""
-    found = [j for j, own in enumerate(columns) if _is_identifier(own, Y, weights)]
+
+    def others_tell(j: int) -> bool:
+        others = columns[:j] + columns[j + 1 :]
+        return bool(others) and drifts(comparable(others), np.flatnonzero(weights))
+
+    found = [
+        j
+        for j, own in enumerate(columns)
+        if _is_identifier(own, Y, weights, partial(others_tell, j))
+    ]
     counters = [j for j in found if columns[j].kind == "number" and _is_sorted(columns[j].values)]
     if counters and keeps_order():
         found = [j for j in found if j not in counters]
@@ -48,14 +59,16 @@ def identifiers(
     return found
 
 
-def _is_identifier(column: Column, Y: Floats, weights: Floats) -> bool:
+def _is_identifier(
+    column: Column, Y: Floats, weights: Floats, others_tell: Callable[[], bool]
+) -> bool:
     rows = np.isfinite(column.values) & (weights > 0)
     values, n = column.values[rows], int(rows.sum())
     if column.kind == "label":
         return n >= _FEWEST_LABELS and len(np.unique(values)) >= _DISTINCT * n
     if column.kind != "number" or n < _FEWEST_NUMBERS:
         return False
-    if (values != np.rint(values)).any() or len(np.unique(values)) < n:
+    if (values != np.rint(values)).any() or len(np.unique(values)) < _DISTINCT * n:
         return False
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", str(column.name))
     name = " ".join(re.findall(r"[^\W_]+", spaced.lower()))
@@ -63,9 +76,13 @@ def _is_identifier(column: Column, Y: Floats, weights: Floats) -> bool:
         return False
     if _NAMES_ONE.fullmatch(name):
         return True
-    if float(values.max()) - float(values.min()) > max(2 * n, n**2 / 2 / _EXPECTED_PAIRS):
+    pairs = _EXPECTED_PAIRS * (1 + n - len(np.unique(values)))
+    if float(values.max()) - float(values.min()) > max(2 * n, n**2 / 2 / pairs):
         return False
-    return bool(_NAMES_A_COUNTER.fullmatch(name)) or (_is_sorted(values) and _were_sorted(Y[rows]))
+    if _NAMES_A_COUNTER.fullmatch(name):
+        return True
+    # Where no other column follows the order, this one is a sweep, and all that there is to go on.
+    return _is_sorted(values) and _were_sorted(Y[rows]) and others_tell()
 
 
 def _is_sorted(values: Floats) -> bool:

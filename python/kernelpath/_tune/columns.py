@@ -52,7 +52,7 @@ def deviations(X: Rows, weights: Floats) -> tuple[Floats, float]:
     return np.where(own > rounding * abs(anchor + means), own, 0), float(np.sqrt(variance))
 
 
-def gammas(spreads: Floats, count: int, kernel: Kernel) -> Floats:
+def gammas(spreads: Floats, count: float, kernel: Kernel) -> Floats:
     """At which rows lie about 1 apart, if they have `count` columns of these spreads."""
     with np.errstate(over="ignore", divide="ignore"):
         gamma = 1 / (count * spreads ** (kernel.traits.gamma_power or 2))

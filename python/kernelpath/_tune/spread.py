@@ -61,10 +61,12 @@ def starting_kernels(
     task: Callable[[], Task],
     seed: int,
     *,
+    is_stream: bool = False,
     drifts: bool = False,
 ) -> list[Kernel]:
     """These kernels, with the other arguments as `given`. `task` is called only if needed.
 
+    A constant column counts for nothing, unless it `is_stream`'s, whose later rows may teach it.
     The start of a stream that `drifts` understates its slow columns, so one width then wins a tie.
     """
     name = given["gamma"]
@@ -78,16 +80,22 @@ def starting_kernels(
         scale = gammas(np.array([whole]), X.shape[1], kernel) if whole else np.ones(1)
         if name == "scale" or not kernel.has_width:
             return scale
-        rivals = _rivals(kernel, scale, plain, usual_values(X, weights), drifts)
-        return rivals[0] if len(rivals) == 1 else _best(rivals, kernel, X, task(), seed)
+        spreads = _Spreads(plain, usual_values(X, weights))
+        if not spreads.varies.any():
+            return scale
+        rivals = spreads.rivals(kernel, scale)
+        rivals = sorted(rivals, key=len) if drifts or spreads.share_a_unit else rivals
+        best = rivals[0] if len(rivals) == 1 else _best(rivals, kernel, X, task(), seed)
+        is_whole = is_stream or spreads.varies.all() or (spreads.share_a_unit and best is scale)
+        return best if is_whole else best * spreads.varies
 
     first, d = Kernel.asked(given | {"kernel": names[0]}, width(X), measured), width(X)
     if first.is_linear:
         _warn_of_lost_columns(usual_values(X, weights).deviations)
     others = [replace(first, function=other) for other in names[1:]]
     if isinstance(name, str) and not is_default(name, "learn") and others:  # the same spreads
-        spreads = (d * first.gamma) ** (-1 / first.traits.gamma_power)
-        others = [replace(own, gamma=gammas(spreads, d, own)) for own in others]
+        inverses = (d * first.gamma) ** (1 / first.traits.gamma_power)
+        others = [replace(own, gamma=inverses**own.traits.gamma_power / d) for own in others]
     return [first, *others]
 
 
@@ -99,44 +107,59 @@ def _warn_of_lost_columns(spreads: Floats) -> None:
         )
 
 
-def _rivals(
-    kernel: Kernel, scale: Floats, plain: Floats, usual: Usual, drifts: bool
-) -> list[Floats]:
-    """The gammas that are not alike, from the one that wins a tie."""
-    factor = np.where(usual.levels < _FEW_LEVELS, _DOMINATED_IF_FEW, _DOMINATED)
-    differs = (plain > factor * usual.deviations) | (usual.deviations > factor * plain)
-    robust = np.where(differs & (usual.deviations > 0), usual.deviations, plain)
-    if not (varies := robust > 0).any():
-        return [scale]
-    count, widest = int(varies.sum()), robust.max()
-    variances = np.square(robust / widest)
-    typical = widest * np.sqrt(variances.sum() / count)
-    if kernel.traits.gamma_power == 1 and usual.absolutes.any():  # far less, in sparse columns
-        typical = np.sqrt(np.pi / 2) * usual.absolutes.sum() / count
-    pooled = gammas(np.array([typical]), count, kernel)
-    # A column that has not varied yet counts no more than the widest.
-    own = [gammas(np.where(each > 0, each, widest), count, kernel) for each in (plain, robust)]
-    if (np.maximum(plain, robust) > _RUINED * np.minimum(plain, robust)).any():
-        own.reverse()
-    ranges = usual.ranges[usual.levels > 1]
-    if usual.levels.max() == 2 and ranges.min() == ranges.max():  # a rare flag must not dominate
-        own = []
+class _Spreads:
+    """The columns' `plain` deviations, and the `robust` ones that no few rows dominate."""
 
-    share_a_unit = variances.sum() ** 2 > _MANY_COLUMNS * np.square(variances).sum()
-    reach = (_ALIKE_AMONG_MANY if share_a_unit else _ALIKE) + 3 / np.sqrt(2 * usual.rows)
+    def __init__(self, plain: Floats, usual: Usual) -> None:
+        factor = np.where(usual.levels < _FEW_LEVELS, _DOMINATED_IF_FEW, _DOMINATED)
+        differs = (plain > factor * usual.deviations) | (usual.deviations > factor * plain)
+        self._plain, self._usual = plain, usual
+        self._robust = np.where(differs & (usual.deviations > 0), usual.deviations, plain)
+        self.varies = self._robust > 0
+        self._variances = variances = np.square(self._robust / (self._robust.max() or 1))
+        self.share_a_unit = variances.sum() ** 2 > _MANY_COLUMNS * np.square(variances).sum()
 
-    def alike(one: Floats, other: Floats) -> bool:
-        gaps = np.broadcast_to(abs(np.log(one) - np.log(other)), varies.shape)
-        return bool(gaps[varies].max() < reach * kernel.traits.gamma_power)
+    def rivals(self, kernel: Kernel, scale: Floats) -> list[Floats]:
+        """The gammas that are not alike, from the one that wins a tie."""
+        pooled, power = self._pooled(kernel), kernel.traits.gamma_power
+        reach = _ALIKE_AMONG_MANY if self.share_a_unit else _ALIKE
+        reach += 3 / np.sqrt(2 * self._usual.rows)
 
-    # A kernel of products sees the columns' means, as "scale" does.
-    wanted = [*own, pooled] + [scale] * (kernel.traits.frequencies is None)
-    rivals: list[Floats] = []
-    for gamma in wanted:
-        simplest = next(plainer for plainer in (scale, pooled, gamma) if alike(plainer, gamma))
-        if not any(alike(simplest, earlier) for earlier in rivals):
-            rivals.append(simplest)
-    return sorted(rivals, key=len) if drifts or share_a_unit else rivals
+        def alike(one: Floats, other: Floats) -> bool:
+            gaps = np.broadcast_to(abs(np.log(one) - np.log(other)), self.varies.shape)
+            return bool(gaps[self.varies].max() < reach * power)
+
+        # A kernel of products sees the columns' means, as "scale" does.
+        wanted = [*self._own(kernel), pooled] + [scale] * (kernel.traits.frequencies is None)
+        rivals: list[Floats] = []
+        for gamma in wanted:
+            simplest = next(plainer for plainer in (scale, pooled, gamma) if alike(plainer, gamma))
+            if not any(alike(simplest, earlier) for earlier in rivals):
+                rivals.append(simplest)
+        return rivals
+
+    def _pooled(self, kernel: Kernel) -> Floats:
+        count, absolutes = int(self.varies.sum()), self._usual.absolutes
+        typical = self._robust.max() * np.sqrt(self._variances.sum() / count)
+        if kernel.traits.gamma_power == 1 and absolutes.any():  # far less, in sparse columns
+            typical = np.sqrt(np.pi / 2) * absolutes.sum() / count
+        return gammas(np.array([typical]), count, kernel)
+
+    def _own(self, kernel: Kernel) -> list[Floats]:
+        """A width for each column. One that has not varied yet counts no more than the widest."""
+        usual, plain, robust = self._usual, self._plain, self._robust
+        ranges = usual.ranges[usual.levels > 1]
+        if usual.levels.max() == 2 and ranges.min() == ranges.max():  # flags of one size
+            return []
+        is_ruined = (np.maximum(plain, robust) > _RUINED * np.minimum(plain, robust)).any()
+        # A rare flag would dominate, so it may count as an even one of its size. One that the
+        # sample missed is about as rare as the sample is large.
+        sizes = np.where(usual.levels == 2, usual.ranges, robust * np.sqrt(usual.rows))
+        evened = np.where(usual.levels <= 2, sizes / 2, robust)
+        count = float(self.varies.sum())
+        each = [(robust, count), (plain, count)] if is_ruined else [(plain, count), (robust, count)]
+        each.append((evened, np.square(robust[self.varies] / evened[self.varies]).sum()))
+        return [gammas(np.where(own > 0, own, robust.max()), size, kernel) for own, size in each]
 
 
 def _best(rivals: list[Floats], kernel: Kernel, X: Rows, task: Task, seed: int) -> Floats:
