@@ -64,3 +64,12 @@ def test_an_idle_start_settles_nothing():
     X, y = rows(kp.OnlineKernelRegressor)
     model = feed(kp.OnlineKernelRegressor(), np.tile(X[0], (300, 1)), np.full(300, y[0]), 100)
     assert feed(model, X, y, 50).score(X, y) > 0.8
+
+
+@pytest.mark.parametrize("matters", [False, True])
+def test_a_running_column_counts_only_if_the_first_rows_show_that_it_does(matters):
+    X, y = rows(kp.OnlineKernelRegressor)
+    seconds = 1.7e9 + 60 * np.arange(len(y))
+    y = y + matters * 3 * np.sin(seconds / 3000)
+    model = feed(kp.OnlineKernelRegressor(), np.column_stack([X, seconds]), y, 50)
+    assert (model.gamma_[3] > 0) == matters

@@ -5,13 +5,22 @@ from scipy import sparse
 from scipy.special import fdtrc
 
 from .._sketches.blocks import float_rows, spaced_rows
-from .._typing import Indices, Rows
+from .._typing import Indices, Mask, Rows
 
 # The test reads at most this many rows, and of sparse rows the fullest columns.
 _ROWS, _SPARSE_COLUMNS = 1024, 256
 
 # Rows in random order seem to drift this often.
 _CHANCE = 1e-4
+
+
+def running(X: Rows, rows: Indices) -> Mask:
+    """The columns that move at most of the rows, and always the same way."""
+    if sparse.issparse(points := float_rows(X, rows[spaced_rows(len(rows), _ROWS)])):
+        return np.zeros(X.shape[1], bool)
+    steps = np.sign(np.diff(points, axis=0))
+    moves = abs(steps).sum(axis=0)
+    return np.asarray((abs(steps.sum(axis=0)) == moves) & (2 * moves > len(steps)))
 
 
 def drifts(X: Rows, rows: Indices) -> bool:

@@ -20,6 +20,7 @@ from .._typing import Floats, Rows
 from .._validation import is_default, is_numeric, width
 from .._warnings import warn
 from .columns import Usual, amounts_gamma, deviations, gammas, usual_values
+from .drift import running
 from .pool import Pool, Task
 
 # Spreads are alike if their logarithms differ by under this, and three times a sample's error.
@@ -68,6 +69,7 @@ def starting_kernels(
 
     A constant column counts for nothing, unless it `is_stream`'s, whose later rows may teach it.
     The start of a stream that `drifts` understates its slow columns, so one width then wins a tie.
+    Before that comes a kernel without the running columns, such as a time, whose spread has no end.
     """
     name = given["gamma"]
 
@@ -84,7 +86,10 @@ def starting_kernels(
         if not spreads.varies.any():
             return scale
         rivals = spreads.rivals(kernel, scale)
+        timeless = rivals[0] * ~running(X, np.flatnonzero(weights)) if drifts else rivals[0]
         rivals = sorted(rivals, key=len) if drifts or spreads.share_a_unit else rivals
+        if not timeless.all() and timeless[spreads.varies].any():
+            rivals.insert(0, timeless)
         best = rivals[0] if len(rivals) == 1 else _best(rivals, kernel, X, task(), seed)
         is_whole = is_stream or spreads.varies.all() or (spreads.share_a_unit and best is scale)
         return best if is_whole else best * spreads.varies
