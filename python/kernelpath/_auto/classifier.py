@@ -7,7 +7,6 @@ import numpy as np
 
 from .._estimators.calibration import calibration_curves
 from .._estimators.classifier import KernelClassifier
-from .._estimators.copies import count_copies, originals
 from .._estimators.decisions import STORED_UNCALIBRATED, Decisions, require_calibration
 from .._estimators.labels import (
     Coding,
@@ -88,10 +87,8 @@ class AutoKernelClassifier(Decisions, AutoKernelModel):
             is_exact = self._sketch_size(int(np.count_nonzero(weights))) is None
             Y = signed_targets(indices, int(fitted.sum()), is_heavy=is_exact).reshape(len(y), -1)
             misses, signs = self._fit_table(table, y, Y, weights, X_val, y_val, groups)
-            first = originals(self._features(X), Y, weights) if X_val is None else None
-            distinct = 1 - count_copies(first) / np.count_nonzero(weights)
             self._calibration: Floats | None = calibration_curves(
-                misses, signs, is_multilabel=False, distinct=distinct
+                misses, signs, is_multilabel=False
             )
         return self
 

@@ -14,13 +14,11 @@ from .._uncertainty.evidence import Misses
 _MOST_VALUES = 50_000
 
 
-def calibration_curves(
-    misses: Misses, signs: Floats, *, is_multilabel: bool, distinct: float = 1.0
-) -> Floats:
+def calibration_curves(misses: Misses, signs: Floats, *, is_multilabel: bool) -> Floats:
     """Knots and logits, of shape (curves, 2, knots): one for each label, or one for the classes.
 
-    The evidence is the number of distinct rows, which are this share of those held out. So it is
-    the same in any unit of weight, and for a weight of 2 as for a copy.
+    The evidence is the number of distinct rows. So it is the same in any unit of weight, and for a
+    weight of 2 as for a copy.
     """
     most = max(_MOST_VALUES // signs.shape[1], 2000)
     taken, chances = sample(misses.weights, most, np.random.default_rng(0))
@@ -29,7 +27,7 @@ def calibration_curves(
         Y - misses.values[taken],
         misses.weights[taken] / misses.weights.max() / chances,
     )
-    rows = distinct * len(np.unique(misses.rows))
+    rows = misses.distinct * len(np.unique(misses.rows))
     parts = [[j] for j in range(Y.shape[1])] if is_multilabel else [slice(None)]
     p = weights / weights.sum()
     return np.array([_core.calibration_curve(Y[:, own], values[:, own], p, rows) for own in parts])

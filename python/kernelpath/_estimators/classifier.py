@@ -211,12 +211,9 @@ class KernelClassifier(DecisionMixin, KernelModel):
                 score.review(self.path_, row_weights if validation is None else None)
             self._calibration = None
             if result.held_out and isinstance(loss, SquaredLoss):
-                path = result.choice.path
+                misses, signs = held_out_misses(result), result.choice.path.problem.targets
                 self._calibration = calibration_curves(
-                    held_out_misses(result),
-                    path.problem.targets,
-                    is_multilabel=self._multilabel,
-                    distinct=path.samples / np.count_nonzero(weights),
+                    misses, signs, is_multilabel=self._multilabel
                 )
         return result
 

@@ -16,7 +16,7 @@ def held_out_residuals(misses: Misses, most: int | None, seed: int) -> dict[str,
 
     Of more than `most` residuals, that many are drawn at random.
     """
-    rows, weights, values = misses
+    rows, weights, values, _ = misses
     if most is not None and len(rows) > most:
         taken = np.random.default_rng(seed).choice(len(rows), most, replace=False)
         rows, weights, values = rows[taken], weights[taken], values[taken]

@@ -23,6 +23,7 @@ class Misses(NamedTuple):
     rows: Indices
     weights: Floats
     values: Floats  # (rows, k): y less its prediction, with learned widths' optimism allowed for
+    distinct: float = 1.0  # the share of the training rows that are no copies
 
 
 def held_out_misses(result: Result) -> Misses:
@@ -30,7 +31,8 @@ def held_out_misses(result: Result) -> Misses:
     rows = np.concatenate([fold.held_out for fold, _ in result.held_out])
     weights = np.concatenate([fold.held_out_weights for fold, _ in result.held_out])
     values = problem.Y[rows] - np.concatenate([own for _, own in result.held_out])
-    return Misses(rows, weights, values * result.optimism**0.5 * problem.scale)
+    distinct = result.choice.path.samples / np.count_nonzero(problem.folds[-1].row_weights)
+    return Misses(rows, weights, values * result.optimism**0.5 * problem.scale, float(distinct))
 
 
 @dataclass(frozen=True)
@@ -69,7 +71,7 @@ class Evidence:
         else:
             fitting = constants.SAMPLE_NUMBERS / numbers_in_a_row(X_val)
             most = int(np.clip(fitting, *constants.SAMPLE_ROWS))
-        rows, shares, misses = first_misses(held_out)
+        rows, shares, misses, _ = first_misses(held_out)
         taken, chances = sample(shares, most, np.random.default_rng(problem.seed))
         rows, shares, misses = rows[taken], shares[taken] / chances, misses[taken]
         evidence = replace(self, folds=folds, witness_weights=shares, misses=misses)

@@ -69,7 +69,7 @@ class _Summariser:
 
     def witnessed(self, held_out: Misses) -> Summary:
         problem, folds = self._problem, first_folds(self._problem)
-        rows, shares, misses = _witnesses(held_out, self._most, self._rng)
+        rows, shares, misses, _ = _witnesses(held_out, self._most, self._rng)
         X, witnesses = self._design(rows)
         labels = folds[rows] if self._K.X_val is None else np.zeros(len(rows), np.intp)
         seen, weights, design = rows, shares * (self._count / len(rows)), witnesses
@@ -145,7 +145,7 @@ def _witnesses(held_out: Misses, most: int, rng: np.random.Generator) -> Misses:
 
     The weights make up for that, and average 1.
     """
-    rows, weights, values = first_misses(held_out)
+    rows, weights, values, _ = first_misses(held_out)
     squares = np.square(values / power_of_two_scale(values))
     squares /= np.average(squares, axis=0, weights=weights) + 1e-300
     taken, chances = sample(weights * (1 + squares.mean(axis=1)), most, rng)
