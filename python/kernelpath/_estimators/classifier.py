@@ -277,7 +277,7 @@ class KernelClassifier(DecisionMixin, KernelModel):
         if not hasattr(self, "path_"):  # before a fit, the arguments tell whether it makes folds
             if chooses_on_held_out_rows(self.n_iter, self.alpha, self.gamma, self.kernel):
                 return None
-        elif self.path_.validation_error is not None:
+        elif self.path_.validation_error is not None and self.path_.criterion is None:
             return STORED_UNCALIBRATED
         return (
             "with the squared loss it is calibrated on held-out rows, and this model has none. "

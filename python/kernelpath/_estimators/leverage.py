@@ -50,7 +50,8 @@ def solve_on_folds(
     """`folds` stand in for GCV. They are none if the problem has validation rows of its own."""
     split = replace(problem, folds=folds + problem.folds)
     if rule.compares:
-        return solve(split, Validation(rule.methods))
+        result = solve(split, Validation(rule.methods))
+        return replace(result, held_out=[]) if folds else result
     choice = solve(split, Validation([Method("ridge")])).choice
     path, scores = choice.path, np.arange(len(choice.reasons))
     # RSS / (n - df) is the geometric mean of the training error and the held-out one.
