@@ -41,7 +41,7 @@ _MANY_COLUMNS, _ALIKE_AMONG_MANY = 16, 0.25
 _LOST = 1e-7
 
 # The blocks hold about this many entries, and between these many rows.
-_JUDGED_ENTRIES, _FEWEST_JUDGED, _MOST_JUDGED = 2**20, 400, 3200
+_JUDGED_ENTRIES, _FEWEST_JUDGED, _MOST_JUDGED = 2**18, 400, 3200
 
 # A lower loss counts if the absolute errors fall too, by this many standard errors. A gain that
 # rests on a few rows often comes with wild swings at others.
