@@ -160,6 +160,7 @@ def test_sparse_bits_lie_about_one_apart_under_the_laplacian(rng):
 
 def test_rare_words_keep_one_width_where_nothing_is_learned(rng):
     X = sparse.csr_array(rng.random((200, 20_000)) * (rng.random((200, 20_000)) < 0.002))
+    X = sparse.hstack([X, 10 * rng.random((200, 2))], format="csr")  # the commonest
     assert isinstance(kp.KernelRegressor(alpha=1).fit(X, rng.random(200)).gamma_, float)
 
 

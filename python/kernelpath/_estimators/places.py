@@ -10,7 +10,7 @@ from scipy import sparse
 from scipy.spatial import KDTree
 
 from .._partitioned import stacked
-from .._sketches.blocks import blocks, spaced_rows
+from .._sketches.blocks import blocks, filled_columns, spaced_rows
 from .._typing import Floats, Indices, Mask, Points, Rows
 from .._validation import is_numeric
 
@@ -33,6 +33,7 @@ def places_of(X: Rows, is_used: Mask) -> Indices:
     if not is_numeric(X):  # a row's text stands for it
         known: dict[str, int] = {}
         return np.array([known.setdefault(repr(row), len(known)) for row in X[is_used].tolist()])
+    X = filled_columns(X)[0]
     halves, rng = stacked(_extremes, None, X, is_used) / 2, np.random.default_rng(0)
     ranges = np.ptp(halves, axis=0)
     ranges[ranges <= _GRID * abs(halves[0]) + 1e-300] = np.inf  # a constant column

@@ -60,7 +60,8 @@ def path_record(result: Result, rule: Rule, single: bool, optimism: float) -> Bu
         if choice.criterion is not None and not rule.validates:
             squared = rule.compares and not problem.score.joint
             path.criterion = shown(choice.criterion, problem.scale**2 if squared else 1)
-        if choice.noise is not None:  # else folds chose, or the model was given
-            path.degrees_of_freedom = table.degrees_of_freedom
+            if choice.noise is not None or not problem.judged:  # else folds stood in for GCV
+                path.degrees_of_freedom = table.degrees_of_freedom
+        if choice.noise is not None:
             path.noise_std = _per_target((choice.noise * problem.scale).tolist(), single)
     return path

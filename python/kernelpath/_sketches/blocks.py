@@ -56,6 +56,14 @@ def apply_by_blocks(
     return product
 
 
+def filled_columns(X: Rows) -> tuple[Rows, Indices | slice]:
+    """Sparse rows without their empty columns, of which there may be millions, and which remain."""
+    if not sparse.issparse(X) or not X.nnz:
+        return X, slice(None)
+    columns, places = np.unique(X.indices, return_inverse=True)
+    return sparse.csr_array((X.data, places, X.indptr), (X.shape[0], len(columns))), columns
+
+
 def spaced_rows(n: int, most: int) -> Indices:
     """At most this many of n rows, evenly spaced from the first to the last."""
     return np.linspace(0, n - 1, min(n, most)).astype(np.intp)

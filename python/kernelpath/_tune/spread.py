@@ -16,6 +16,7 @@ from scipy.optimize import minimize_scalar
 
 from .._blas import one_blas_thread
 from .._kernels import Kernel
+from .._sketches.blocks import filled_columns
 from .._typing import Floats, Rows
 from .._validation import is_default, is_numeric, width
 from .._warnings import warn
@@ -33,9 +34,11 @@ _DOMINATED, _FEW_LEVELS, _DOMINATED_IF_FEW = 2, 5, 4
 # At this factor the whole column's deviation is no longer the one that wins a tie.
 _RUINED = 10
 
-# Where this many columns share the variance, as words and pixels do, one width wins a tie, and
+# Where this many columns share the variance, as pixels do, one width wins a tie, and
 # no single spread matters much.
 _MANY_COLUMNS, _ALIKE_AMONG_MANY = 16, 0.25
+# So it does among this many rare columns, such as words, of which a few may have most of it.
+_VOCABULARY = 512
 
 # The linear kernel has no widths, so float64 loses a column with this share of the widest spread.
 _LOST = 1e-7
@@ -82,21 +85,26 @@ def starting_kernels(
         scale = gammas(np.array([whole]), X.shape[1], kernel) if whole else np.ones(1)
         if name == "scale" or not kernel.has_width:
             return scale
-        spreads = _Spreads(plain, usual_values(X, weights))
+        filled, columns = filled_columns(X)
+        spreads = _Spreads(plain[columns], usual_values(filled, weights))
         if not spreads.varies.any():
             return scale
         rivals = spreads.rivals(kernel, scale)
-        timeless = rivals[0] * ~running(X, np.flatnonzero(weights)) if drifts else rivals[0]
+        timeless = rivals[0] * ~running(filled, np.flatnonzero(weights)) if drifts else rivals[0]
         rivals = sorted(rivals, key=len) if drifts or spreads.share_a_unit else rivals
         if not timeless.all() and timeless[spreads.varies].any():
             rivals.insert(0, timeless)
-        best = rivals[0] if len(rivals) == 1 else _best(rivals, kernel, X, task(), seed)
-        is_whole = is_stream or spreads.varies.all() or (spreads.share_a_unit and best is scale)
-        return best if is_whole else best * spreads.varies
+        best = rivals[0] if len(rivals) == 1 else _best(rivals, kernel, filled, task(), seed)
+        is_whole = is_stream or spreads.varies.sum() == X.shape[1]
+        if len(best) == 1 and (is_whole or (spreads.share_a_unit and best is scale)):
+            return best
+        gamma = np.full(X.shape[1], best.min() if is_stream else 0.0)
+        gamma[columns] = best * (spreads.varies | is_stream)
+        return gamma
 
     first, d = Kernel.asked(given | {"kernel": names[0]}, width(X), measured), width(X)
     if first.is_linear:
-        _warn_of_lost_columns(usual_values(X, weights).deviations)
+        _warn_of_lost_columns(X, weights)
     others = [replace(first, function=other) for other in names[1:]]
     if isinstance(name, str) and not is_default(name, "learn") and others:  # the same spreads
         inverses = (d * first.gamma) ** (1 / first.traits.gamma_power)
@@ -104,10 +112,13 @@ def starting_kernels(
     return [first, *others]
 
 
-def _warn_of_lost_columns(spreads: Floats) -> None:
+def _warn_of_lost_columns(X: Rows, weights: Floats) -> None:
+    filled, columns = filled_columns(X)
+    spreads = usual_values(filled, weights).deviations
     if (lost := (spreads > 0) & (spreads < _LOST * spreads.max())).any():
+        wide, narrow = np.arange(X.shape[1])[columns][[spreads.argmax(), lost.argmax()]]
         warn(
-            f"Beside column {spreads.argmax()} of X, column {lost.argmax()} is so narrow that "
+            f"Beside column {wide} of X, column {narrow} is so narrow that "
             'kernel="linear" loses it to rounding. Standardise X.'
         )
 
@@ -122,7 +133,9 @@ class _Spreads:
         self._robust = np.where(differs & (usual.deviations > 0), usual.deviations, plain)
         self.varies = self._robust > 0
         self._variances = variances = np.square(self._robust / (self._robust.max() or 1))
-        self.share_a_unit = variances.sum() ** 2 > _MANY_COLUMNS * np.square(variances).sum()
+        are_many = variances.sum() ** 2 > _MANY_COLUMNS * np.square(variances).sum()
+        are_words = np.count_nonzero(self.varies & (usual.levels <= 2)) > _VOCABULARY
+        self.share_a_unit = are_many or are_words
 
     def rivals(self, kernel: Kernel, scale: Floats) -> list[Floats]:
         """The gammas that are not alike, from the one that wins a tie."""
