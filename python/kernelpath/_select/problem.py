@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -26,6 +27,16 @@ def row_counts(rows: Indices, n: int) -> AnyArray:
     return counts.astype(np.min_scalar_type(counts.max()))
 
 
+class Outcome(NamedTuple):
+    """Of one solver's run."""
+
+    solver: str
+    precision: str  # of its products
+    products: int
+    seconds: float
+    reason: str  # why it ended
+
+
 @dataclass
 class Budget:
     """Counts Gram products against `max_products`."""
@@ -33,6 +44,7 @@ class Budget:
     limit: float = np.inf
     on_products: Callable[[int], object] | None = None
     on_status: Callable[[str], object] | None = None
+    on_outcome: Callable[[Outcome], object] | None = None
     used: int = 0
 
     @property

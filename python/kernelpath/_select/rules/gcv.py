@@ -10,6 +10,8 @@ from .rule import Rule
 
 
 class GeneralisedCrossValidation(Rule):
+    reads = ()
+
     def choose(self, judge: Judge) -> Choice:
         path = judge.path
         used = path.degrees_of_freedom[:, None] / path.samples

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import ClassVar
 
 import numpy as np
 
@@ -27,6 +28,8 @@ class Rule(ABC):
     validates = False
     # Whether its criterion can compare methods and bandwidths, and is a squared error.
     compares = True
+    # The arguments of an estimator that its criterion depends on.
+    reads: ClassVar[tuple[str, ...]] = ("noise_std", "rkhs_norm")
 
     @property
     def has_ridge(self) -> bool:

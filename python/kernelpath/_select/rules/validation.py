@@ -6,6 +6,7 @@ from .rule import Rule
 
 class Validation(Rule):
     validates = True
+    reads = ()
 
     def choose(self, judge: Judge) -> Choice:
         return judge.lowest(judge.path.validation_error)
