@@ -95,7 +95,7 @@ def starting_kernels(
         if not timeless.all() and timeless[spreads.varies].any():
             rivals.insert(0, timeless)
         best = rivals[0] if len(rivals) == 1 else _best(rivals, kernel, filled, task(), seed)
-        is_whole = is_stream or spreads.varies.sum() == X.shape[1]
+        is_whole = is_stream or spreads.are_words or spreads.varies.sum() == X.shape[1]
         if len(best) == 1 and (is_whole or (spreads.share_a_unit and best is scale)):
             return best
         gamma = np.full(X.shape[1], best.min() if is_stream else 0.0)
@@ -134,8 +134,8 @@ class _Spreads:
         self.varies = self._robust > 0
         self._variances = variances = np.square(self._robust / (self._robust.max() or 1))
         are_many = variances.sum() ** 2 > _MANY_COLUMNS * np.square(variances).sum()
-        are_words = np.count_nonzero(self.varies & (usual.levels <= 2)) > _VOCABULARY
-        self.share_a_unit = are_many or are_words
+        self.are_words = np.count_nonzero(self.varies & (usual.levels <= 2)) > _VOCABULARY
+        self.share_a_unit = are_many or self.are_words
 
     def rivals(self, kernel: Kernel, scale: Floats) -> list[Floats]:
         """The gammas that are not alike, from the one that wins a tie."""
