@@ -3,15 +3,16 @@
 from importlib.metadata import version as _version
 
 from . import filters, reference, steps
-from ._auto.classifier import AutoKernelClassifier
-from ._auto.regressor import AutoKernelRegressor
 from ._batch_methods import gradient_descent, heavy_ball, nesterov, nu_method
 from ._config import show_config
+from ._estimators.auto_classifier import AutoKernelClassifier
+from ._estimators.auto_regressor import AutoKernelRegressor
 from ._estimators.classifier import KernelClassifier
+from ._estimators.files import load, save
+from ._estimators.online_classifier import OnlineKernelClassifier
+from ._estimators.online_regressor import OnlineKernelRegressor
 from ._estimators.regressor import KernelRegressor
 from ._gram import Gram
-from ._online.classifier import OnlineKernelClassifier
-from ._online.regressor import OnlineKernelRegressor
 from ._plot import plot_path
 from ._stochastic import (
     accelerated_approximation,
@@ -19,7 +20,6 @@ from ._stochastic import (
     stochastic_approximation,
     stochastic_gradient_descent,
 )
-from ._storage import load, save
 
 __version__ = _version("kernelpath")
 

@@ -20,9 +20,8 @@ _LIMITS: dict[str, dict[str, float]] = {
 }
 
 
-def check_parameters(given: dict[str, Any]) -> dict[str, float]:
-    """Return every method's parameter, from an estimator's arguments."""
-    return {name: check_number(given[name], name, **limits) for name, limits in _LIMITS.items()}
+def check_parameter(value: Any, name: str) -> float:
+    return check_number(value, name, **_LIMITS[name])
 
 
 @dataclass(frozen=True)
@@ -37,7 +36,7 @@ class Method:
         own = METHODS[check_choice(name, "method", METHODS)]
         if own is None:
             return cls(str(name))
-        return cls(str(name), check_number(parameters[own], own, **_LIMITS[own]))
+        return cls(str(name), check_parameter(parameters[own], own))
 
     @property
     def is_ridge(self) -> bool:

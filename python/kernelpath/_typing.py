@@ -15,3 +15,4 @@ Points = Any
 
 # Points, or a 2-D array of numbers in any type and order, which is converted a block at a time.
 Rows = Any
+Stored = dict[str, Any]  # plain values, under their names in docs/format.md

@@ -7,7 +7,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.model_selection import KFold
 
 import kernelpath as kp
-from kernelpath._estimators.copies import count_copies, originals
+from kernelpath._data.copies import count_copies, originals
 
 N = 300
 TWICE = np.tile(np.arange(N), 2)

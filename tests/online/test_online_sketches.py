@@ -10,7 +10,6 @@ from scipy import sparse
 import kernelpath as kp
 from estimator_helpers import decision_values
 from helpers import assert_close, cauchy_kernel, regression_problem
-from kernelpath._sketches.features import rebuild
 from online_helpers import ONLINE, assert_same_model, feed, stream_problem
 
 Regressor, Classifier = ONLINE
@@ -44,7 +43,7 @@ def test_all_the_points_as_centres_give_the_exact_model(kind, options):
 def test_fourier_features_give_the_linear_model_on_them():
     X, y = stream_problem(Regressor)
     model = Regressor(gamma=0.3, **SKETCHES["fourier"]).fit(X, y)
-    Z = rebuild(model._sketch, None, None).transform(X)
+    Z = model._fit.model.feature_map.transform(X)
     assert_close(model.predict(X), Regressor(kernel="linear").fit(Z, y).predict(Z), 1e-10)
     assert model.X_fit_ is None
 
@@ -163,9 +162,9 @@ def test_the_seed_matters_and_fit_can_drop_the_sketch(sketch):
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
-        (lambda model: model._features.update(whitening=np.eye(3)), "whitening has shape"),
-        (lambda model: setattr(model, "_plan", {"rows": 3}), "planned sketch's rows"),
-        (lambda model: model._settings.update(keeps=np.ones(2)), "share to keep"),
+        (lambda model: model._fit.model.sketch.update(whitening=np.eye(3)), "whitening has shape"),
+        (lambda model: vars(model._fit).update(plan={"rows": 3}), "planned sketch's rows"),
+        (lambda model: model._fit.settings.update(keeps=np.ones(2)), "share to keep"),
     ],
 )
 def test_a_sketch_that_disagrees_with_itself_is_refused(damage, message, tmp_path):

@@ -15,7 +15,7 @@ PYTHON_LAYERS = [
     *("_callables", "_kernels", "_methods", "_losses", "_caching", "_partitioned", "_matrices"),
     *("_cuda", "_select", "_sketches", "_solvers", "_uncertainty", "_tune", "_tables", "_dask"),
     *("_gram", "filters", "steps", "_batch_methods", "_stochastic"),
-    *("_storage", "_estimators", "_online", "_auto"),
+    *("_storage", "_models", "_data", "_fit", "_online", "_auto", "_estimators"),
     *("_plot", "_config"),
 ]
 PACKAGE = REPOSITORY / "python" / "kernelpath"

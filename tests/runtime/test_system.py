@@ -10,7 +10,7 @@ import pytest
 import kernelpath as kp
 from helpers import assert_close, limit_threads, regression_problem, run_script
 from kernelpath import _core, _system
-from kernelpath._estimators.checked import _warn_of_one_thread
+from kernelpath._estimators.base import _warn_of_one_thread
 
 MB = 10**6
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="reads Linux's /proc")

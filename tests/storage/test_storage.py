@@ -327,27 +327,20 @@ def test_parameters_added_later_take_their_defaults(model, saved):
     assert_same(kp.load(saved), model)
 
 
+def test_attributes_that_others_added_are_kept(model, round_trip):
+    own = copy.copy(model)
+    own.trained_on_ = "March"
+    assert round_trip(own).trained_on_ == "March"
+
+
 def test_migrations_run_in_order(model, saved, monkeypatch):
     pickled = pickle.dumps(model)
     monkeypatch.setattr(state, "FORMAT_VERSION", state.FORMAT_VERSION + 2)
-    monkeypatch.setitem(state._MIGRATIONS, state.FORMAT_VERSION - 2, lambda _, p, a: p.update(nu=3))
+    monkeypatch.setitem(state._MIGRATIONS, state.FORMAT_VERSION - 2, lambda p, a: p.update(nu=3))
     monkeypatch.setitem(
-        state._MIGRATIONS, state.FORMAT_VERSION - 1, lambda _, p, a: a.update(copied=p["nu"])
+        state._MIGRATIONS, state.FORMAT_VERSION - 1, lambda p, a: a.update(copied=p["nu"])
     )
     assert kp.load(saved).copied == pickle.loads(pickled).copied == 3
-
-
-def test_a_migration_may_turn_an_attribute_into_a_property(model, saved, monkeypatch):
-    def migrate(kind, parameters, attributes):
-        attributes["_products"] = attributes.pop("n_products_")
-
-    products = model.n_products_
-    monkeypatch.setattr(type(model), "n_products_", property(lambda m: m._products), raising=False)
-    with pytest.raises(ValueError, match=r"\['n_products_'\] would hide"):
-        kp.load(saved)
-    monkeypatch.setitem(state._MIGRATIONS, state.FORMAT_VERSION, migrate)
-    monkeypatch.setattr(state, "FORMAT_VERSION", state.FORMAT_VERSION + 1)
-    assert kp.load(saved).n_products_ == products
 
 
 BAD_POSITION = {"dict": [["state", {"dict": [["pos", 10**6]]}]]}

@@ -1,6 +1,7 @@
 """The estimators for raw tables."""
 
 import pickle
+from operator import attrgetter
 
 import matplotlib
 import numpy as np
@@ -15,7 +16,7 @@ from sklearn.model_selection import KFold, LeaveOneOut, TimeSeriesSplit
 
 import kernelpath as kp
 from helpers import assert_close
-from kernelpath._auto import base, importances
+from kernelpath._auto import fit, fitted, importances
 from kernelpath._select import constants
 
 COLOURS = {"red": -1.0, "green": 0.0, "blue": 1.5}
@@ -70,20 +71,21 @@ def test_importances_are_the_columns_shares_of_the_variance(model):
 
 @pytest.mark.parametrize("kernel", ["laplacian", "matern12", "rbf"])
 def test_a_wide_tables_importances_are_those_of_shuffling(kernel, monkeypatch):
-    monkeypatch.setattr(base.constants, "KERNELS", (kernel,))
+    monkeypatch.setattr(fit.constants, "KERNELS", (kernel,))
     if kernel == "rbf":
         model = kp.AutoKernelClassifier(n_components=30).fit(X[:90], np.digitize(Y[:90], [12, 14]))
     else:
         model = kp.AutoKernelRegressor().fit(X[:90], Y[:90])
-    model._metrics[0].update(turned=np.array([0, 3]), turns=np.array([[0, 0.5], [-0.3, 0]]))
-    model._metrics[0]["carried"] = np.setdiff1d(model._metrics[0]["carried"], [0, 3])
+    metric = vars(model._fit.blend.terms[0].metric)
+    metric.update(turned=np.array([0, 3]), turns=np.array([[0, 0.5], [-0.3, 0]]))
+    metric["carried"] = np.setdiff1d(metric["carried"], [0, 3])
     expected = model.feature_importances_
     monkeypatch.setattr(importances, "_WIDE", 0)
     assert_close(model.feature_importances_, expected, 1e-6)
 
 
 def test_showing_a_model_computes_no_importances(model, monkeypatch):
-    monkeypatch.setattr(base, "importances", lambda *_: pytest.fail("they were computed"))
+    monkeypatch.setattr(fitted, "importances", lambda *_: pytest.fail("they were computed"))
     assert "AutoKernelRegressor" in model._repr_mimebundle_()["text/html"]
 
 
@@ -175,8 +177,8 @@ def test_a_stray_value_does_not_flatten_its_column(rng, share, stray):
 
 
 def test_many_rows_get_a_sketch(monkeypatch):
-    monkeypatch.setattr(base, "_MOST_EXACT_ROWS", 399)
-    monkeypatch.setattr(base, "_SKETCH_SIZE", 150)
+    monkeypatch.setattr(fit, "_MOST_EXACT_ROWS", 399)
+    monkeypatch.setattr(fit, "_SKETCH_SIZE", 150)
     model = kp.AutoKernelRegressor().fit(X, Y)
     assert model.n_components_ == 150 >= len(model.estimator_.dual_coef_)
     assert rmse(model.predict(X_NEW)) < 2.5 * NOISE
@@ -226,10 +228,10 @@ def test_it_is_stored_and_plotted(model, tmp_path):
     np.testing.assert_array_equal(curve, model.estimator_.path_.validation_error)
 
 
-@pytest.mark.parametrize("name", ["_parts", "_metrics", "_forms", "estimators_"])
+@pytest.mark.parametrize("name", ["encoder.parts", "blend.terms", "encoder.forms", "members"])
 def test_a_model_with_a_missing_piece_is_not_saved(model, name, tmp_path):
     broken = pickle.loads(pickle.dumps(model))
-    getattr(broken, name).pop()
+    attrgetter(name)(broken._fit).pop()
     with pytest.raises(ValueError, match=r"shape|match|shorter|incomplete"):
         kp.save(broken, tmp_path / "model.kp")
 
@@ -290,5 +292,5 @@ def test_a_sketch_keeps_its_importances_and_no_sample_of_rows(tmp_path, rng):
     points = rng.standard_normal((120, 2))
     model = kp.AutoKernelRegressor(n_components=9).fit(points, np.sin(points[:, 1]))
     kp.save(model, tmp_path / "model.kp")
-    assert model._sample.size == 0
+    assert model._fit.sample.size == 0
     assert kp.load(tmp_path / "model.kp").feature_importances_[1] > 0.95

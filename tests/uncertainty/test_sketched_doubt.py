@@ -9,6 +9,8 @@ from sklearn.model_selection import TimeSeriesSplit
 
 import kernelpath as kp
 from helpers import assert_close, regression_problem
+from kernelpath._estimators.base import state_of
+from kernelpath._storage.state import State, pickled
 from kernelpath._uncertainty import summarising
 from kernelpath.reference import gram
 
@@ -65,8 +67,8 @@ def test_fouriers_origin_is_near_far_rows_and_is_none_of_them():
         for shift in (0, offset)
     )
     assert_close(far.predict(points + offset), near.predict(points), 1e-9)
-    assert not near._sketch["origin"].any()
-    assert not (far._sketch["origin"] % 1024).any()
+    assert not near._fit.model.sketch["origin"].any()
+    assert not (far._fit.model.sketch["origin"] % 1024).any()
 
 
 def test_nystroems_deviation_is_the_sparse_gaussian_processs():
@@ -99,7 +101,7 @@ def test_a_sample_of_rows_and_some_features_serve_a_large_sketch(sketch, monkeyp
 
 def test_a_summary_that_disagrees_with_the_model_is_refused(tmp_path):
     model = kp.KernelRegressor(n_components=7, alpha=1.0).fit(X, y)
-    model._evidence["summary"]["size"] = 6
+    model._fit.evidence.summary["size"] = 6
     with pytest.raises(ValueError, match="the features' sums"):
         kp.save(model, tmp_path / "model.kp")
 
@@ -107,11 +109,13 @@ def test_a_summary_that_disagrees_with_the_model_is_refused(tmp_path):
 def test_a_given_sketch_of_version_3_keeps_the_scale_of_its_residuals():
     """It stored a sample of its rows, and no misses."""
     model = kp.KernelRegressor(n_components=12, gamma=0.3, alpha=0.1).fit(X[:90], y[:90])
-    exact = kp.KernelRegressor(alpha=0.1).fit(X[:90], y[:90])._evidence
-    model._evidence = exact | {"X": X[:90], "weights": np.ones(90)}
-    del model._evidence["summary"]
+    exact = kp.KernelRegressor(alpha=0.1).fit(X[:90], y[:90])._fit.evidence
+    parameters, stored = state_of(model)
+    stored["_evidence"] = vars(exact) | {"X": X[:90], "weights": np.ones(90)}
+    stored["_recipe"] = {"sketch": stored.pop("_features")}
+    del stored["_evidence"]["summary"], stored["_origin"]
     old = kp.KernelRegressor()
-    old.__setstate__(model.__getstate__() | {"format_version": 3})
+    old.__setstate__(pickled(State(parameters, stored)) | {"format_version": 3})
 
     def variances(new):
         K, across = gram(X[:90], gamma=0.3) + 0.1 * np.eye(90), gram(new, X[:90], gamma=0.3)

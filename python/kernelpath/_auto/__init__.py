@@ -1,1 +1,1 @@
-"""The estimators for raw tables: an encoder and a learned metric, in front of the batch ones."""
+"""A raw table's fit: encode it, learn the kernels, call `fit_model` for each, and blend."""

@@ -1,7 +1,12 @@
 """Targets that are no measurements: a mark such as -9999, a slip of the hand, a table's total."""
 
-import numpy as np
+from dataclasses import replace
+from typing import Any
 
+import numpy as np
+from sklearn.utils import _safe_indexing
+
+from .._data.targets import Targets
 from .._typing import Floats, Mask
 from .._warnings import warn
 
@@ -17,6 +22,20 @@ _MARKS = np.append(1 - 10.0 ** np.arange(2, 16), 10.0 ** np.arange(4, 16) - 1)
 
 # A total matches its column's sum to this share, which allows for rounded cells.
 _ROUNDING = 1e-4
+
+
+def without_strays(targets: Targets, X_val: Any) -> tuple[Targets, Any]:
+    """A stray training row gets no weight, and a stray validation row is dropped."""
+    y, y_val = targets.y.copy(), targets.values[len(targets.y) :]
+    is_stray = stray_rows(y, targets.weights > 0, "y")
+    weights = np.where(is_stray, 0, targets.weights)
+    y[is_stray] = y[weights.argmax()]  # so that it sets no scale
+    if X_val is not None:
+        known = y.reshape(len(y), -1)[weights > 0]
+        if (is_stray := stray_rows(y_val, np.ones(len(y_val), bool), "y_val", known)).any():
+            X_val, y_val = _safe_indexing(X_val, np.flatnonzero(~is_stray)), y_val[~is_stray]
+    values = np.concatenate([y, y_val])
+    return replace(targets, y=y, values=values, weights=weights, sample_weights=weights), X_val
 
 
 def stray_rows(y: Floats, is_used: Mask, name: str, known: Floats | None = None) -> Mask:

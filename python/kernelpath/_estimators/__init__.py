@@ -1,1 +1,1 @@
-"""The scikit-learn estimators: arguments in, a problem for `_solvers` out, then attributes."""
+"""scikit-learn's interface, and nothing else. An estimator checks its input, and keeps a fit."""

@@ -1,51 +1,41 @@
-"""What the regressor and the classifier share: fitting a real function."""
+"""What `KernelRegressor` and `KernelClassifier` share."""
 
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
 from dataclasses import replace
-from functools import cache, partial
 from typing import Any
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from .._dask.lazy import header
+from .._dask.lazy import header, map_rows
 from .._dask.partitions import DaskRows
-from .._kernels import Kernel
-from .._losses import HuberLoss, Loss
-from .._methods import Method
-from .._select.problem import Budget, Fold
-from .._select.result import Result
-from .._select.scores import Score
-from .._sketches.matrix import SketchedMatrix
+from .._data import Data
+from .._data.scales import warn_of_another_scale
+from .._data.schema import Schema, training_rows
+from .._data.targets import Targets
+from .._fit.fit import fit_model
+from .._fit.fitted import Fit
+from .._fit.spec import checked_spec
+from .._models.expansions import Expansion, linear_weights
 from .._times import time_units
-from .._tune.constants import KERNELS
-from .._tune.kernel import Finalist, best_fit, with_given_widths, with_learned_widths
-from .._tune.pool import Task
-from .._tune.spread import starting_kernels
-from .._typing import AnyArray, Floats, Points, Rows
-from .._validation import is_lazy, require_both_or_neither
+from .._typing import AnyArray, Floats, Rows
+from .._validation import computed, is_lazy, require_both_or_neither
 from .._warnings import warn
-from .checked import GroupsRouting
-from .copies import originals
-from .evaluation import FittedModel
-from .fitter import Fitter
-from .folds import Splitting, leave_one_out
-from .idle import warn_of_idle_arguments
-from .intercept import lacks_constant, origin_of
-from .progress import watched_budget
-from .report import fitted_choices, path_record
-from .scales import warn_of_another_scale
-from .settings import Settings
-from .stages import in_users_units, recipe_of
-
-_AUTO_REMEDY = (
-    "The model may be less accurate than the data allow. An Auto estimator has no setting for "
-    "this, but KernelRegressor and KernelClassifier do."
-)
+from .base import Estimator, Reading, fitted, read_with
+from .outputs import gradient
 
 
-class KernelModel(FittedModel, GroupsRouting):
-    scoring: Any
+class BatchEstimator(Estimator):
+    _FIT = Fit
+
+    dual_coef_, intercept_ = fitted("model.coefficients"), fitted("model.intercept")
+    X_fit_, gamma_ = fitted("model.X"), fitted("model.gamma")
+    kernel_, step_ = fitted("model.kernel.function"), fitted("report.step")
+    method_, effective_time_ = fitted("report.method"), fitted("report.effective_time")
+    n_iter_, alpha_ = fitted("report.n_iter"), fitted("report.alpha")
+    solver_, n_products_ = fitted("report.solver"), fitted("report.n_products")
+    path_, attempts_ = fitted("report.path"), fitted("report.attempts")
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -53,147 +43,95 @@ class KernelModel(FittedModel, GroupsRouting):
         tags.input_tags.sparse = not tags.input_tags.pairwise
         return tags
 
-    def _check_rows(self, X: Any, held: ExitStack) -> Rows:
-        """A Dask collection's partitions stay on the workers until `held` is closed."""
-        if not (is_lazy(X) and self._wants_sketch):
-            return self._check_training_points(X, in_blocks=self._wants_sketch)
-        self._keep_features(columns := header(X, "X"))
-        self._time_units = time_units(columns)
-        return held.enter_context(closing(DaskRows(X, "X")))
-
-    def _check_validation_points(
-        self, X: Rows, X_val: Any, y_val: Any, held: ExitStack
-    ) -> Rows | None:
-        require_both_or_neither(X_val, y_val)
-        if X_val is None:
-            return None
-        if is_lazy(X_val) and self._wants_sketch:
-            self._compare_features(header(X_val, "X_val"), "X_val")
-            return held.enter_context(closing(DaskRows(X_val, "X_val", self._time_units)))
-        return self._check_new_points(X_val, "X_val", in_blocks=self._wants_sketch, like=X)
-
-    def _fit_function(
+    def _fit_targets(
         self,
-        X: Points,
-        X_val: Points | None,
-        targets: Floats,
-        weights: Floats,
-        *,
-        split_on: AnyArray,
+        read_targets: Callable[..., Targets],
+        X: Any,
+        y: Any,
+        sample_weight: Any,
+        X_val: Any,
+        y_val: Any,
         groups: Any,
-        loss: Loss,
-        score: Score,
-        validation_weights: Floats | None = None,
-        optimism: float | None,
-    ) -> Result:
-        """Fit `targets`, 1-D or 2-D, whose training rows are followed by the validation rows.
-
-        With an `optimism`, this is an Auto estimator's member: X is the output of a metric that
-        was learned on these rows, and the user can set none of its arguments.
-        """
-        given, n = self.get_params(deep=False), len(weights)
-        columns = targets.reshape(len(targets), -1)
-        settings = Settings.checked(given, loss, 1 if score.joint else columns.shape[1])
-        races = settings.learns_gamma or settings.chooses_kernel
-        makes_folds = races or (X_val is None and settings.validates)
-        copies_of = cache(partial(originals, X, columns[:n], weights))
-        first = copies_of() if makes_folds or (X_val is None and settings.rule.searches) else None
-        splitting = Splitting(
-            self.cv, X, split_on, weights, groups, score.joint, settings.seed, first
-        )
-
-        def task() -> Task:
-            own = splitting if makes_folds else replace(splitting, cv=None, groups=None)
-            deltas = loss.delta if isinstance(loss, HuberLoss) else None
-            found = own.task(columns[:n], deltas, bool(settings.fit_intercept))
-            return replace(found, originals=copies_of())
-
-        names = KERNELS if settings.chooses_kernel else (self.kernel,)
-        kernels = starting_kernels(names, given, X, weights, task, settings.seed)
-        sketch = self._checked_sketch(kernel := kernels[0], X)
-        settings.require_compatible(kernel, X, is_sketched=sketch is not None)
-        warn_of_idle_arguments(self, kernel, settings, groups, has_validation_set=X_val is not None)
-        if settings.fit_intercept is True and lacks_constant(kernel, X):
-            settings = replace(settings, fit_intercept="free")
-        origin = None if sketch else origin_of(kernel, X, weights, settings.fit_intercept)
-        if X_val is not None and not kernel.is_precomputed and optimism is None:
-            warn_of_another_scale(X, X_val)
-
-        folds = [Fold(weights)]
-        if X_val is not None:
-            rows = np.arange(n, len(targets))
-            shares = np.ones(len(rows)) if validation_weights is None else validation_weights
-            folds = [Fold(weights, rows, shares=shares)]
-        elif sketch is None and settings.has_closed_form(self.cv, given["method"], weights):
-            settings = replace(settings, rule=replace(settings.rule, methods=[Method("ridge")]))
-            folds.insert(0, leave_one_out(weights, first))
-        elif settings.validates:
-            folds[:0] = splitting.folds
-
-        with watched_budget(settings.max_products, given["verbose"]) as budget:
-            finalists = [Finalist(kernel, optimism or 1.0)]
-            if races:
-                finalists = _finalists(kernels, X, task(), settings, budget)
-            if X_val is not None:  # which the widths have not seen
-                finalists = [Finalist(own.kernel) for own in finalists]
-            copies = splitting.copies if X_val is None else 0
-            fit = Fitter(
-                X, X_val, origin, columns, folds, copies, settings, sketch, loss, score, budget
-            )
-            kernel, result, warning = best_fit(
-                finalists, fit, budget, searches_gamma=settings.searches_gamma
-            )
-        self._keep(result, settings, kernel, X, origin, flat=targets.ndim == 1)
-        warning = warning or result.warning
-        if optimism is not None and (shortfall := result.shortfall):
-            warning = f"{shortfall[0]} {_AUTO_REMEDY}"
-        if warning:
-            warn(warning, ConvergenceWarning)
-        return result
-
-    def _keep(
-        self,
-        result: Result,
-        settings: Settings,
-        kernel: Kernel,
-        X: Points,
-        origin: Floats | None,
-        *,
-        flat: bool,
     ) -> None:
-        problem = result.choice.path.problem
-        single = flat or problem.score.joint
-        (coefficients,), (intercept,) = in_users_units(result.models, problem, X, origin)
-        self.dual_coef_ = coefficients[:, 0] if flat else coefficients
-        self.intercept_ = float(intercept[0]) if flat else intercept
-        self.solver_ = result.solver
-        self._keep_kernel(kernel)
-        self.step_ = result.choice.path.step
-        self.n_products_ = problem.budget.used
-        optimism = result.optimism if self.scoring is None else 1.0  # it is measured on the loss
-        self.path_ = path_record(result, settings.rule, single, optimism)
-        self.__dict__.update(fitted_choices(result, single))
+        require_both_or_neither(X_val, y_val)
+        y, sample_weight, y_val, groups = computed(y, sample_weight, y_val, groups)
+        arguments, is_pairwise = self._arguments(groups=groups), self.kernel == "precomputed"
+        with ExitStack() as held:
+            schema, rows, validation = self._checked_rows(X, X_val, arguments.wants_sketch, held)
+            count = 0 if validation is None else validation.shape[0]
+            targets = read_targets(y, rows.shape[0], sample_weight, y_val, count)
+            given = (X, y) if X_val is None else (X_val, y_val)
+            schema = replace(schema, target_units=targets.units)
+            data = Data(schema, rows, targets, validation, given, is_pairwise)
+            spec = checked_spec(arguments, data)
+            if validation is not None and not is_pairwise:
+                warn_of_another_scale(rows, validation)
+            fit = fit_model(data, spec)
+        for note in fit.notes:
+            warn(" ".join(note).rstrip(), ConvergenceWarning)
+        self._keep(fit.stripped())
 
-        # Without the rows or the matrix, the stages cannot be computed later.
-        stages = result.stages and in_users_units(result.stages, problem, X, origin)
-        self._stages, self._stage_intercepts = stages or (None, None)
-        if isinstance(problem.K, SketchedMatrix):
-            self.X_fit_, sketch = problem.K.features.centres, problem.K.features.plain()
-            sketch.pop("whitening", None)
-            self._recipe = {"loss": problem.loss.plain(), "sketch": sketch}
+    def _checked_rows(
+        self, X: Any, X_val: Any, is_sketched: bool, held: ExitStack
+    ) -> tuple[Schema, Rows, Rows | None]:
+        """A Dask collection's partitions stay on the workers until `held` is closed."""
+        if is_sketched and is_lazy(X):
+            schema = Schema.of(columns := header(X, "X"), type(self).__name__)
+            kind = "own" if callable(self.kernel) else "numbers"
+            schema = replace(schema, row_kind=kind, time_units=time_units(columns))
+            rows = held.enter_context(closing(DaskRows(X, "X")))
         else:
-            is_widened = X.dtype == np.float32 and origin is None and not problem.K.single_precision
-            self.X_fit_ = None if kernel.is_precomputed else X.astype(float) if is_widened else X
-            self._recipe = recipe_of(result, settings, origin)
+            schema, rows = training_rows(X, type(self).__name__, self.kernel, in_blocks=is_sketched)
+        if is_sketched and is_lazy(X_val):
+            schema.compare(header(X_val, "X_val"), "X_val")
+            X_val = held.enter_context(closing(DaskRows(X_val, "X_val", schema.time_units)))
+        elif X_val is not None:
+            X_val = schema.new_rows(X_val, "X_val", in_blocks=is_sketched)
+        return schema, rows, X_val
+
+    def _placed(self, fit: Fit) -> Expansion:
+        """By `backend` as it is now, so that set_params moves a fitted model's predictions."""
+        return replace(fit.model, on_gpu=True) if self.backend == "cuda" else fit.model
+
+    def _answer(self, fit: Fit, X: Any, reading: Reading | None = None) -> AnyArray:
+        model, then = self._placed(fit), read_with(fit, reading)
+        if is_lazy(X):
+            return _lazily(fit.schema, model, X, then)
+        return then(model.values(fit.schema.new_rows(X, in_blocks=model.sketch is not None)))
+
+    def _staged(self, fit: Fit, X: Any, reading: Reading | None = None) -> Iterator[AnyArray]:
+        model, then = self._placed(fit), read_with(fit, reading)
+        if is_lazy(X):
+            for one in fit.staged(model, 1):
+                yield _lazily(fit.schema, one, X, lambda values: then(values[:, 0]))
+            return
+        X = fit.schema.new_rows(X, in_blocks=model.sketch is not None)
+        # Several stages share a product, within about 100 MB of predictions.
+        together = int(np.clip(1e7 / (X.shape[0] * model.columns.shape[1]), 1, 64))
+        for some in fit.staged(model, together):
+            yield from map(then, some.values(X).swapaxes(0, 1))
+
+    @property
+    def coef_(self) -> Floats:
+        """The linear kernel's weights, of shape (features,) or (targets, features), as in Ridge."""
+        if not (model := (fit := self._fitted).model).kernel.is_linear:
+            raise AttributeError('coef_ needs a model that is fitted with kernel="linear"')
+        w = linear_weights(model.X, model.origin, model.coefficients).T
+        return w if fit.coding is None else np.atleast_2d(w)
+
+    def predict_gradient(self, X: Any) -> Floats:
+        """Return the derivative of the prediction by each feature, at each row of X.
+
+        The shape is (rows, features), or (rows, targets, features). For a classifier it is that of
+        the decision values, with a target for each column of `dual_coef_`. A kernel with a cusp,
+        such as "laplacian", gives the mean of the two slopes there.
+        """
+        return gradient(self._fitted, X)
 
 
-def _finalists(
-    kernels: list[Kernel], X: Rows, task: Task, settings: Settings, budget: Budget
-) -> list[Finalist]:
-    if settings.learns_gamma:
-        found = with_learned_widths(kernels, X, task, settings.seed, budget)
-    else:
-        found = with_given_widths(
-            kernels, X, task, settings.seed, are_scaled=settings.searches_gamma
-        )
-    return found if settings.rule.compares else found[:1]
+def _lazily(
+    schema: Schema, model: Expansion, X: Any, then: Callable[[Floats], AnyArray]
+) -> AnyArray:
+    schema.compare(header(X, "X"), "X")
+    like = then(np.zeros((1, *model.coefficients.shape[1:])))
+    return map_rows(lambda rows: then(model.values(schema.converted(rows, "X"))), X, like=like)

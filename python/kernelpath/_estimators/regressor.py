@@ -1,37 +1,16 @@
 """Kernel regression that is regularised by stopping early."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack
-from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
-from .._losses import HuberLoss, Loss, SquaredLoss, automatic_delta
-from .._select.result import Result
-from .._select.scores import MeanSquaredError, Score
-from .._sketches.reduction import MOST_HELD_OUT
-from .._typing import Floats, Rows
-from .._uncertainty.evidence import Evidence, Misses, held_out_misses, require_evidence
-from .._uncertainty.sketched import require_summary
-from .._uncertainty.summarising import summarised
-from .._validation import (
-    check_choice,
-    check_number,
-    check_targets,
-    check_weights,
-    computed,
-)
-from .batch import KernelModel
-from .copies import count_copies, originals
-from .folds import are_random
-from .intervals import held_out_residuals, require_residuals
-from .scorers import HeldOut, ScorerScore
-from .scoring import HuberScore
-from .uncertain import UncertainModel, UncertainRegressor
+from .._data.targets import amount_targets
+from .._typing import Floats
+from .base import fitted
+from .batch import BatchEstimator
+from .outputs import Regressor
 
 
-class KernelRegressor(UncertainRegressor, UncertainModel, KernelModel):
+class KernelRegressor(Regressor, BatchEstimator, public=True):
     """Kernel least squares, with the method and its stopping point chosen by cross-validation.
 
     Parameters
@@ -93,7 +72,7 @@ class KernelRegressor(UncertainRegressor, UncertainModel, KernelModel):
     random_state : int, RandomState, Generator or None
         Seeds the folds and the random Lanczos columns.
     verbose : bool
-        Whether to show a progress bar, with the solver's error beside its limit.
+        Whether to show a progress bar, with the solver's error beside its limit, and each attempt.
 
     Attributes
     ----------
@@ -106,7 +85,10 @@ class KernelRegressor(UncertainRegressor, UncertainModel, KernelModel):
     coef_
         With kernel="linear", the weights of the features, as in `Ridge`.
     kernel_, gamma_, step_, solver_, n_products_
-        What was used, and the Gram products that the fit took.
+        What was used, and the Gram products that all the attempts took.
+    attempts_ : list of Bunch
+        For each solver that ran: its `kernel` and mean `gamma`, the `solver`, its `precision`,
+        `products` and `seconds`, and the `reason` why it ended.
     huber_delta_
         The delta that was used, shaped like `intercept_`. None for the squared loss.
     path_ : Bunch
@@ -124,6 +106,8 @@ class KernelRegressor(UncertainRegressor, UncertainModel, KernelModel):
     >>> lower.shape
     (100,)
     """
+
+    huber_delta_ = fitted("report.huber_delta")
 
     def __init__(
         self,
@@ -196,95 +180,12 @@ class KernelRegressor(UncertainRegressor, UncertainModel, KernelModel):
         groups: Any = None,
     ) -> "KernelRegressor":
         """Fit y, of shape (n,) or (n, k). `X_val` and `y_val` take the place of the folds."""
-        self._fit(X, y, sample_weight, X_val, y_val, groups)
+        self._fit_targets(amount_targets, X, y, sample_weight, X_val, y_val, groups)
         return self
-
-    def _fit(
-        self,
-        X: Any,
-        y: Any,
-        sample_weight: Any,
-        X_val: Any,
-        y_val: Any,
-        groups: Any,
-        optimism: float | None = None,
-    ) -> Result:
-        with self._all_or_nothing(), ExitStack() as held:
-            points = self._check_rows(X, held)
-            y, sample_weight, y_val, groups = computed(y, sample_weight, y_val, groups)
-            held_out = HeldOut(X, y, points, 0, self.kernel == "precomputed")
-            targets = y = self._check_first_targets(y, points.shape[0])
-            weights = check_weights(sample_weight, len(y))
-            validation = self._check_validation_points(points, X_val, y_val, held)
-            if validation is not None:
-                held_out = HeldOut(X_val, y_val, validation, len(y))
-                y_val = self._in_target_units(y_val, "y_val")
-                y_val = check_targets(y_val, validation.shape[0], "y_val")
-                if y_val.shape[1:] != y.shape[1:]:
-                    raise ValueError(f"y_val has shape {y_val.shape}, but y has shape {y.shape}")
-                targets = np.concatenate([y, y_val])
-            Y, p = y.reshape(len(y), -1), weights / weights.sum()
-            loss, score = self._loss_and_score(Y, p, held_out)
-            result = self._fit_function(
-                points,
-                validation,
-                targets,
-                weights,
-                split_on=y,
-                groups=groups,
-                loss=loss,
-                score=score,
-                optimism=optimism,
-            )
-            if isinstance(score, ScorerScore):
-                score.review(self.path_, weights if validation is None else None)
-            most = 2 * MOST_HELD_OUT if self._wants_sketch else None
-            self._residuals, seed = None, result.choice.path.problem.seed
-            misses = held_out_misses(result) if result.held_out else None
-            if misses is not None:
-                self._residuals = held_out_residuals(misses, most, seed)
-            self.__dict__.pop("_kept_doubt", None)
-            self._evidence = None
-            if self.kernel != "precomputed":
-                count = _distinct_rows(result, points, Y, weights, validation)
-                self._evidence = vars(self._gathered(result, misses, validation, groups, count))
-            self.huber_delta_: float | Floats | None = None
-            if isinstance(loss, HuberLoss):
-                self.huber_delta_ = float(loss.delta[0]) if y.ndim == 1 else loss.delta.copy()
-        return result
-
-    def _gathered(
-        self, result: Result, misses: Misses | None, X_val: Rows | None, groups: Any, count: int
-    ) -> Evidence:
-        """A new row has the mean weight of the `count` distinct rows, whatever the unit is."""
-        problem = result.choice.path.problem
-        rows, mean = (
-            0 if problem.K.is_sketched else problem.n,
-            problem.folds[-1].total_weight / count,
-        )
-        evidence = Evidence.unwitnessed(rows, mean, problem.k, is_free=problem.is_free)
-        if problem.K.is_sketched:
-            summary = summarised(result, misses, self._fitted_kernel(), count)
-            return replace(evidence, summary=vars(summary))
-        if misses is None:
-            return evidence
-        return evidence.witnessed(problem, misses, X_val, are_random=are_random(self.cv, groups))
-
-    def _loss_and_score(self, Y: Floats, p: Floats, held_out: HeldOut) -> tuple[Loss, Score]:
-        delta = self.huber_delta
-        if isinstance(delta, str):
-            check_choice(delta, "huber_delta", ("auto",))
-        else:
-            delta = check_number(delta, "huber_delta", above=0)
-        scorer = None if self.scoring is None else ScorerScore(self.scoring, held_out)
-        if check_choice(self.loss, "loss", ("squared", "huber")) == "squared":
-            return SquaredLoss(), scorer or MeanSquaredError()
-        deltas = automatic_delta(Y, p) if isinstance(delta, str) else np.full(Y.shape[1], delta)
-        return HuberLoss(deltas), scorer or HuberScore(Y, p, deltas)
 
     def staged_predict(self, X: Any) -> Iterator[Floats]:
         """Yield the predictions at each row of `path_`. This costs about as much as a fit."""
-        return self._staged_function_values(X)
+        return self._staged(self._fitted, X)
 
     def predict_interval(
         self, X: Any, coverage: float = 0.9, adaptive: bool = False
@@ -302,23 +203,3 @@ class KernelRegressor(UncertainRegressor, UncertainModel, KernelModel):
         The fit must have held rows out, with n_iter="cv", gamma="cv" or `X_val`.
         """
         return self._interval(X, coverage, adaptive)
-
-    def _check_model(self) -> None:
-        super()._check_model()
-        if self._residuals is not None:
-            require_residuals(self._residuals, self.dual_coef_[0].size)
-        if self._evidence is not None:
-            n, k = len(self.dual_coef_), self.dual_coef_[0].size
-            require_evidence(self._evidence, n, self.n_features_in_, k)
-            if (summary := self._evidence.get("summary")) is not None:
-                require_summary(summary, self._evidence["is_free"], n, k)
-
-
-def _distinct_rows(result: Result, X: Rows, Y: Floats, weights: Floats, X_val: Rows | None) -> int:
-    """A row with its copies counts once, as a row of their whole weight does."""
-    rows, copies = np.flatnonzero(weights), result.choice.path.problem.copies
-    if X_val is None and result.held_out:  # the folds have looked for copies
-        return len(rows) - copies
-    if np.diff(np.sort(Y[rows, 0])).all():  # which spares most fits a pass over X
-        return len(rows)
-    return len(rows) - count_copies(originals(X, Y, weights))

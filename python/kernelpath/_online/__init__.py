@@ -1,1 +1,1 @@
-"""Estimators that learn from a stream in one pass."""
+"""Learning in one pass. A `Stream` is a value: a chunk gives a new one."""

@@ -4,14 +4,13 @@ from typing import Any
 
 import numpy as np
 
+from .._fit.arguments import Arguments
 from .._typing import Floats
 from .._validation import (
     check_choice,
     check_flag,
-    check_integer,
     check_intercept,
     check_number,
-    check_step,
 )
 
 # In units of 1 / k(x, x). The logistic loss has a bounded gradient and a small curvature, so it
@@ -33,9 +32,10 @@ _MOST_FADING = 1e6  # within one sweep, which leaves float32 its range
 _LOGISTIC_CURVATURE = {True: 1 / 4, False: 1 / 2}  # by whether there are two classes
 
 
-def stream_settings(given: dict[str, Any], loss: str, targets: int) -> dict[str, Any]:
+def stream_settings(arguments: Arguments, loss: str, targets: int) -> dict[str, Any]:
     """The arguments of the core's `Stream`, as plain values."""
-    step, average, horizon = check_step(given["step"]), given["average"], given["horizon"]
+    given, step = arguments.given, arguments.read("step")
+    average, decay = given["average"], check_number(given["decay"], "decay", at_least=0, at_most=1)
     if step == "auto":
         steps, unit = _LOGISTIC_GRID if loss == "logistic" else _SQUARED_GRID, "typical"
     elif step == "bound":
@@ -68,8 +68,8 @@ def stream_settings(given: dict[str, Any], loss: str, targets: int) -> dict[str,
         "keeps": 1 - rates,
         "shares": shares,
         "unit": unit,
-        "decay": check_number(given["decay"], "decay", at_least=0, at_most=1),
-        "horizon": 0 if horizon is None else check_integer(horizon, "horizon", at_least=1),
+        "decay": decay,
+        "horizon": (arguments.read("horizon") or 0) if decay else 0,
         "last": last,
         "averaged": averaged and not rates.all(),
         "intercept": intercept,

@@ -30,7 +30,7 @@ class Result:
     tol: float | None = None  # what an iterative solver aimed at
     landmarks: int = 0
     is_cheap: bool = False  # whether few products reached the end of the path
-    optimism: float = 1.0  # how many times too low the held-out errors are, if widths were learned
+    is_widened: bool = False
 
     @property
     def misses_tolerance(self) -> bool:

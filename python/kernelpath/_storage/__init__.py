@@ -1,9 +1,5 @@
-"""Stored models. docs/format.md describes the format.
+"""The stored format, and every migration. docs/format.md describes it.
 
-estimator <-state-> {version, parameters, attributes} <-values-> JSON and arrays -> a pickle
-                                                                                 -> archive: a zip
+a `State` <-state, values-> JSON and arrays -> a pickle
+                                            -> archive: a zip
 """
-
-from .files import load, save
-
-__all__ = ["load", "save"]

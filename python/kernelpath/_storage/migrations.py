@@ -1,13 +1,13 @@
-"""From each older format version to the next."""
-
-from typing import Any
+"""From each older format version to the next. No other module knows of an older one's layout."""
 
 import numpy as np
 
+from .._typing import Stored
+from .._uncertainty.evidence import Evidence
 from . import old_frames, old_sketches
 
 
-def to_version_2(kind: type, parameters: dict[str, Any], attributes: dict[str, Any]) -> None:
+def to_version_2(parameters: Stored, attributes: Stored) -> None:
     """A fitted batch model gains `solver_`, and what a free intercept needs."""
     if "_recipe" not in attributes:
         return
@@ -18,18 +18,69 @@ def to_version_2(kind: type, parameters: dict[str, Any], attributes: dict[str, A
     attributes.update(solver_=None, _stage_intercepts=intercepts)
 
 
-def to_version_3(kind: type, parameters: dict[str, Any], attributes: dict[str, Any]) -> None:
+def to_version_3(parameters: Stored, attributes: Stored) -> None:
     """A fitted model has none of what deviations and calibrated probabilities rest on."""
-    if "_recipe" in attributes or "estimators_" in attributes:
+    if "_recipe" in attributes or "_members" in attributes:
         if "classes_" in attributes:
             attributes["_calibration"] = None
         elif "_recipe" in attributes:
             attributes["_evidence"] = None
 
 
-def to_version_4(kind: type, parameters: dict[str, Any], attributes: dict[str, Any]) -> None:
+def to_version_4(parameters: Stored, attributes: Stored) -> None:
     """A stream's gamma is settled."""
     if "_state" in attributes:
         attributes["_opening"] = None
     old_frames.to_version_4(attributes)
     old_sketches.to_version_4(attributes)
+
+
+def to_version_5(parameters: Stored, attributes: Stored) -> None:
+    """Each part of a fit lists its own keys, and none is left out for a default."""
+    if "n_features_in_" not in attributes:
+        return
+    attributes["_row_kind"] = "numbers"
+    if callable(attributes.get("_formula", {}).get("kernel")):
+        attributes["_row_kind"] = "flat" if np.ndim(attributes["X_fit_"]) == 1 else "own"
+    for name in ("_time_units", "_target_units"):
+        attributes.setdefault(name, {})
+    if "_members" in attributes:
+        leader = attributes["_members"][0].attributes
+        attributes.update(_importances=attributes.get("_importances"), attempts_=[])
+        attributes["n_products_"] = sum(m.attributes["n_products_"] for m in attributes["_members"])
+        if "classes_" in attributes:
+            attributes.update(_fitted_classes=leader["_fitted_classes"], _logistic=False)
+    else:
+        (_batch_to_version_5 if "_recipe" in attributes else _stream_to_version_5)(attributes)
+    if "classes_" in attributes:
+        attributes.setdefault("_fitted_classes", np.ones(len(attributes["classes_"]), bool))
+        attributes.setdefault("_multilabel", False)
+        attributes.setdefault("_calibration", None)
+
+
+def _batch_to_version_5(attributes: Stored) -> None:
+    recipe = attributes["_recipe"]
+    attributes.update(_features=recipe.pop("sketch", None), _origin=recipe.pop("origin", None))
+    attributes.update(attempts_=[], huber_delta_=attributes.get("huber_delta_"))
+    if "classes_" in attributes:
+        attributes["_logistic"] = recipe["loss"]["name"] == "logistic"
+    if attributes["_stages"] is not None:
+        del attributes["_recipe"]
+        return
+    del attributes["_stages"], attributes["_stage_intercepts"], recipe["solver"]
+    if attributes.get("_evidence", True) is None:  # it counts as a fit that held nothing out
+        weights, is_free = recipe["weights"], recipe["fit_intercept"] == "free"
+        mean, k = float(weights.sum() / np.count_nonzero(weights)), recipe["targets"].shape[1]
+        attributes["_evidence"] = vars(Evidence.unwitnessed(len(weights), mean, k, is_free=is_free))
+
+
+def _stream_to_version_5(attributes: Stored) -> None:
+    """What it reports is read from its state."""
+    settings = attributes["_settings"]
+    settings.setdefault("keeps", np.ones(len(settings["steps"])))
+    for name in ("_features", "_plan", "_origin"):
+        attributes.setdefault(name, None)
+    for name in ("step_", "average_", "forgetting_", "running_error_", "n_samples_seen_"):
+        attributes.pop(name, None)
+    if "classes_" in attributes:
+        attributes["_logistic"] = settings["loss"] == "logistic"

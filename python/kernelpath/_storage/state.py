@@ -1,69 +1,51 @@
 """The versioned state of an estimator, which pickle, joblib and `save` all store."""
 
-import inspect
-from typing import Any, ClassVar
+from typing import Any, NamedTuple
 
-from . import migrations, requests
+from .._typing import Stored
+from . import migrations
 from .values import Decoder, Encoder, array_from_bytes
 
-FORMAT_VERSION = 4
+FORMAT_VERSION = 5
 
 # _MIGRATIONS[v] changes the parameters and attributes of version v, in place, into those of v + 1.
-_MIGRATIONS = {1: migrations.to_version_2, 2: migrations.to_version_3, 3: migrations.to_version_4}
-
-# The classes that a file may name.
-_PUBLIC_NAMES = (
-    "KernelRegressor",
-    "KernelClassifier",
-    "OnlineKernelRegressor",
-    "OnlineKernelClassifier",
-    "AutoKernelRegressor",
-    "AutoKernelClassifier",
-)
-PUBLIC_CLASSES: dict[str, type["VersionedState"]] = {}
+_MIGRATIONS = {
+    1: migrations.to_version_2,
+    2: migrations.to_version_3,
+    3: migrations.to_version_4,
+    4: migrations.to_version_5,
+}
 
 
-class VersionedState:
-    """Pickles an estimator as plain values under its public name."""
-
-    # Attributes that only save time, and that the estimator rebuilds when they are missing.
-    _NOT_STORED: ClassVar[tuple[str, ...]] = ()
-    # The class of the estimators in `estimators_`, if it has that attribute.
-    _MEMBER: ClassVar[Any] = None
-
-    def __init_subclass__(cls, **options: Any) -> None:
-        super().__init_subclass__(**options)
-        if cls.__module__.startswith("kernelpath.") and cls.__name__ in _PUBLIC_NAMES:
-            cls.__module__ = "kernelpath"  # so that private modules can move
-            PUBLIC_CLASSES[cls.__name__] = cls
-
-    def __getstate__(self) -> dict[str, Any]:
-        encoder = Encoder(keep_objects=True)
-        state = state_of(self, encoder)
-        # NumPy's own pickles name private modules, which differ between NumPy 1 and 2.
-        arrays = [(array.dtype.str, array.shape, array.tobytes()) for array in encoder.arrays]
-        return {**state, "arrays": arrays, "objects": encoder.objects}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        check_version(state)
-        arrays = [array_from_bytes(*parts) for parts in state["arrays"]]
-        restore(self, state, Decoder(arrays, state["objects"]))
+class State(NamedTuple):
+    parameters: Stored
+    attributes: Stored  # where "_members" is a list of states
 
 
-def state_of(model: VersionedState, encoder: Encoder) -> dict[str, Any]:
-    """The state as JSON. Its arrays go to the encoder."""
-    stored = {name: value for name, value in vars(model).items() if name not in model._NOT_STORED}
-    if requests.ATTRIBUTE in stored:
-        stored[requests.ATTRIBUTE] = requests.describe(stored[requests.ATTRIBUTE])
-    members = stored.pop("estimators_", []) if model._MEMBER else []
-    values = {name: encoder.encode(value, name) for name, value in stored.items()}
-    parameters = {name: values.pop(name) for name in _parameters(model) if name in values}
-    state = {"format_version": FORMAT_VERSION, "parameters": parameters, "attributes": values}
-    return state | ({"members": [state_of(own, encoder) for own in members]} if members else {})
+def encoded(state: State, encoder: Encoder) -> dict[str, Any]:
+    """As JSON. Its arrays go to the encoder."""
+    attributes = dict(state.attributes)
+    members = [encoded(own, encoder) for own in attributes.pop("_members", ())]
+    document: dict[str, Any] = {"format_version": FORMAT_VERSION}
+    for part, values in (("parameters", state.parameters), ("attributes", attributes)):
+        document[part] = {name: encoder.encode(value, name) for name, value in values.items()}
+    return document | ({"members": members} if members else {})
 
 
-def check_version(state: dict[str, Any]) -> None:
-    version = state.get("format_version")
+def decoded(document: dict[str, Any], decoder: Decoder) -> State:
+    """In the present version."""
+    check_version(document)
+    parts = (document[part].items() for part in State._fields)
+    state = State(*({name: decoder.decode(node) for name, node in part} for part in parts))
+    if "members" in document:
+        state.attributes["_members"] = [decoded(own, decoder) for own in document["members"]]
+    for version in range(document["format_version"], FORMAT_VERSION):
+        _MIGRATIONS[version](*state)
+    return state
+
+
+def check_version(document: dict[str, Any]) -> None:
+    version = document.get("format_version")
     if type(version) is not int or version < 1:
         raise ValueError(f"the stored model has no valid format version: {version!r}")
     if version > FORMAT_VERSION:
@@ -73,29 +55,14 @@ def check_version(state: dict[str, Any]) -> None:
         )
 
 
-def restore(model: VersionedState, state: dict[str, Any], decoder: Decoder) -> None:
-    """Fill an empty model from a state whose version has been checked."""
-    parameters, attributes = (
-        {name: decoder.decode(node) for name, node in state[part].items()}
-        for part in ("parameters", "attributes")
-    )
-    for own in state.get("members", ()):
-        check_version(own)
-        restore(member := model._MEMBER.__new__(model._MEMBER), own, decoder)
-        attributes.setdefault("estimators_", []).append(member)
-    for version in range(state["format_version"], FORMAT_VERSION):
-        _MIGRATIONS[version](type(model), parameters, attributes)
-
-    known = _parameters(model)
-    if unknown := sorted(parameters.keys() - known.keys()):
-        raise ValueError(
-            f"the stored model has parameters that this release's {type(model).__name__} lacks, "
-            f"{unknown}: upgrade kernelpath"
-        )
-    defaults = {name: p.default for name, p in known.items() if p.default is not p.empty}
-    vars(model).update({**defaults, **parameters, **attributes})
-    requests.rebuild(model)
+def pickled(state: State) -> dict[str, Any]:
+    document = encoded(state, encoder := Encoder(keep_objects=True))
+    # NumPy's own pickles name private modules, which differ between NumPy 1 and 2.
+    arrays = [(array.dtype.str, array.shape, array.tobytes()) for array in encoder.arrays]
+    return {**document, "arrays": arrays, "objects": encoder.objects}
 
 
-def _parameters(model: VersionedState) -> dict[str, inspect.Parameter]:
-    return dict(inspect.signature(type(model)).parameters)
+def unpickled(document: dict[str, Any]) -> State:
+    check_version(document)
+    arrays = [array_from_bytes(*parts) for parts in document["arrays"]]
+    return decoded(document, Decoder(arrays, document["objects"]))

@@ -1,38 +1,54 @@
 """gamma="cv": the search for a factor of all the widths."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
+from .._kernels import Kernel
 from .._select import constants
-from .._select.problem import Budget, Lessons
+from .._select.problem import Budget, Lessons, Problem
 from .._select.result import Result
+from .._typing import Floats
 
 
-def search_gamma(
-    fit: Callable[[float, Lessons], Result], budget: Budget
-) -> tuple[float, Result, str | None]:
-    """The best factor for gamma, its fit, and a warning if a limit cut the search short.
+class Solved(NamedTuple):
+    kernel: Kernel
+    problem: Problem
+    result: Result
+
+    @property
+    def errors(self) -> Floats:
+        return self.result.choice.errors
+
+    def change_from(self, errors: Floats) -> float:
+        """Each target counts by its relative change."""
+        return float(((self.errors - errors) / np.maximum(abs(errors), 1e-300)).mean())
+
+
+Fit = Callable[[Kernel, Lessons], Solved]
+
+
+def search_gamma(kernel: Kernel, fit: Fit, budget: Budget) -> tuple[Solved, str | None]:
+    """The fit at the best factor for gamma, and a warning if a limit cut the search short.
 
     It strides downhill from a factor of 1, and then tries the vertex of a parabola.
     """
     errors: dict[float, float] = {0: 1}
-    place, kept = 0.0, fit(1, Lessons())
-    first, landmarks = kept.choice.errors, {0.0: kept.landmarks}
+    place, kept = 0.0, fit(kernel, Lessons())
+    first, landmarks = kept.errors, {0.0: kept.result.landmarks}
 
     def error(stride: float) -> float:
         nonlocal place, kept
         if stride not in errors and budget.left >= 2:
             # A narrower kernel needs more landmarks.
             wider = (count for earlier, count in landmarks.items() if earlier < stride)
-            lessons = Lessons(kept.choice.errors, max(wider, default=0))
-            result = fit(constants.GAMMA_STRIDE**stride, lessons)
-            landmarks[stride] = result.landmarks
-            # Each target counts by its change relative to the first bandwidth's error.
-            changes = (result.choice.errors - first) / np.maximum(abs(first), 1e-300)
-            errors[stride] = 1 + float(changes.mean())
+            lessons = Lessons(kept.errors, max(wider, default=0))
+            solved = fit(kernel.narrowed(constants.GAMMA_STRIDE**stride), lessons)
+            landmarks[stride] = solved.result.landmarks
+            errors[stride] = 1 + solved.change_from(first)
             if errors[stride] < errors[place]:
-                place, kept = stride, result
+                place, kept = stride, solved
         return errors.setdefault(stride, np.inf)
 
     # A kernel that is far too wide learns nothing, so going narrower crosses plateaus.
@@ -59,4 +75,4 @@ def search_gamma(
             "error still falling. Try numbers beyond gamma_"
             + (', or kernel="linear".' if best < 0 else ".")
         )
-    return factor, kept, warning
+    return kept, warning

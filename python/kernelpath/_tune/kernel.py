@@ -1,23 +1,18 @@
 """gamma="learn" and kernel="auto": the finalists, and the best of their fits to all the rows."""
 
-from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from .._kernels import Kernel
 from .._select.problem import Budget, Lessons
-from .._select.result import Result
 from .._typing import Rows
 from . import constants
-from .gamma import search_gamma
+from .gamma import Fit, Solved, search_gamma
 from .metric import Metric, standardising
 from .pool import Pool, Task, fenced
 from .race import race, rank
-
-Fit = Callable[[Kernel, Lessons], Result]
 
 
 class Finalist(NamedTuple):
@@ -64,26 +59,21 @@ def with_given_widths(
 
 def best_fit(
     finalists: list[Finalist], fit: Fit, budget: Budget, *, searches_gamma: bool
-) -> tuple[Kernel, Result, str | None]:
-    """The kernel, its fit, and a warning if a limit cut the choice short."""
+) -> tuple[Solved, float, str | None]:
+    """With its finalist's optimism, and a warning if a limit cut the choice short."""
 
-    def tried(own: Finalist, lessons: Lessons) -> tuple[Kernel, Result, str | None]:
+    def tried(own: Finalist, lessons: Lessons) -> tuple[Solved, float, str | None]:
         if not searches_gamma:
-            return own.kernel, replace(fit(own.kernel, lessons), optimism=own.optimism), None
-        factor, result, warning = search_gamma(partial(_narrowed, fit, own.kernel), budget)
-        return own.kernel.narrowed(factor), replace(result, optimism=own.optimism), warning
+            return fit(own.kernel, lessons), own.optimism, None
+        solved, warning = search_gamma(own.kernel, fit, budget)
+        return solved, own.optimism, warning
 
     best = tried(finalists[0], Lessons())
     for finalist in finalists[1:]:
         if budget.left < 2:
             return *best[:2], "The choice of a kernel ended at max_products. Raise it."
-        errors = best[1].choice.errors * best[1].optimism / finalist.optimism
+        errors = best[0].errors * best[1] / finalist.optimism
         other = tried(finalist, Lessons(errors))
-        # Each target counts by its relative change.
-        if ((other[1].choice.errors - errors) / np.maximum(abs(errors), 1e-300)).mean() < 0:
+        if other[0].change_from(errors) < 0:
             best = other
     return best
-
-
-def _narrowed(fit: Fit, kernel: Kernel, factor: float, lessons: Lessons) -> Result:
-    return fit(kernel.narrowed(factor), lessons)

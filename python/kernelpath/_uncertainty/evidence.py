@@ -24,15 +24,15 @@ class Misses(NamedTuple):
     weights: Floats
     values: Floats  # (rows, k): y less its prediction, with learned widths' optimism allowed for
     distinct: float = 1.0  # the share of the training rows that are no copies
+    optimism: float = 1.0
 
 
-def held_out_misses(result: Result) -> Misses:
-    problem = result.choice.path.problem
+def held_out_misses(problem: Problem, result: Result, optimism: float) -> Misses:
     rows = np.concatenate([fold.held_out for fold, _ in result.held_out])
     weights = np.concatenate([fold.held_out_weights for fold, _ in result.held_out])
     values = problem.Y[rows] - np.concatenate([own for _, own in result.held_out])
     distinct = result.choice.path.samples / np.count_nonzero(problem.folds[-1].row_weights)
-    return Misses(rows, weights, values * result.optimism**0.5 * problem.scale, float(distinct))
+    return Misses(rows, weights, values * optimism**0.5 * problem.scale, float(distinct), optimism)
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ class Evidence:
         else:
             fitting = constants.SAMPLE_NUMBERS / numbers_in_a_row(X_val)
             most = int(np.clip(fitting, *constants.SAMPLE_ROWS))
-        rows, shares, misses, _ = first_misses(held_out)
+        rows, shares, misses, *_ = first_misses(held_out)
         taken, chances = sample(shares, most, np.random.default_rng(problem.seed))
         rows, shares, misses = rows[taken], shares[taken] / chances, misses[taken]
         evidence = replace(self, folds=folds, witness_weights=shares, misses=misses)
@@ -103,9 +103,8 @@ def first_folds(problem: Problem) -> Indices:
     return first
 
 
-def require_evidence(stored: dict[str, Any], rows: int, features: int, targets: int) -> None:
+def require_evidence(evidence: Evidence, rows: int, features: int, targets: int) -> None:
     """`rows` are those of the model's own X."""
-    evidence = Evidence(**stored)
     if evidence.summary is not None:
         rows = 0
     if evidence.X is not None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from .._blas import one_blas_thread
 from .._kernels import Kernel
-from .._select.problem import power_of_two_scale
+from .._select.problem import Problem, power_of_two_scale
 from .._select.result import Result
 from .._sketches.blocks import float_rows, sample
 from .._sketches.features import FeatureMap, Fourier
@@ -31,16 +31,17 @@ _NOISE_SHARE, _NOISE_FEATURES = 1 / 8, (64, 256)
 _LEAST_RIDGE = 1e-13
 
 
-def summarised(result: Result, held_out: Misses | None, kernel: Kernel, count: int) -> Summary:
+def summarised(
+    problem: Problem, result: Result, held_out: Misses | None, kernel: Kernel, count: int
+) -> Summary:
     """Of a sketched fit to `count` distinct rows."""
-    summariser = _Summariser(result, kernel, count)
+    summariser = _Summariser(problem, result, kernel, count)
     return summariser.unwitnessed() if held_out is None else summariser.witnessed(held_out)
 
 
 class _Summariser:
-    def __init__(self, result: Result, kernel: Kernel, count: int) -> None:
-        self._result, self._kernel, self._count = result, kernel, count
-        self._problem = problem = result.choice.path.problem
+    def __init__(self, problem: Problem, result: Result, kernel: Kernel, count: int) -> None:
+        self._problem, self._result, self._kernel, self._count = problem, result, kernel, count
         assert isinstance(problem.K, SketchedMatrix)
         self._K, self._rng = problem.K, np.random.default_rng(problem.seed)
         self._features = some_of(problem.K.features, MOST_FEATURES, kernel)
@@ -69,7 +70,7 @@ class _Summariser:
 
     def witnessed(self, held_out: Misses) -> Summary:
         problem, folds = self._problem, first_folds(self._problem)
-        rows, shares, misses, _ = _witnesses(held_out, self._most, self._rng)
+        rows, shares, misses, *_ = _witnesses(held_out, self._most, self._rng)
         X, witnesses = self._design(rows)
         labels = folds[rows] if self._K.X_val is None else np.zeros(len(rows), np.intp)
         seen, weights, design = rows, shares * (self._count / len(rows)), witnesses
@@ -98,7 +99,7 @@ class _Summariser:
         summary = Summary(self._size, _packed(sums), alphas, usual, scales)
 
         # The noise often follows the prediction, which a few features could not express.
-        means = problem.targets[rows] - misses / self._result.optimism**0.5
+        means = problem.targets[rows] - misses / held_out.optimism**0.5
         by_level, views = bands_of(means, sizes, shares), self._views(X)
         sizes /= stretches(means, by_level)
         F = np.hstack([viewed(self._K.features, self._kernel, **own).transform(X) for own in views])
@@ -145,7 +146,7 @@ def _witnesses(held_out: Misses, most: int, rng: np.random.Generator) -> Misses:
 
     The weights make up for that, and average 1.
     """
-    rows, weights, values, _ = first_misses(held_out)
+    rows, weights, values, *_ = first_misses(held_out)
     squares = np.square(values / power_of_two_scale(values))
     squares /= np.average(squares, axis=0, weights=weights) + 1e-300
     taken, chances = sample(weights * (1 + squares.mean(axis=1)), most, rng)

@@ -1,0 +1,21 @@
+"""The user's rows and targets, checked once: `Data`. Nothing here knows an argument of the fit."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from .._typing import Rows
+from .schema import Schema
+from .targets import Targets
+
+
+@dataclass(frozen=True)
+class Data:
+    schema: Schema
+    X: Rows
+    targets: Targets
+    X_val: Rows | None = None
+    # The X and y that held-out rows come from, as the user gave them. A scorer sees these.
+    given: tuple[Any, Any] = (None, None)
+    is_pairwise: bool = False  # whether X holds a kernel's values
+    # How many times too low held-out errors will be, if the features were learned on these rows.
+    optimism: float = 1.0

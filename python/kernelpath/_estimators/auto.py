@@ -1,0 +1,77 @@
+"""What the two estimators for raw tables share."""
+
+from dataclasses import replace
+from typing import Any, ClassVar
+
+from .._auto.fit import fit_table
+from .._auto.fitted import TableFit
+from .._data import Data
+from .._data.schema import Schema
+from .._data.targets import Targets
+from .._tables.columns import as_table
+from .._typing import Floats
+from .._validation import require_both_or_neither
+from .base import Estimator, fitted
+
+
+class AutoEstimator(Estimator):
+    _FIT = TableFit
+    _MEMBER: ClassVar[type[Estimator]]
+
+    estimator_weights_, n_components_ = fitted("blend.shares"), fitted("n_components")
+    n_products_, attempts_ = fitted("n_products"), fitted("attempts")
+
+    def __init__(
+        self,
+        *,
+        categorical_features: Any = "from_dtype",
+        cv: Any = 5,
+        n_components: int | str | None = "auto",
+        random_state: Any = 0,
+        verbose: bool = False,
+    ) -> None:
+        self.categorical_features = categorical_features
+        self.cv = cv
+        self.n_components = n_components
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    def _fit_table(self, table: Any, targets: Targets, X_val: Any, groups: Any) -> None:
+        schema = replace(Schema.of(table, type(self).__name__), target_units=targets.units)
+        given, defaults = self._arguments(groups=groups).values, self._MEMBER().get_params()
+        self._keep(fit_table(Data(schema, table, targets, X_val), given, defaults))
+
+    @property
+    def estimators_(self) -> list[Any]:
+        """The inner models, with the largest share first."""
+        members = self._fitted.members
+        estimators = [self._MEMBER(**own.arguments) for own in members]
+        for estimator, member in zip(estimators, members, strict=True):
+            estimator._keep(member.fit)
+        return estimators
+
+    @property
+    def estimator_(self) -> Any:
+        """The inner model with the largest share."""
+        return self.estimators_[0]
+
+    @property
+    def feature_importances_(self) -> Floats:
+        """Each column's share of how far the predictions move when it is shuffled."""
+        shares: Floats = self._fitted.importances()
+        return shares
+
+    def __dir__(self) -> list[str]:
+        """Without what is slow to compute: a notebook reads every attribute that is listed."""
+        names = set(object.__dir__(self)) - {"feature_importances_"}
+        return [name for name in names if hasattr(self, name)]
+
+
+def validation_rows(X_val: Any, y_val: Any) -> int:
+    require_both_or_neither(X_val, y_val)
+    return 0 if X_val is None else int(as_table(X_val, "X_val").shape[0])

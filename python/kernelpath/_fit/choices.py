@@ -1,0 +1,110 @@
+"""What `method`, `n_iter`, `alpha` and `solver` ask for together."""
+
+from typing import Any
+
+import numpy as np
+
+from .._losses import Loss, SquaredLoss
+from .._methods import METHODS, Method
+from .._select.rules import RULES
+from .._select.rules.given import Given
+from .._select.rules.rule import Rule
+from .._validation import check_choice, check_integer, check_number, is_default
+from .arguments import Arguments
+
+
+def checked_rule(arguments: Arguments, loss: Loss, k: int) -> Rule:
+    """For k scores. An alpha fixes the model, whatever the rule."""
+    n_iter, method = arguments.values["n_iter"], arguments.given["method"]
+    kind = RULES[check_choice(n_iter, "n_iter", RULES)] if isinstance(n_iter, str) else None
+    if not isinstance(loss, SquaredLoss):
+        _refuse_least_squares_options(arguments.values, loss)
+    if kind is None:
+        return _given_models(arguments, arguments.read("n_iter"), k)
+    if arguments.given["alpha"] is not None:
+        return _given_models(arguments, None, k)
+
+    arguments.read("n_iter")
+    if not isinstance(method, str):
+        raise ValueError("method must be one name when a rule chooses n_iter")
+    if method != "auto":
+        names = [method]
+    elif isinstance(loss, SquaredLoss):
+        names = ["ridge", "gd", "nu", "nesterov"] if kind.compares else ["gd"]
+    else:
+        names = ["nesterov"]
+    methods = [_method(name, arguments) for name in names]
+    return kind(methods, **{name: arguments.read(name) for name in kind.reads})
+
+
+def checked_solver(asked: str, rule: Rule, loss: Loss) -> str:
+    is_newton = rule.has_ridge and not isinstance(loss, SquaredLoss)
+    if asked == "newton" and not is_newton:
+        raise ValueError(
+            'solver="newton" needs method="ridge" or an alpha, and loss="logistic" or "huber". '
+            'Otherwise use solver="auto"'
+        )
+    if asked == "direct" and is_newton:
+        raise ValueError(
+            f'solver="direct" cannot fit ridge with loss="{loss.name}": use solver="auto"'
+        )
+    return asked if isinstance(loss, SquaredLoss) else "newton" if is_newton else "direct"
+
+
+def chooses_on_held_out_rows(n_iter: Any, alpha: Any, gamma: Any, kernel: Any) -> bool:
+    """Whether a rule does, or else the search for a given model's gamma or kernel.
+
+    It raises nothing, since an estimator that is not yet fitted asks too.
+    """
+    if isinstance(n_iter, str) and alpha is None:
+        return n_iter in RULES and RULES[n_iter].validates
+    return is_default(gamma, "cv") or is_default(gamma, "learn") or is_default(kernel, "auto")
+
+
+def _method(name: Any, arguments: Arguments) -> Method:
+    parameter = METHODS[name := check_choice(name, "method", METHODS)]
+    return Method(name, arguments.read(parameter)) if parameter else Method(name)
+
+
+def _given_models(arguments: Arguments, n_iter: Any, k: int) -> Given:
+    """A method and its iteration or alpha, for each of the k targets."""
+    asked = {"n_iter": n_iter} | {name: arguments.given[name] for name in ("method", "alpha")}
+    methods, values = [], []
+    for t, name, ridge in zip(*(_each(own, key, k) for key, own in asked.items()), strict=True):
+        if name == "auto":
+            name = "gd" if ridge is None else "ridge"
+        methods.append(_method(name, arguments))
+        if name == "ridge":
+            if t is not None:
+                raise ValueError(f"n_iter={t!r} has no meaning for ridge, which alpha regularises")
+            values.append(check_number(ridge, "alpha", at_least=0))
+        else:
+            if ridge is not None:
+                raise ValueError(f'alpha belongs to method="ridge", not method="{name}"')
+            values.append(check_integer(t, "n_iter", at_least=0))
+    return Given.of([methods], np.array([values]), trace=True)
+
+
+def _each(value: Any, name: str, k: int) -> list[Any]:
+    if value is None or isinstance(value, str) or np.ndim(value) == 0:
+        return [value.item() if isinstance(value, np.ndarray) else value] * k
+    if np.shape(value) not in ((k,), (1,)):
+        raise ValueError(f"{name} has shape {np.shape(value)}, but y has {k} target(s)")
+    return list(value) * (k // len(value))
+
+
+def _refuse_least_squares_options(given: dict[str, Any], loss: Loss) -> None:
+    """Replay, the spectral rules and the other momenta all rest on a linear gradient."""
+
+    def refuse(option: str, instead: str) -> None:
+        raise ValueError(f'{option} needs loss="squared". With loss="{loss.name}", {instead}')
+
+    if given["solver"] not in ("auto", "direct", "newton"):
+        refuse(f'solver="{given["solver"]}"', 'use solver="auto"')
+    n_iter = given["n_iter"]
+    if isinstance(n_iter, str) and not RULES[n_iter].validates:
+        refuse(f'n_iter="{n_iter}"', 'use n_iter="cv" or a number')
+    able = "auto", "ridge", "gd", "nesterov"
+    for name in np.ravel(given["method"]).tolist():
+        if check_choice(name, "method", ["auto", *METHODS]) not in able:
+            refuse(f'method="{name}"', 'use method="ridge", "gd" or "nesterov"')

@@ -1,0 +1,142 @@
+"""What `fit_model` returns: plain values, in the user's units."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._data.schema import Schema
+from .._models.coding import Coding
+from .._models.expansions import Expansion, restored_model
+from .._models.intervals import require_residuals
+from .._models.stages import Recipe
+from .._models.uncertainty import Query, doubt_of, kernel_points
+from .._select.result import Models
+from .._typing import Floats, Stored
+from .._uncertainty.doubt import Doubt
+from .._uncertainty.evidence import Evidence, Misses, require_evidence
+from .._uncertainty.sketched import SketchDoubt, require_summary
+from .._validation import require_floats, require_shape
+from .report import Report
+
+
+class Note(NamedTuple):
+    """Why the model may fall short, and the remedy in a batch estimator's arguments."""
+
+    cause: str
+    remedy: str = ""
+
+
+@dataclass(frozen=True)
+class Fit:
+    schema: Schema
+    model: Expansion
+    stages: Models | Recipe
+    report: Report
+    coding: Coding | None = None  # of classes
+    residuals: dict[str, Floats] | None = None  # of a regression that held rows out
+    evidence: Evidence | None = None  # of a regression, for its deviations
+    # For the caller alone. They are not stored.
+    held_out: Misses | None = None
+    notes: list[Note] = field(default_factory=list)
+
+    def stripped(self) -> "Fit":
+        """As it is stored."""
+        return replace(self, held_out=None, notes=[])
+
+    def staged(self, model: Expansion, most: int) -> Iterator[Expansion]:
+        """`model` at each row of the path, with a second axis for up to `most` rows at a time."""
+        if isinstance(self.stages, Recipe):
+            stages, intercepts = self.stages.stages(model, self.report.path)
+        else:
+            stages, intercepts = (part.copy() for part in self.stages)
+        best, targets = self.report.path.best_index, np.arange(stages.shape[2])
+        stages[best, :, targets], intercepts[best, targets] = model.coefficients.T, model.intercept
+        stages = stages.reshape(len(stages), *model.coefficients.shape).swapaxes(0, 1)
+        intercepts = intercepts.reshape(stages.shape[1:])
+        for first in range(0, len(intercepts), most):
+            some = slice(first, first + most)
+            yield replace(model, coefficients=stages[:, some], intercept=intercepts[some])
+
+    def query(self, X: Any, wanted: str) -> Query:
+        """`wanted` is the argument that asks for deviations."""
+        self.require_evidence(wanted)
+        X = self.schema.new_rows(X)
+        return Query(self._doubt, kernel_points(self.model, X), self.model.values(X))
+
+    def require_evidence(self, wanted: str) -> Evidence:
+        if self.evidence is not None:
+            return self.evidence
+        if self.model.kernel.is_precomputed:
+            raise ValueError(
+                f'{wanted} needs k(x, x) at the new rows, which kernel="precomputed" lacks: '
+                "pass the kernel as a function"
+            )
+        raise ValueError(
+            f"{wanted} needs a summary of the training rows, which a sketch that an older "
+            "release stored does not have: fit it again"
+        )
+
+    def doubt(self, evidence: Evidence) -> Doubt | SketchDoubt:
+        return doubt_of(self.model, evidence, self.stages, self.report.effective_time)
+
+    @cached_property
+    def _doubt(self) -> Doubt | SketchDoubt:
+        return self.doubt(self.require_evidence("return_std"))
+
+    def state(self) -> Stored:
+        stored = self.schema.state() | self.model.state() | self.report.state()
+        if isinstance(self.stages, Recipe):
+            stored["_recipe"] = vars(self.stages)
+        else:
+            stored["_stages"], stored["_stage_intercepts"] = self.stages
+        if self.coding is not None:
+            return stored | self.coding.state()
+        evidence = self.evidence and vars(self.evidence)
+        return stored | {"_residuals": self.residuals, "_evidence": evidence}
+
+    @classmethod
+    def restored(cls, stored: Stored, owner: str) -> "Fit":
+        schema, stages = Schema.restored(stored, owner), None
+        if "_recipe" in stored:
+            stages = Recipe(**stored.pop("_recipe"))
+        model, report = restored_model(stored, schema.width), Report.restored(stored)
+        fit = cls(
+            schema,
+            model,
+            stages or Models(*map(stored.pop, ("_stages", "_stage_intercepts"))),
+            report,
+        )
+        if (coding := Coding.restored(stored)) is not None:
+            return replace(fit, coding=coding)
+        residuals, evidence = map(stored.pop, ("_residuals", "_evidence"))
+        return replace(fit, residuals=residuals, evidence=evidence and Evidence(**evidence))
+
+    def check(self) -> None:
+        """Raise at the first part that disagrees with the others."""
+        self.model.check(d := self.schema.width)
+        (n, k), path = self.model.columns.shape, self.report.path
+        rows, best = path.method.size, np.asarray(path.best_index)
+        for name in ("method", "iteration", "alpha", "effective_time"):
+            require_shape(path[name], f"path_.{name}", (rows,))
+        is_index = best.shape in ((), (k,)) and best.dtype.kind == "i"
+        if not is_index or best.min() < 0 or best.max() >= rows:
+            raise ValueError(f"path_.best_index must name one of the path's {rows} rows")
+        if isinstance(self.stages, Models):
+            require_shape(self.stages.coefficients, "the stages", (rows, n, k))
+            require_floats(self.stages.intercepts, "the stages' intercepts", (rows, k))
+        elif self.model.X is None or self.model.sketch is not None:
+            raise ValueError("a model without its training rows needs its stages")
+        else:
+            require_floats(self.stages.targets, "the training targets", (n, k))
+            require_floats(self.stages.weights, "the training weights", (n,))
+        if self.coding is not None:
+            self.coding.check(self.model.coefficients)
+        if self.residuals is not None:
+            require_residuals(self.residuals, k)
+        if self.evidence is not None:
+            require_evidence(self.evidence, n, d, k)
+            if self.evidence.summary is not None:
+                require_summary(self.evidence.summary, self.evidence.is_free, n, k)

@@ -1,0 +1,76 @@
+"""One fit of the same rows and folds, with whichever kernel is being tried."""
+
+import sys
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from functools import partial
+
+from sklearn.utils import Bunch
+from tqdm.auto import tqdm
+
+from .._cuda.matrix import DeviceMatrix
+from .._dask.shares import SharedMatrix
+from .._data import Data
+from .._kernels import Kernel
+from .._matrices import ExactMatrix, KernelMatrix
+from .._models.expansions import measured_from
+from .._select.problem import Budget, Fold, Lessons, Outcome, Problem
+from .._sketches.matrix import SketchedMatrix
+from .._solvers import solve
+from .._tune.gamma import Solved
+from .._typing import Floats
+from .leverage import rests_on_gcv, solve_by_gcv
+from .spec import Spec
+
+
+@dataclass(frozen=True)
+class Fitter:
+    data: Data
+    spec: Spec
+    folds: list[Fold]
+    origin: Floats | None
+    budget: Budget
+    attempts: list[Bunch] = field(default_factory=list)  # of all the kernels so far
+
+    def __call__(self, kernel: Kernel, lessons: Lessons) -> Solved:
+        data, spec = self.data, self.spec
+        self.budget.on_outcome = partial(self._record, kernel)
+        chooses = spec.validates or spec.rule.searches
+        with ExitStack() as held:
+            problem = Problem(
+                self._matrix(kernel, held),
+                data.targets.columns,
+                self.folds,
+                spec.step,
+                spec.fit_intercept,
+                spec.loss,
+                spec.score,
+                self.budget,
+                spec.seed,
+                spec.splitting.copies if chooses and data.X_val is None else 0,
+                lessons,
+            )
+            run = partial(solve, wanted=spec.solver, tol=spec.tol)
+            if rests_on_gcv(spec.rule):
+                return Solved(kernel, *solve_by_gcv(run, problem, spec.rule, spec.splitting))
+            return Solved(kernel, problem, run(problem, spec.rule))
+
+    def _matrix(self, kernel: Kernel, held: ExitStack) -> KernelMatrix:
+        spec = self.spec
+        X, X_val = (measured_from(self.origin, own) for own in (self.data.X, self.data.X_val))
+        if spec.sketch is not None:
+            features = spec.sketch.feature_map(kernel, X, self.data.targets.weights, spec.seed)
+            return SketchedMatrix(features, X, X_val)
+        if spec.backend == "cpu":
+            return ExactMatrix(kernel, X, X_val, spec.storage)
+        kind = DeviceMatrix if spec.backend == "cuda" else SharedMatrix
+        return kind(kernel, X, X_val, spec.storage, held=held)
+
+    def _record(self, kernel: Kernel, outcome: Outcome) -> None:
+        name = kernel.function if isinstance(kernel.function, str) else "callable"
+        gamma = float(kernel.gamma.mean())
+        self.attempts.append(Bunch(kernel=name, gamma=gamma, **outcome._asdict()))
+        if self.spec.verbose:
+            solver, precision, products, seconds, reason = outcome
+            work = f"{solver} in {precision}, {products} products in {seconds:.3g} s"
+            tqdm.write(f"{name}, gamma {gamma:.3g}: {work}: {reason}", sys.stderr)

@@ -1,0 +1,81 @@
+"""A regression's deviations and adaptive intervals, from its model and its evidence."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from .._select.problem import power_of_two_scale
+from .._sketches.blocks import float_rows
+from .._typing import Floats, Indices, Points, Rows
+from .._uncertainty.constants import MOST_NOISE
+from .._uncertainty.doubt import Doubt
+from .._uncertainty.evidence import Evidence
+from .._uncertainty.posterior import Seen
+from .._uncertainty.sketched import SketchDoubt, Summary
+from .expansions import Expansion, Features, measured_from
+from .intervals import half_widths
+from .stages import Recipe
+
+
+@dataclass(frozen=True)
+class Query:
+    """New rows as the kernel sees them, with their predictions and any further variance."""
+
+    doubt: Doubt | SketchDoubt
+    points: Points
+    mean: Floats
+    drift: Floats | float = 0.0
+
+    def with_deviations(self) -> tuple[Floats, Floats]:
+        return self.mean, (self._unscaled() * self.doubt.scales).reshape(self.mean.shape)
+
+    def interval(self, coverage: float) -> tuple[Floats, Floats]:
+        spreads = self.doubt.spreads
+        quantiles = half_widths(coverage, spreads.scores, spreads.weights)
+        own = spreads(self.points, self.mean.reshape(len(self.mean), -1), self._unscaled())
+        widths = (quantiles * own).reshape(self.mean.shape)
+        return self.mean - widths, self.mean + widths
+
+    def _unscaled(self) -> Floats:
+        return np.sqrt(self.doubt.variances(self.points) + self.drift)
+
+
+def kernel_points(model: Expansion, X: Rows) -> Points:
+    return measured_from(model.origin, float_rows(X, kernel=model.kernel))
+
+
+def doubt_of(model: Expansion, evidence: Evidence, recipe: Any, times: Any) -> Doubt | SketchDoubt:
+    """`times` are the targets' effective times. Only an exact model has, and needs, a `Recipe`."""
+    if isinstance(model, Features) and evidence.summary is not None:
+        summary = Summary(**evidence.summary)
+        return SketchDoubt(summary, model.feature_map, model.kernel, evidence.is_free)
+    X = kernel_points(model, model.X if evidence.X is None else evidence.X)
+    weights = recipe.weights if evidence.weights is None else evidence.weights
+    weights, rows = weights / evidence.mean_weight, np.flatnonzero(weights)
+    own = X if len(rows) == len(weights) else X[rows]
+    seen = Seen(model.kernel, own, weights[rows], evidence.folds[rows], evidence.is_free)
+    if evidence.trained is not None:
+        seen = replace(seen, trained=np.unpackbits(evidence.trained, axis=1)[:, rows].astype(bool))
+    with np.errstate(divide="ignore"):
+        alphas = weights.sum() / np.atleast_1d(times)
+    if evidence.witness_X is not None:
+        witnesses = kernel_points(model, evidence.witness_X)
+    else:
+        witnesses = X[evidence.witness_rows]
+    return Doubt(seen, witnesses, evidence, alphas, partial(_likeliest_scales, model, recipe, rows))
+
+
+def _likeliest_scales(model: Expansion, recipe: Recipe, rows: Indices, doubt: Doubt) -> Floats:
+    """sqrt(y' (K + noise)^-1 y / n), where the coefficients are that inverse times y.
+
+    A model that has fitted nothing has none, and the bound from the trace of K is then exact.
+    """
+    seen, Y = doubt.seen, recipe.targets[rows]
+    centred = Y - (seen.weights / seen.weights.sum() @ Y if seen.is_free else model.intercept)
+    units, coefficients = power_of_two_scale(centred), model.columns[rows]
+    squares = np.einsum("ij,ij->j", centred / units, coefficients / units)
+    largest = seen.weights @ seen.diagonal + np.minimum(doubt.alphas, MOST_NOISE * seen.size)
+    least = seen.weights @ np.square(centred / units) / np.maximum(largest, 1e-300)
+    return np.asarray(units * np.sqrt(np.maximum(squares, least) / seen.weights.sum()))
