@@ -8,7 +8,7 @@ from scipy.sparse.linalg import LinearOperator, aslinearoperator
 from sklearn.exceptions import ConvergenceWarning
 
 from . import _core
-from ._gram import Gram
+from ._gram import Gram, as_matrix, symmetric_parts
 from ._kernels import matrix_operator
 from ._matrices import OperatorMatrix
 from ._methods import Method
@@ -148,12 +148,6 @@ def nesterov(
     return _batch(Method.checked("nesterov", beta=beta), K, y, n_iter, step, sample_weight, solver)
 
 
-def require_symmetric(K: Gram) -> Gram:
-    if K._Z is not None:
-        raise ValueError(f"K must be square and symmetric: Gram(X), not Gram(X, Z) {K.shape}")
-    return K
-
-
 def _python_operator(K: Any) -> _core.Operator:
     if K.shape[0] != K.shape[1] or K.shape[0] == 0:
         raise ValueError(f"K must be square and not empty, but has shape {K.shape}")
@@ -178,8 +172,8 @@ def _batch(
     iterations = check_counts(n_iter, "n_iter")
 
     if isinstance(K, Gram):
-        check_targets(y, require_symmetric(K).shape[0])  # before a cache is filled
-        matrix = OperatorMatrix(K._products, K.diagonal, K._entry_cost)
+        check_targets(y, symmetric_parts(K)[2].rows)  # before a cache is filled
+        matrix = as_matrix(K)
     elif isinstance(K, LinearOperator) or sparse.issparse(K):
         matrix = OperatorMatrix(_python_operator(aslinearoperator(K)))
     else:

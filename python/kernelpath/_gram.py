@@ -14,6 +14,7 @@ from ._cuda.gram import DeviceGram, require_supported
 from ._dask.shares import SharedGram
 from ._frames import names_of, require_same_order
 from ._kernels import Kernel
+from ._matrices import OperatorMatrix
 from ._times import counted, time_units
 from ._typing import AnyArray, Floats
 from ._validation import BACKENDS, check_choice, check_number, check_points, check_targets, width
@@ -127,10 +128,6 @@ class Gram(LinearOperator):
     def _products(self) -> _core.Operator:
         return self._entries.cached() if self.storage == "cached" else self._entries
 
-    @property
-    def _entry_cost(self) -> float:
-        return entry_cost(self._kernel, self._X, self.storage)
-
     def toarray(self) -> AnyArray:
         """Return the whole matrix."""
         size = self.shape[0] * self.shape[1] * self.dtype.itemsize
@@ -175,6 +172,18 @@ class Gram(LinearOperator):
     def __reduce__(self) -> tuple[Any, ...]:
         Z = None if self._kernel.is_precomputed else self._Z
         return _rebuild, (self._X, Z, self._kernel, self.storage, self.backend)
+
+
+def symmetric_parts(K: Gram) -> tuple[Kernel, Any, _core.Gram]:
+    """Its kernel, its rows, and the core's reader of its entries."""
+    if K._Z is not None:
+        raise ValueError(f"K must be square and symmetric: Gram(X), not Gram(X, Z) {K.shape}")
+    return K._kernel, K._X, K._entries
+
+
+def as_matrix(K: Gram) -> OperatorMatrix:
+    """For a solver. This fills the cache, if there is to be one."""
+    return OperatorMatrix(K._products, K.diagonal, entry_cost(K._kernel, K._X, K.storage))
 
 
 def _rebuild(X: Any, Z: Any, kernel: Kernel, storage: str, backend: str = "cpu") -> Gram:

@@ -6,8 +6,7 @@ import numpy as np
 from scipy.sparse.linalg import LinearOperator
 
 from . import _core
-from ._batch_methods import require_symmetric
-from ._gram import Gram
+from ._gram import Gram, symmetric_parts
 from ._kernels import Kernel, matrix_operator
 from ._typing import Floats
 from ._validation import (
@@ -37,7 +36,7 @@ class _Pass:
                     'K has backend="cuda", but one pass reads its rows in order on the CPU: pass a '
                     'Gram with backend="cpu"'
                 )
-            self.kernel, self.X, self.K = K._kernel, require_symmetric(K)._X, K._entries
+            self.kernel, self.X, self.K = symmetric_parts(K)
         elif isinstance(K, LinearOperator):
             raise TypeError("K must be a Gram or an array: one pass reads its entries")
         else:

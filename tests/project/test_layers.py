@@ -2,6 +2,7 @@
 
 import ast
 import re
+from collections import defaultdict
 from importlib.util import resolve_name
 from pathlib import Path
 
@@ -86,3 +87,30 @@ def test_the_bindings_leave_the_gil_to_one_header():
     """pybind11's own guards abort a daemon thread when Python exits."""
     for path in (REPOSITORY / "cpp" / "bindings").iterdir():
         assert "gil_scoped" not in path.read_text(encoding="utf-8"), f"{path}: use gil.hpp"
+
+
+def private_names(tree):
+    """Those that the code gives a meaning, and those that it takes from anything but itself."""
+    given, taken = set(), set()
+    for node in ast.walk(tree):
+        if isinstance(node, ast.FunctionDef | ast.ClassDef):
+            given.add(node.name)
+        elif isinstance(node, ast.Name | ast.Attribute) and isinstance(node.ctx, ast.Store):
+            given.add(node.id if isinstance(node, ast.Name) else node.attr)
+        elif isinstance(node, ast.Attribute):
+            taken.add(node.attr)
+        elif isinstance(node, ast.ImportFrom) and node.module:
+            taken |= {alias.name for alias in node.names}
+    return ({name for name in own if re.fullmatch(r"_[^_].*", name)} for own in (given, taken))
+
+
+def test_no_layer_reads_anothers_private_names():
+    given, taken = defaultdict(set), defaultdict(set)
+    for path in PACKAGE.rglob("*.py"):
+        layer = path.relative_to(PACKAGE).parts[0]
+        own, others = private_names(ast.parse(path.read_text(encoding="utf-8")))
+        given[layer] |= own
+        taken[layer] |= others
+    ours = set().union(*given.values())
+    assert "_fitted" in given["_estimators"] & taken["_estimators"]
+    assert {layer: names for layer in taken if (names := taken[layer] & ours - given[layer])} == {}

@@ -1,6 +1,6 @@
 """What the two estimators for raw tables share."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 from .._auto.fit import fit_table
@@ -14,27 +14,19 @@ from .._validation import require_both_or_neither
 from .base import Estimator, fitted
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class AutoEstimator(Estimator):
+    categorical_features: Any = "from_dtype"
+    cv: Any = 5
+    n_components: int | str | None = "auto"
+    random_state: Any = 0
+    verbose: bool = False
+
     _FIT = TableFit
     _MEMBER: ClassVar[type[Estimator]]
 
     estimator_weights_, n_components_ = fitted("blend.shares"), fitted("n_components")
     n_products_, attempts_ = fitted("n_products"), fitted("attempts")
-
-    def __init__(
-        self,
-        *,
-        categorical_features: Any = "from_dtype",
-        cv: Any = 5,
-        n_components: int | str | None = "auto",
-        random_state: Any = 0,
-        verbose: bool = False,
-    ) -> None:
-        self.categorical_features = categorical_features
-        self.cv = cv
-        self.n_components = n_components
-        self.random_state = random_state
-        self.verbose = verbose
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -3,6 +3,7 @@
 import inspect
 import os
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache, partial
 from operator import attrgetter
 from typing import Any, ClassVar
@@ -26,8 +27,19 @@ PUBLIC_CLASSES: dict[str, type["Estimator"]] = {}
 
 
 def fitted(place: str) -> Any:
-    """A fitted attribute, which is read from this place in the fit."""
-    return property(lambda estimator: attrgetter(place)(estimator._fitted))
+    """A fitted attribute, which lies at this place in the fit. Setting it makes another fit."""
+
+    def assign(estimator: "Estimator", value: Any) -> None:
+        estimator._keep(_replaced(estimator._fitted, place.split("."), value))
+
+    return property(lambda estimator: attrgetter(place)(estimator._fitted), assign)
+
+
+def _replaced(whole: Any, place: list[str], value: Any) -> Any:
+    name, *inner = place
+    if name not in vars(whole):
+        raise AttributeError("this attribute follows from the others, and cannot be set")
+    return replace(whole, **{name: _replaced(vars(whole)[name], inner, value) if inner else value})
 
 
 class Estimator(BaseEstimator):

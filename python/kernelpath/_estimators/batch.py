@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -26,7 +26,36 @@ from .base import Estimator, Reading, fitted, read_with
 from .outputs import gradient
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class BatchEstimator(Estimator):
+    method: Any = "auto"
+    n_iter: Any = "cv"
+    alpha: Any = None
+    kernel: Any = "rbf"
+    gamma: Any = "spread"
+    degree: int = 3
+    coef0: float = 1.0
+    step: str | float = "auto"
+    nu: float = 1.0
+    beta: float = 3.0
+    momentum: float = 0.9
+    fit_intercept: bool | str = True
+    loss: str = "squared"
+    cv: Any = 5
+    scoring: Any = None
+    noise_std: float | None = None
+    rkhs_norm: float = 1.0
+    solver: str = "auto"
+    tol: float | None = None
+    max_products: int | None = None
+    n_components: int | None = None
+    sketch: str = "nystroem"
+    centers: Any = None
+    storage: str = "auto"
+    backend: str = "cpu"
+    random_state: Any = 0
+    verbose: bool = False
+
     _FIT = Fit
 
     dual_coef_, intercept_ = fitted("model.coefficients"), fitted("model.intercept")

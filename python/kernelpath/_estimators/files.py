@@ -108,6 +108,6 @@ def _read(file: BinaryIO) -> Any:
     with _naming_gaps():
         restore(model, state)
         _check_if_fitted(model)
-    if hidden := [name for name in vars(model) if hasattr(kind, name)]:
+    if hidden := [name for name in state.attributes if hasattr(kind, name)]:
         raise ValueError(f"its attributes {hidden} would hide those of the class")
     return model

@@ -1,5 +1,6 @@
 """What the online regressor and classifier share."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,24 @@ from .base import Estimator, fitted
 from .outputs import gradient
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class OnlineEstimator(Estimator):
+    kernel: Any = "rbf"
+    gamma: Any = "spread"
+    degree: int = 3
+    coef0: float = 1.0
+    step: str | float = "auto"
+    decay: float = 0.0
+    average: str | bool = "auto"
+    horizon: int | None = None
+    fit_intercept: bool = True
+    forgetting: str | float = 0.0
+    n_components: int | None = None
+    sketch: str = "nystroem"
+    centers: Any = None
+    shuffle: bool | str = "auto"
+    random_state: Any = 0
+
     _FIT = Stream
 
     dual_coef_, intercept_ = fitted("model.coefficients"), fitted("model.intercept")

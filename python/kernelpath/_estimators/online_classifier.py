@@ -1,6 +1,6 @@
 """Kernel classification in one pass."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from .online import OnlineEstimator
 from .outputs import Classifier
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class OnlineKernelClassifier(Classifier, OnlineEstimator, public=True):
     """A kernel classifier by stochastic approximation: each row is predicted, then learned once.
 
@@ -51,44 +52,8 @@ class OnlineKernelClassifier(Classifier, OnlineEstimator, public=True):
 
     _NO_PROBABILITIES = 'it needs loss="logistic"'
 
-    def __init__(
-        self,
-        *,
-        kernel: Any = "rbf",
-        gamma: Any = "spread",
-        degree: int = 3,
-        coef0: float = 1.0,
-        step: str | float = "auto",
-        decay: float = 0.0,
-        average: str | bool = "auto",
-        horizon: int | None = None,
-        fit_intercept: bool = True,
-        forgetting: str | float = 0.0,
-        n_components: int | None = None,
-        sketch: str = "nystroem",
-        centers: Any = None,
-        shuffle: bool | str = "auto",
-        random_state: Any = 0,
-        loss: str = "squared",
-        class_weight: Any = None,
-    ) -> None:
-        self.kernel = kernel
-        self.gamma = gamma
-        self.degree = degree
-        self.coef0 = coef0
-        self.step = step
-        self.decay = decay
-        self.average = average
-        self.horizon = horizon
-        self.fit_intercept = fit_intercept
-        self.forgetting = forgetting
-        self.n_components = n_components
-        self.sketch = sketch
-        self.centers = centers
-        self.shuffle = shuffle
-        self.random_state = random_state
-        self.loss = loss
-        self.class_weight = class_weight
+    loss: str = "squared"
+    class_weight: Any = None
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "OnlineKernelClassifier":
         """Begin a new stream with these rows, in the order that `shuffle` gives.

@@ -84,41 +84,6 @@ class OnlineKernelRegressor(MultiOutputMixin, RegressorMixin, OnlineEstimator, p
     0.5
     """
 
-    def __init__(
-        self,
-        *,
-        kernel: Any = "rbf",
-        gamma: Any = "spread",
-        degree: int = 3,
-        coef0: float = 1.0,
-        step: str | float = "auto",
-        decay: float = 0.0,
-        average: str | bool = "auto",
-        horizon: int | None = None,
-        fit_intercept: bool = True,
-        forgetting: str | float = 0.0,
-        n_components: int | None = None,
-        sketch: str = "nystroem",
-        centers: Any = None,
-        shuffle: bool | str = "auto",
-        random_state: Any = 0,
-    ) -> None:
-        self.kernel = kernel
-        self.gamma = gamma
-        self.degree = degree
-        self.coef0 = coef0
-        self.step = step
-        self.decay = decay
-        self.average = average
-        self.horizon = horizon
-        self.fit_intercept = fit_intercept
-        self.forgetting = forgetting
-        self.n_components = n_components
-        self.sketch = sketch
-        self.centers = centers
-        self.shuffle = shuffle
-        self.random_state = random_state
-
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "OnlineKernelRegressor":
         """Begin a new stream with these rows, in the order that `shuffle` gives.
 

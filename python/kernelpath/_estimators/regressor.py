@@ -1,6 +1,7 @@
 """Kernel regression that is regularised by stopping early."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
 from .._data.targets import amount_targets
@@ -10,6 +11,7 @@ from .batch import BatchEstimator
 from .outputs import Regressor
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class KernelRegressor(Regressor, BatchEstimator, public=True):
     """Kernel least squares, with the method and its stopping point chosen by cross-validation.
 
@@ -109,66 +111,7 @@ class KernelRegressor(Regressor, BatchEstimator, public=True):
 
     huber_delta_ = fitted("report.huber_delta")
 
-    def __init__(
-        self,
-        *,
-        method: Any = "auto",
-        n_iter: Any = "cv",
-        alpha: Any = None,
-        kernel: Any = "rbf",
-        gamma: Any = "spread",
-        degree: int = 3,
-        coef0: float = 1.0,
-        step: str | float = "auto",
-        nu: float = 1.0,
-        beta: float = 3.0,
-        momentum: float = 0.9,
-        fit_intercept: bool | str = True,
-        loss: str = "squared",
-        huber_delta: str | float = "auto",
-        cv: Any = 5,
-        scoring: Any = None,
-        noise_std: float | None = None,
-        rkhs_norm: float = 1.0,
-        solver: str = "auto",
-        tol: float | None = None,
-        max_products: int | None = None,
-        n_components: int | None = None,
-        sketch: str = "nystroem",
-        centers: Any = None,
-        storage: str = "auto",
-        backend: str = "cpu",
-        random_state: Any = 0,
-        verbose: bool = False,
-    ) -> None:
-        self.method = method
-        self.n_iter = n_iter
-        self.alpha = alpha
-        self.kernel = kernel
-        self.gamma = gamma
-        self.degree = degree
-        self.coef0 = coef0
-        self.step = step
-        self.nu = nu
-        self.beta = beta
-        self.momentum = momentum
-        self.fit_intercept = fit_intercept
-        self.loss = loss
-        self.huber_delta = huber_delta
-        self.cv = cv
-        self.scoring = scoring
-        self.noise_std = noise_std
-        self.rkhs_norm = rkhs_norm
-        self.solver = solver
-        self.tol = tol
-        self.max_products = max_products
-        self.n_components = n_components
-        self.sketch = sketch
-        self.centers = centers
-        self.storage = storage
-        self.backend = backend
-        self.random_state = random_state
-        self.verbose = verbose
+    huber_delta: str | float = "auto"
 
     def fit(
         self,

@@ -9,7 +9,7 @@ from .._losses import LogisticLoss
 from .._methods import METHODS
 from .._models.calibration import calibration_curves
 from .._models.coding import Coding
-from .._models.expansions import Expansion, Features, Linear, shown_gamma
+from .._models.expansions import Expansion, Features, Linear, has_many_gammas
 from .._models.intervals import held_out_residuals
 from .._models.stages import Recipe, in_users_units
 from .._select.result import Models, Result
@@ -59,15 +59,15 @@ def _model(solved: Solved, data: Data, spec: Spec, origin: Floats | None) -> Exp
     (C,), (intercept,) = in_users_units(result.models, problem, data.X, origin)
     if data.targets.values.ndim == 1:
         C, intercept = C[:, 0], float(intercept[0])
-    gamma = shown_gamma(kernel, spec.formula["gamma"])
+    has_many = has_many_gammas(kernel, spec.formula["gamma"])
     if isinstance(problem.K, SketchedMatrix):
         sketch = problem.K.features.plain()
         sketch.pop("whitening", None)
-        return Features(kernel, gamma, problem.K.features.centres, C, intercept, sketch=sketch)
+        return Features(kernel, has_many, problem.K.features.centres, C, intercept, sketch=sketch)
     if origin is not None:
-        return Linear(kernel, gamma, data.X, C, intercept, origin=origin)
+        return Linear(kernel, has_many, data.X, C, intercept, origin=origin)
     X = None if kernel.is_precomputed else data.X.astype(float) if result.is_widened else data.X
-    return Expansion(kernel, gamma, X, C, intercept)
+    return Expansion(kernel, has_many, X, C, intercept)
 
 
 def _stages(solved: Solved, data: Data, spec: Spec, origin: Floats | None) -> Models | Recipe:

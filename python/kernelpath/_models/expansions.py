@@ -22,7 +22,7 @@ class Expansion:
     """The basis is the kernel at each training row."""
 
     kernel: Kernel
-    gamma: Floats | float  # the kernel's, as the user is shown it
+    has_many_gammas: bool  # whether each feature has its own, even if there is only one
     X: Points  # None for a precomputed kernel
     coefficients: Floats  # (basis, ...), with any later axes
     intercept: Any  # shaped as those
@@ -31,6 +31,10 @@ class Expansion:
     # What the subclasses add.
     sketch: dict[str, Any] | None = None
     origin: Floats | None = None
+
+    @property
+    def gamma(self) -> Floats | float:
+        return self.kernel.gamma if self.has_many_gammas else float(self.kernel.gamma[0])
 
     @property
     def columns(self) -> Floats:
@@ -135,13 +139,12 @@ def restored_model(stored: Stored, d: int) -> Expansion:
     kernel = Kernel.checked(**stored.pop("_formula"), gamma=gamma, features=d)
     kind = Features if sketch is not None else Expansion if origin is None else Linear
     arrays = map(stored.pop, ("X_fit_", "dual_coef_", "intercept_"))
-    return kind(kernel, gamma, *arrays, sketch=sketch, origin=origin)  # type: ignore[misc]
+    return kind(kernel, np.ndim(gamma) > 0, *arrays, sketch=sketch, origin=origin)  # type: ignore[misc]
 
 
-def shown_gamma(kernel: Kernel, asked: Any) -> Floats | float:
-    """A number, unless each feature has a gamma of its own."""
+def has_many_gammas(kernel: Kernel, asked: Any) -> bool:
     has_many = len(kernel.gamma) > 1 or np.ndim(asked) > 0 or is_default(asked, "learn")
-    return kernel.gamma if has_many and kernel.reads("gamma") else float(kernel.gamma[0])
+    return has_many and kernel.reads("gamma")
 
 
 def measured_from(origin: Floats | None, X: Points | None) -> Points:

@@ -11,7 +11,7 @@ from .._data.copies import originals
 from .._data.schema import Schema
 from .._fit.arguments import Arguments
 from .._kernels import Kernel
-from .._models.expansions import Expansion, Features, shown_gamma
+from .._models.expansions import Expansion, Features, has_many_gammas
 from .._sketches.blocks import block_height, float_rows
 from .._sketches.choice import Sketch
 from .._sketches.features import FeatureMap
@@ -59,7 +59,7 @@ def begun(
         for name, value in arguments.values.items()
         if name not in ("random_state", "shuffle")  # which are for `fit` alone
     }
-    model = Expansion(kernel, 1.0, None, np.empty((0, *targets.shape[1:])), None)
+    model = Expansion(kernel, False, None, np.empty((0, *targets.shape[1:])), None)
     blank = Stream(schema, model, kept, settings, {}, Y[:0], None, classes=classes)
     stream = _restarted(blank, arguments, X, Y, weights, seed, whole=whole)
     arguments.warn_of_idle(stream.model.kernel)
@@ -112,8 +112,8 @@ def _restarted(
     )
     sketch, core = arguments.sketch(kernel, stream.schema), _core.Stream(**stream.settings)
     none = X[:0] if sketch is None else float_rows(X, slice(0), kernel)
-    gamma = shown_gamma(kernel, given["gamma"])
-    model = Expansion(kernel, gamma, none, stream.model.coefficients[:0], None)
+    has_many = has_many_gammas(kernel, given["gamma"])
+    model = Expansion(kernel, has_many, none, stream.model.coefficients[:0], None)
     updates = np.empty((0, core.columns))
     stream = replace(
         stream, model=model, sums=core.state(), updates=updates, plan=None, room=Room()
