@@ -27,9 +27,13 @@ class KernelMatrix(ABC):
     may_be_stored = False  # whether a solver may hold all of it without being asked to
 
     @property
+    def precision(self) -> str:
+        return "float32" if self.single_precision else "float64"
+
+    @property
     def epsilon(self) -> float:
         """The relative rounding of an entry."""
-        return float(np.finfo(np.float32 if self.single_precision else float).eps)
+        return float(np.finfo(self.precision).eps)
 
     @abstractmethod
     def operator(self, columns: int) -> _core.Operator:
@@ -45,6 +49,9 @@ class KernelMatrix(ABC):
     def basis_coefficients(self, dual: Floats) -> Floats:
         """What a model stores of its dual coefficients."""
         return dual
+
+    def release(self) -> None:  # noqa: B027
+        """Free what its operators hold on a device or a cluster. New ones may be made later."""
 
 
 @dataclass
@@ -92,6 +99,14 @@ class ExactMatrix(KernelMatrix):
 
     def training_submatrices(self) -> tuple[_core.Submatrices, Floats]:
         return self.kernel.submatrices(self.X), self.diagonal()
+
+    def astype(self, dtype: type, origin: Floats | None = None) -> "ExactMatrix":
+        """With its rows in that precision, after they are measured from any `origin`."""
+
+        def cast(X: Points) -> Points:
+            return (X if origin is None else X - origin).astype(dtype)
+
+        return replace(self, X=cast(self.X), X_val=None if self.X_val is None else cast(self.X_val))
 
     def rows_times(self, rows: Indices, V: Floats) -> Floats:
         """K[rows] V, for some training rows."""

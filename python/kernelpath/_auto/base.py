@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from .._estimators.base import Output
 from .._estimators.checked import CheckedEstimator, GroupsRouting
 from .._estimators.copies import originals
+from .._estimators.fitter import problem_of
 from .._estimators.folds import RandomSplits, Splitting, are_random
 from .._estimators.progress import watched_budget
 from .._kernels import Kernel
@@ -137,8 +138,8 @@ class AutoKernelModel(CheckedEstimator, GroupsRouting):
             points = None if validation is None else metric(validation)
             result = member._fit(metric(encoding.X), y, weights, points, y_val, None, line.optimism)
             members.append(member.set_params(cv=5, verbose=False))
-            misses.append(held_out_misses(result))
-        targets = result.choice.path.problem.targets
+            misses.append(held_out_misses(problem_of(result), result))
+        targets = problem_of(result).targets
 
         shares = shares_of(misses, targets if is_classes else None)
         kept = [m for m in np.argsort(-shares, kind="stable") if shares[m] > 0]

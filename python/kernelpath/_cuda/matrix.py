@@ -1,8 +1,7 @@
 """A fit's kernel matrix on a GPU."""
 
-import weakref
 from contextlib import ExitStack, closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -17,15 +16,18 @@ from .gram import DeviceGram, require_supported
 
 @dataclass(kw_only=True)
 class DeviceMatrix(ExactMatrix):
-    """Its points stay on the GPU until `held` is closed."""
+    """Its points stay on the GPU until it is released."""
 
-    held: ExitStack
+    held: ExitStack = field(default_factory=ExitStack)  # which its copies share
 
     def __post_init__(self) -> None:
         super().__post_init__()
         require_supported(self.kernel, self.X, self.X_val, storage=self.storage)
         require_cupy()  # also where a solver turns out to need no product
         self.may_be_stored, self.speed = False, tuning.SPEED
+
+    def release(self) -> None:
+        self.held.close()
 
     def gram(self, X: Points, Z: Points | None = None) -> DeviceGram:
         return self.held.enter_context(closing(DeviceGram(self.kernel, X, Z)))
@@ -35,9 +37,7 @@ class DeviceMatrix(ExactMatrix):
             self.gram(self.X),
             *([] if self.X_val is None else [self.gram(self.X, self.X_val)]),
         ]
-        factor = DeviceFactor(grams)
-        # A solver that gives up must not keep its factor from the next, so this holds it weakly.
-        self.held.callback(_close, weakref.ref(factor))
+        factor = self.held.enter_context(closing(DeviceFactor(grams)))
         return _core.PythonFactor(factor.rows, factor)
 
     def factor_memory(self) -> float:
@@ -56,8 +56,3 @@ class DeviceMatrix(ExactMatrix):
         self, X: Points, Z: Points | None, storage: str, columns: int
     ) -> tuple[_core.Operator, str]:
         return self.gram(X, Z).operator(), "free"
-
-
-def _close(reference: weakref.ref[DeviceFactor]) -> None:
-    if factor := reference():
-        factor.close()

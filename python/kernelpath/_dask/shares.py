@@ -7,7 +7,7 @@ shared by rows, and they stack.
 import math
 from collections import Counter
 from contextlib import ExitStack, closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import accumulate
 from typing import Any
@@ -107,13 +107,16 @@ class SharedGram:
 
 @dataclass(kw_only=True)
 class SharedMatrix(ExactMatrix):
-    """A fit's matrix, whose shares last until `held` is closed."""
+    """A fit's matrix, whose shares last until it is released."""
 
-    held: ExitStack
+    held: ExitStack = field(default_factory=ExitStack)  # which its copies share
 
     def __post_init__(self) -> None:
         super().__post_init__()
         self.may_be_stored = False
+
+    def release(self) -> None:
+        self.held.close()
 
     def _products(
         self, X: Points, Z: Any, storage: str, columns: int

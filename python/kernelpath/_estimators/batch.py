@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import Bunch
 
 from .._dask.lazy import header
 from .._dask.partitions import DaskRows
@@ -28,7 +29,7 @@ from .._warnings import warn
 from .checked import GroupsRouting
 from .copies import originals
 from .evaluation import FittedModel
-from .fitter import Fitter
+from .fitter import Fitter, problem_of
 from .folds import Splitting, leave_one_out
 from .idle import warn_of_idle_arguments
 from .intercept import lacks_constant, origin_of
@@ -130,7 +131,9 @@ class KernelModel(FittedModel, GroupsRouting):
         elif settings.validates:
             folds[:0] = splitting.folds
 
+        attempts: list[Bunch] = []
         with watched_budget(settings.max_products, given["verbose"]) as budget:
+            budget.on_outcome = lambda outcome: attempts.append(Bunch(**outcome._asdict()))
             finalists = [Finalist(kernel, optimism or 1.0)]
             if races:
                 finalists = _finalists(kernels, X, task(), settings, budget)
@@ -144,6 +147,7 @@ class KernelModel(FittedModel, GroupsRouting):
                 finalists, fit, budget, searches_gamma=settings.searches_gamma
             )
         self._keep(result, settings, kernel, X, origin, flat=targets.ndim == 1)
+        self.attempts_ = attempts
         warning = warning or result.warning
         if optimism is not None and (shortfall := result.shortfall):
             warning = f"{shortfall[0]} {_AUTO_REMEDY}"
@@ -161,7 +165,7 @@ class KernelModel(FittedModel, GroupsRouting):
         *,
         flat: bool,
     ) -> None:
-        problem = result.choice.path.problem
+        problem = problem_of(result)
         single = flat or problem.score.joint
         (coefficients,), (intercept,) = in_users_units(result.models, problem, X, origin)
         self.dual_coef_ = coefficients[:, 0] if flat else coefficients
@@ -182,7 +186,7 @@ class KernelModel(FittedModel, GroupsRouting):
             sketch.pop("whitening", None)
             self._recipe = {"loss": problem.loss.plain(), "sketch": sketch}
         else:
-            is_widened = X.dtype == np.float32 and origin is None and not problem.K.single_precision
+            is_widened = result.is_widened
             self.X_fit_ = None if kernel.is_precomputed else X.astype(float) if is_widened else X
             self._recipe = recipe_of(result, settings, origin)
 

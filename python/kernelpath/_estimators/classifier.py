@@ -18,6 +18,7 @@ from .calibration import calibration_curves
 from .class_scorers import ClassScorerScore
 from .class_scoring import LogScore, MarginScore
 from .decisions import STORED_UNCALIBRATED, DecisionMixin
+from .fitter import problem_of
 from .labels import (
     Coding,
     check_labels,
@@ -211,7 +212,10 @@ class KernelClassifier(DecisionMixin, KernelModel):
                 score.review(self.path_, row_weights if validation is None else None)
             self._calibration = None
             if result.held_out and isinstance(loss, SquaredLoss):
-                misses, signs = held_out_misses(result), result.choice.path.problem.targets
+                misses, signs = (
+                    held_out_misses(problem_of(result), result),
+                    problem_of(result).targets,
+                )
                 self._calibration = calibration_curves(
                     misses, signs, is_multilabel=self._multilabel
                 )

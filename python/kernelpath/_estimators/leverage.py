@@ -38,10 +38,10 @@ def are_even(weights: Floats, first: Indices | None) -> bool:
     return bool(_EVEN * np.count_nonzero(shares) * (shares @ shares) <= 1)
 
 
-def found_no_minimum(result: Result) -> bool:
+def found_no_minimum(result: Result, problem: Problem) -> bool:
     """Whether GCV fell to the end of the path, which is how lone rows show, and work is left."""
     path = result.choice.path
-    return "precision" in result.reasons and path.samples > 1 and path.problem.budget.left >= 2
+    return "precision" in result.reasons and path.samples > 1 and problem.budget.left >= 2
 
 
 def solve_on_folds(

@@ -24,6 +24,7 @@ from .._validation import (
 )
 from .batch import KernelModel
 from .copies import count_copies, originals
+from .fitter import problem_of
 from .folds import are_random
 from .intervals import held_out_residuals, require_residuals
 from .scorers import HeldOut, ScorerScore
@@ -239,8 +240,8 @@ class KernelRegressor(UncertainRegressor, UncertainModel, KernelModel):
             if isinstance(score, ScorerScore):
                 score.review(self.path_, weights if validation is None else None)
             most = 2 * MOST_HELD_OUT if self._wants_sketch else None
-            self._residuals, seed = None, result.choice.path.problem.seed
-            misses = held_out_misses(result) if result.held_out else None
+            self._residuals, seed = None, problem_of(result).seed
+            misses = held_out_misses(problem_of(result), result) if result.held_out else None
             if misses is not None:
                 self._residuals = held_out_residuals(misses, most, seed)
             self.__dict__.pop("_kept_doubt", None)
@@ -257,14 +258,14 @@ class KernelRegressor(UncertainRegressor, UncertainModel, KernelModel):
         self, result: Result, misses: Misses | None, X_val: Rows | None, groups: Any, count: int
     ) -> Evidence:
         """A new row has the mean weight of the `count` distinct rows, whatever the unit is."""
-        problem = result.choice.path.problem
+        problem = problem_of(result)
         rows, mean = (
             0 if problem.K.is_sketched else problem.n,
             problem.folds[-1].total_weight / count,
         )
         evidence = Evidence.unwitnessed(rows, mean, problem.k, is_free=problem.is_free)
         if problem.K.is_sketched:
-            summary = summarised(result, misses, self._fitted_kernel(), count)
+            summary = summarised(problem, result, misses, self._fitted_kernel(), count)
             return replace(evidence, summary=vars(summary))
         if misses is None:
             return evidence
@@ -316,7 +317,7 @@ class KernelRegressor(UncertainRegressor, UncertainModel, KernelModel):
 
 def _distinct_rows(result: Result, X: Rows, Y: Floats, weights: Floats, X_val: Rows | None) -> int:
     """A row with its copies counts once, as a row of their whole weight does."""
-    rows, copies = np.flatnonzero(weights), result.choice.path.problem.copies
+    rows, copies = np.flatnonzero(weights), problem_of(result).copies
     if X_val is None and result.held_out:  # the folds have looked for copies
         return len(rows) - copies
     if np.diff(np.sort(Y[rows, 0])).all():  # which spares most fits a pass over X

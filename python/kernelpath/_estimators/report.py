@@ -7,6 +7,7 @@ from sklearn.utils import Bunch
 
 from .._select.result import Result
 from .._select.rules.rule import Rule
+from .fitter import problem_of
 
 
 def _per_target(values: list[Any], single: bool) -> Any:
@@ -30,7 +31,7 @@ def fitted_choices(result: Result, single: bool) -> dict[str, Any]:
 
 def path_record(result: Result, rule: Rule, single: bool, optimism: float) -> Bunch:
     """See docs/api.md for the fields."""
-    choice, table, problem = result.choice, result.choice.path, result.choice.path.problem
+    choice, table, problem = result.choice, result.choice.path, problem_of(result)
     ridge = np.array([method.is_ridge for method in table.method])
     path = Bunch(
         method=np.array([method.name for method in table.method]),

@@ -13,7 +13,7 @@ from .._partitioned import Partitioned
 from .._select.constants import GAMMA_SEARCH_PRODUCTS, MOST_REFITTED_ROWS, SEARCH_PRODUCTS
 from .._select.rules import RULES
 from .._select.rules.rule import Rule
-from .._solvers import SOLVER_CHOICES
+from .._solvers.plan import SOLVER_CHOICES
 from .._solvers.recursion import needs_newton
 from .._typing import Floats, Rows
 from .._validation import (

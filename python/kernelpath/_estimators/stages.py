@@ -2,7 +2,6 @@
 a model some hundred times the size of its coefficients.
 """
 
-from contextlib import ExitStack
 from typing import Any
 
 import numpy as np
@@ -19,13 +18,14 @@ from .._select.result import Models, Result
 from .._select.rules.given import Given
 from .._solvers import solve
 from .._typing import Floats, Points
+from .fitter import problem_of
 from .intercept import linear_weights, measured_from
 from .settings import Settings
 
 
 def recipe_of(result: Result, settings: Settings, origin: Floats | None) -> dict[str, Any]:
     """What an exact fit needs besides X and the kernel. The keys are part of the stored format."""
-    problem = result.choice.path.problem
+    problem = problem_of(result)
     return {
         "targets": problem.targets[: problem.n].copy(),
         "weights": problem.folds[-1].weights,
@@ -47,8 +47,7 @@ def stage_models(
     points = measured_from(recipe["origin"], X)
     if not (wants_gpu and can_serve(kernel, X)):
         return _replayed(recipe, path, ExactMatrix(kernel, points, storage=recipe["storage"]), X)
-    with ExitStack() as held:
-        return _replayed(recipe, path, DeviceMatrix(kernel, points, held=held), X)
+    return _replayed(recipe, path, DeviceMatrix(kernel, points), X)
 
 
 def _replayed(recipe: dict[str, Any], path: Bunch, K: ExactMatrix, X: Points) -> Models:

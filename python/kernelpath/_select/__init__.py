@@ -8,6 +8,7 @@ path        the candidates so far, with their errors
 accuracy    how large a solver's error may be
 judge       whether a point on an inexact, unfinished path can be believed
 rules/      which point is wanted
-result      the chosen models, and what to warn of
+result      the chosen models
+advice      what to warn of
 loop        select(), and what it needs of a solver
 """

@@ -1,12 +1,31 @@
 """How large a solver's error may be."""
 
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from .._typing import Floats, Mask
 from . import constants
 from .path import Path
+from .problem import Problem
+
+if TYPE_CHECKING:
+    from .rules.rule import Rule
+
+
+def is_small(problem: Problem) -> bool:
+    return problem.n <= constants.SMALL_ROWS
+
+
+def is_quick(problem: Problem, rule: "Rule", tol: float | None) -> bool:
+    """Whether a search trades some accuracy for time."""
+    return rule.searches and tol is None and not is_small(problem)
+
+
+def tolerance(problem: Problem, rule: "Rule", tol: float | None, single: bool) -> float | None:
+    """`tol` or its default, by whether K is float32. A quick search has none."""
+    return None if is_quick(problem, rule, tol) else tol or constants.TIGHT_TOLERANCE[single]
 
 
 @dataclass(frozen=True)
@@ -29,7 +48,7 @@ class Accuracy:
 
     def limit(self, path: Path, share: float, statistical: Floats) -> Floats:
         """On the solver's error, for each row and score."""
-        spread = path.problem.spread
+        spread = path.facts.spread
         limit = share * statistical + 1e-14 * spread
         if self.tol is not None:
             # The small matrix's rounding grows with the steps of GD.

@@ -222,8 +222,6 @@ ROWS_PER_CENTRE, SKETCH_SQUARES = 12, 16
 WALK_STRIDE = 16
 # It holds this many vectors for each fold and target. Fewer bytes are not worth asking about.
 WALK_VECTORS, UNCHECKED_BYTES = 14, 1e8
-# Beyond a few iterations it is never the fastest, so its cost is above any other solver's.
-WALK_COST = 1e30
 # CG ends within n products but for rounding, which can stall it.
 CG_PRODUCTS_PER_ROW = 100
 

@@ -46,10 +46,8 @@ class Choice:
         scores = np.arange(errors.shape[1])
         return np.asarray(errors[self.best[scores], scores])
 
-    @property
-    def is_beaten(self) -> bool:
-        """Whether an earlier kernel did so much better that this model will not be kept."""
-        earlier = self.path.problem.lessons.errors
+    def is_beaten(self, earlier: Floats | None) -> bool:
+        """Whether an earlier kernel's errors are so much lower that this model will not be kept."""
         if earlier is None or self.criterion is None or not self.decided:
             return False
         return bool((self.errors > earlier + constants.BEATEN * abs(earlier)).all())
@@ -95,7 +93,7 @@ class Judge:
         """For each target: below 1 where a few far or heavy rows make up the held-out error."""
         path = self.path
         ratio = path.absolute_error.min(axis=0) / (np.sqrt(path.squared_error.min(axis=0)) + 1e-300)
-        weights = min(constants.UNEVEN_WEIGHTS * path.problem.effective_rows / path.samples, 1)
+        weights = min(constants.UNEVEN_WEIGHTS * path.facts.effective_rows / path.samples, 1)
         return np.asarray(constants.HEAVY_TAIL * ratio * weights)
 
     def limit(self, share: float, scale: Floats | float = 1) -> Floats:
@@ -105,7 +103,7 @@ class Judge:
         """What to aim at. For a given model that is the tolerance, with no slack for rounding."""
         if searches:
             return self.limit(constants.KEPT)
-        squares = np.square((self.accuracy.tol or 0) * self.path.problem.spread) + 1e-300
+        squares = np.square((self.accuracy.tol or 0) * self.path.facts.spread) + 1e-300
         return np.asarray(np.sqrt(self.path.pooled(squares + 0 * self.path.solver_error)))
 
     def within(self, share: float, scale: Floats | float = 1) -> Mask:
@@ -128,17 +126,15 @@ class Judge:
 
     @cached_property
     def _negligible(self) -> Mask:
-        path, problem = self.path, self.path.problem
-        if not problem.is_least_squares:  # outliers set the spread, but a class score has no units
-            return np.asarray(
-                (path.validation_error <= self.accuracy.negligible) & problem.score.joint
-            )
+        path, facts = self.path, self.path.facts
+        if not facts.is_least_squares:  # outliers set the spread, but a class score has no units
+            return np.asarray((path.validation_error <= self.accuracy.negligible) & facts.is_joint)
         return self._is_under(self.accuracy.negligible)
 
     def _is_under(self, share: float) -> Mask:
         """Whether the RMSE is under this share of the target's spread."""
         path = self.path
-        floor = path.pooled((share * path.problem.spread) ** 2)
+        floor = path.pooled((share * path.facts.spread) ** 2)
         return np.asarray(path.pooled(path.squared_error) <= floor)
 
     @cached_property
@@ -168,7 +164,7 @@ class Judge:
         return self._choice(np.array(best), list(reasons), ratios)
 
     def _choice(self, best: Indices, reasons: list[str | None], criterion: Floats) -> Choice:
-        path, rows = self.path, np.resize(best, (1, self.path.problem.k))
+        path, rows = self.path, np.resize(best, (1, len(self.path.facts.scale)))
         shown = (self.visible if self.accuracy.tol is None else self.choosable).any(axis=1)
         shown &= path.time <= constants.SHOWN_SPAN * path.time[rows].max()
         excess = self._excess(rows, self._statistical)
@@ -198,7 +194,7 @@ class Judge:
         eligible = np.where(self.choosable, errors * (1 + np.sign(errors) * rounding), np.inf)
         lowest = eligible.min(axis=0)
         tied = eligible <= lowest + constants.TIE * np.where(np.isfinite(lowest), abs(lowest), 0)
-        if path.problem.is_least_squares:
+        if path.facts.is_least_squares:
             tied |= self.choosable & self._is_under(constants.NEGLIGIBLE)
         order = np.log(path.time + 1e-300).round(6)
         return np.asarray(np.where(tied, order[:, None], np.inf).argmin(axis=0))
@@ -255,12 +251,12 @@ class Judge:
         path, last = self.path, seen[-1]
         is_empty = errors[best] > (1 - constants.NOTHING_LEARNED) * errors[seen[0]]
         directions = constants.MANY_DIRECTIONS if is_empty else self.accuracy.directions
-        share = directions / path.problem.effective_rows
+        share = directions / path.facts.effective_rows
         start, then, end = path.pooled(path.training_error[[seen[0], best, last]])[:, j]
         # With the training rows all but fitted, no direction is left to find.
         held_out = path.pooled(path.squared_error[best])[j]
         fitted = end < constants.INTERPOLATING * min(start, held_out)
-        fitted &= path.problem.score.joint or not self.validates or self._evenness[j] >= 1
+        fitted &= path.facts.is_joint or not self.validates or self._evenness[j] >= 1
         spent = end <= (1 - min(2 * share, constants.MOST_FALL)) * then
         bar = errors[best] + min(share, constants.MOST_RISE) * abs(errors[best])
         # The solver's own error raises the far rows, so only a rise that outlasts it counts.

@@ -3,12 +3,30 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from .._methods import Method
 from .._typing import AnyArray, Floats, Indices
 from .problem import Problem
+
+
+class Facts(NamedTuple):
+    """All that a path knows of its problem, so that it keeps no rows and no K alive."""
+
+    scale: Floats  # (k,)
+    spread: Floats  # (k,)
+    samples: int
+    effective_rows: float
+    is_joint: bool  # whether the targets share one score
+    is_least_squares: bool
+
+    @classmethod
+    def of(cls, problem: Problem) -> "Facts":
+        samples = int(np.count_nonzero(problem.folds[-1].row_weights)) - problem.copies
+        sizes = problem.scale, problem.spread, samples, problem.effective_rows
+        return cls(*sizes, problem.score.joint, problem.is_least_squares)
 
 
 @dataclass(frozen=True)
@@ -19,7 +37,7 @@ class Path:
     targets, or one for all of them together.
     """
 
-    problem: Problem
+    facts: Facts
     step: float
     top: float  # bounds the eigenvalues of K diag(p), so that top * time counts steps of GD
     methods: list[Method]
@@ -43,7 +61,7 @@ class Path:
         lengths, total = [len(grid) for grid in grids.values()], problem.folds[-1].total_weight
         rows, k = sum(lengths), problem.k
         return cls(
-            *(problem, step, top, list(grids)),
+            *(Facts.of(problem), step, top, list(grids)),
             curve=np.repeat(np.arange(len(grids)), lengths),
             value=np.concatenate(list(grids.values())),
             time=np.concatenate([m.effective_time(v, step, total) for m, v in grids.items()]),
@@ -60,9 +78,14 @@ class Path:
     def __len__(self) -> int:
         return len(self.value)
 
-    def __getitem__(self, rows: slice | AnyArray) -> "Path":
+    def __getitem__(self, rows: AnyArray) -> "Path":
+        """A copy. A solver fills in a grid of its own, and hands out only these."""
         columns = (pair for pair in vars(self).items() if isinstance(pair[1], np.ndarray))
-        return replace(self, **{name: column[rows] for name, column in columns})
+        taken = {name: column[rows] for name, column in columns}
+        return replace(self, lengths=list(self.lengths), **taken)
+
+    def copy(self) -> "Path":
+        return self[np.arange(len(self))]
 
     @property
     def method(self) -> list[Method]:
@@ -81,13 +104,13 @@ class Path:
     @property
     def scale(self) -> Floats:
         """What the targets of each score were divided by."""
-        return self.problem.scale[: self.fold_errors.shape[2]]
+        return self.facts.scale[: self.fold_errors.shape[2]]
 
     @property
     def samples(self) -> int:
         """The distinct training rows of positive weight."""
-        return int(np.count_nonzero(self.problem.folds[-1].row_weights)) - self.problem.copies
+        return self.facts.samples
 
     def pooled(self, squares: Floats) -> Floats:
         """Squared quantities for each target, as one for each score."""
-        return squares.mean(axis=-1, keepdims=True) if self.problem.score.joint else squares
+        return squares.mean(axis=-1, keepdims=True) if self.facts.is_joint else squares

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._losses import Loss, SquaredLoss
-from .._matrices import KernelMatrix
+from .._matrices import ExactMatrix, KernelMatrix
 from .._typing import AnyArray, Floats, Indices
 from .constants import CENTRING_SHARE, LONGEST_STEPS
 from .scores import MeanSquaredError, Score
@@ -134,6 +134,7 @@ class Problem:
     seed: int = 0
     copies: int = 0  # rows that only repeat another, and so are no further observations
     lessons: Lessons = field(default_factory=Lessons)
+    unrounded: ExactMatrix | None = None  # what the model will predict with, if K is its rounding
 
     def __post_init__(self) -> None:
         # Solvers see Y, the targets scaled by powers of two, so that no square leaves float64.
@@ -186,9 +187,9 @@ class Problem:
         """A bound on a fold's eigenvalues that is above their rounding, and 1 for a zero matrix."""
         return max(top, (self.centring or 0) / LONGEST_STEPS[self.K.single_precision]) or 1.0
 
-    def longest_time(self, top: float, single: bool = False) -> float:
-        """The effective time past which the products' rounding would show in the model."""
-        steps = LONGEST_STEPS[single or self.K.single_precision]
+    def longest_time(self, top: float, K: KernelMatrix | None = None) -> float:
+        """The effective time past which the rounding of K's products would show in the model."""
+        steps = LONGEST_STEPS[(K or self.K).single_precision]
         return steps / max(top, CENTRING_SHARE * (self.centring or 0))
 
     def step_of(self, f: int, top: float) -> float:

@@ -7,7 +7,7 @@ from .. import _core
 from .._select import constants
 from .._select.accuracy import Accuracy
 from .._select.judge import Choice
-from .._select.loop import CannotServe
+from .._select.loop import GaveUp
 from .._select.path import Path
 from .._select.problem import Budget, Problem
 from .._select.result import Models, Result
@@ -25,11 +25,13 @@ class CholeskySolver:
     accuracy = Accuracy(0.0)
 
     @staticmethod
-    def cost(problem: Problem, rule: Rule, tol: float | None) -> float:
-        if not isinstance(rule, Given) or not rule.is_all_ridge:
-            return np.inf
-        if DenseSolver.cost(problem, rule, tol) == np.inf or systems.by_features(problem):
-            return np.inf
+    def supports(problem: Problem, rule: Rule, tol: float | None) -> bool:
+        is_dense = DenseSolver.supports(problem, rule, tol) and not systems.by_features(problem)
+        return is_dense and isinstance(rule, Given) and rule.is_all_ridge
+
+    @staticmethod
+    def cost(problem: Problem, rule: Rule, tol: float | None, single: bool) -> float:
+        assert isinstance(rule, Given)
         return costs.cholesky(problem, len(np.unique(rule.values)))
 
     def __init__(self, problem: Problem, rule: Rule, tol: float | None) -> None:
@@ -65,7 +67,8 @@ class CholeskySolver:
         norm = 0 if in_range else lapack.dlange("1", A)
         L, failed = lapack.dpotrf(A, lower=1, overwrite_a=1, clean=0)
         if failed or not (in_range or lapack.dpocon(L, norm, uplo="L")[0] > problem.K.epsilon):
-            raise CannotServe  # the spectrum will show how small an alpha can be resolved
+            # The spectrum will show how small an alpha can be resolved.
+            raise GaveUp("alpha is too small for a Cholesky factor")
         return np.asarray(lapack.dpotrs(L, system.targets, lower=1)[0])
 
     def path(self) -> Path:

@@ -7,7 +7,7 @@ import numpy as np
 from .. import _core
 from .._methods import Method
 from .._select import constants
-from .._select.loop import CannotServe
+from .._select.loop import GaveUp
 from .._typing import Floats
 from .aims import Aims
 from .subspace_run import SubspaceRun
@@ -99,7 +99,7 @@ class Corrector:
         if all(own.max() <= constants.BASIS_SHARE for own in errors):
             return False
         if self._depth >= constants.MOST_DEPTH:
-            raise CannotServe
+            raise GaveUp("it could not evaluate the methods accurately enough on its landmarks")
         self._depth += self._depth // 2
         return True
 
@@ -132,10 +132,10 @@ class Corrector:
         for f in parts:
             # The landmarks may have missed the top eigenvector, or K may be indefinite.
             if run.folds[f].remainder > constants.MOST_REMAINDER * run.top(f).value:
-                raise CannotServe
+                raise GaveUp("the landmarks explain too little, as under a narrow kernel")
             defect = run.folds[f].defect - constants.OWN_DEFECT * run.entry_rounding
             if defect * self.reach > constants.MOST_ROUNDING_TIMES_TIME:
-                raise CannotServe
+                raise GaveUp("the kernel matrix is indefinite or coarsely rounded")
 
 
 def _columns(aims: Aims) -> int:

@@ -20,9 +20,13 @@ class DenseSolver(WholeSolver):
     name = "dense"
 
     @staticmethod
-    def cost(problem: Problem, rule: Rule, tol: float | None) -> float:
-        serves = isinstance(problem.K, ExactMatrix) and problem.is_least_squares
-        return costs.dense(problem, rule) if serves and not problem.leaves_one_out else np.inf
+    def supports(problem: Problem, rule: Rule, tol: float | None) -> bool:
+        is_exact = isinstance(problem.K, ExactMatrix)
+        return is_exact and problem.is_least_squares and not problem.leaves_one_out
+
+    @staticmethod
+    def cost(problem: Problem, rule: Rule, tol: float | None, single: bool) -> float:
+        return costs.dense(problem, rule)
 
     def decompose(self) -> list[_core.Spectrum]:
         problem, self.folds = self.problem, self.problem.folds

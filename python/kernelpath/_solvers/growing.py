@@ -1,6 +1,7 @@
 """The two phases of the solvers whose spectra grow with each product."""
 
 from abc import abstractmethod
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from .._select.judge import Choice, Judge
 from .._select.path import Path
 from .._select.problem import Fold, Problem
 from .._select.rules.rule import Rule
-from .._typing import Floats, Indices
+from .._typing import Floats
 from .lanczos_run import LanczosRun
 from .spectral import SpectralSolver
 from .subspace_run import SubspaceRun
@@ -51,6 +52,11 @@ class GrowingSolver(SpectralSolver):
             self._run.release(range(self.problem.kept))
         return self._finish(choice)
 
+    def _given_path(self) -> Path:
+        """Only now are the rows on the way to a given model evaluated."""
+        self.fill(np.arange(len(self.grid)), [self.problem.kept])
+        return replace(self.grid, kept_error=self._path.kept_error)
+
     def held_out(self, choice: Choice) -> list[tuple[Fold, Floats]]:
         return super().held_out(choice) if self._held_out is None else self._held_out
 
@@ -58,16 +64,3 @@ class GrowingSolver(SpectralSolver):
 def probes_for(rule: Rule) -> int:
     """The random columns from which a search without held-out rows gets its degrees of freedom."""
     return constants.PROBES if rule.searches and not rule.validates else 0
-
-
-def sampled_rows(problem: Problem) -> tuple[Indices, Indices]:
-    """Training rows that stand for them all, and how often each was drawn."""
-    places = (np.arange(constants.CONFIRMED_ROWS) + 0.5) / constants.CONFIRMED_ROWS
-    return np.unique(np.searchsorted(np.cumsum(problem.folds[-1].p), places), return_counts=True)
-
-
-def exceeds_limits(choice: Choice, misses: Floats, counts: Indices, limits: Floats) -> bool:
-    """Whether the RMS of a chosen model's misses on the `sampled_rows` is over its limit."""
-    errors = np.sqrt(choice.path.pooled(counts @ np.square(misses) / counts.sum()))
-    scores = np.arange(len(errors))
-    return bool((errors > limits[choice.best[scores], scores]).any())

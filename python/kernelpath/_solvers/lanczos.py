@@ -5,10 +5,12 @@ from dataclasses import replace
 import numpy as np
 
 from .. import _core
+from .._matrices import ExactMatrix
 from .._methods import Method
 from .._select import constants
-from .._select.accuracy import Accuracy
+from .._select.accuracy import Accuracy, tolerance
 from .._select.judge import Choice
+from .._select.loop import GaveUp
 from .._select.problem import Problem
 from .._select.result import Result
 from .._select.rules.rule import Rule
@@ -16,6 +18,7 @@ from .._typing import Indices
 from . import costs
 from .growing import GrowingSolver, probes_for
 from .lanczos_run import LanczosRun
+from .precision import PAST_FLOAT32, require_within, sampled_rows
 from .spectral import joined
 
 
@@ -26,19 +29,21 @@ class LanczosSolver(GrowingSolver):
     _run: LanczosRun
 
     @staticmethod
-    def cost(problem: Problem, rule: Rule, tol: float | None) -> float:
-        if not problem.is_least_squares:
-            return np.inf
+    def supports(problem: Problem, rule: Rule, tol: float | None) -> bool:
+        return problem.is_least_squares and not problem.leaves_one_out
+
+    @staticmethod
+    def cost(problem: Problem, rule: Rule, tol: float | None, single: bool) -> float:
         # A block of b targets needs about 1 / sqrt(b) of the products, and a tolerance its
         # logarithm.
-        tol, width = _tolerance(problem, rule, tol), min(problem.k, constants.BLOCK_TARGETS)
+        tol, width = tolerance(problem, rule, tol, single), min(problem.k, constants.BLOCK_TARGETS)
         products = constants.TYPICAL_PRODUCTS[tol is not None] / width**0.5
         products *= 1 if tol is None else np.log(tol) / np.log(constants.TIGHT_TOLERANCE[False])
         least = constants.FIRST_SEARCH_PRODUCTS if rule.searches else constants.FIRST_GIVEN_PRODUCTS
         return costs.lanczos(problem, rule, max(products, least))
 
     def __init__(self, problem: Problem, rule: Rule, tol: float | None) -> None:
-        super().__init__(problem, rule, _tolerance(problem, rule, tol))
+        super().__init__(problem, rule, tolerance(problem, rule, tol, problem.K.single_precision))
         self._all = list(range(len(problem.folds)))
         self._look_products = int(
             np.clip(constants.ROWS_IN_A_LOOK / problem.n, *constants.PRODUCTS_IN_A_LOOK)
@@ -50,7 +55,7 @@ class LanczosSolver(GrowingSolver):
         self.grid = rule.candidates(problem, self.step(-1), self.top(-1), self.longest_time([]))
         self._known = dict.fromkeys(self.grid.curves, 0)  # each method's rows that are replayed
         self._seen = dict.fromkeys(self.grid.curves, 0)  # the products when they last were
-        self._path = self.grid
+        self._path = self.grid.copy()
         if rule.searches:
             self._look(self.grid.methods)
 
@@ -59,6 +64,17 @@ class LanczosSolver(GrowingSolver):
 
     def top(self, f: int) -> float:
         return self._run.top(f)
+
+    def refine(self, choice: Choice) -> bool:
+        if self.problem.unrounded is not None:
+            if "precision" in choice.reasons or self.accuracy.least_time > 0:
+                raise GaveUp(PAST_FLOAT32)
+            # By then a steep spectrum has been seen nearly to the end of float32.
+            is_steep = self.accuracy.directions == constants.MANY_DIRECTIONS
+            most = constants.CHEAP_PRODUCTS if is_steep else constants.MANY_PRODUCTS
+            if self._run.products > most:
+                raise GaveUp(f"the search was unfinished after {most} products in float32")
+        return super().refine(choice)
 
     def _search(self, choice: Choice) -> bool:
         """Replay further rows while they come out accurate, and then take more products."""
@@ -159,11 +175,8 @@ class LanczosSolver(GrowingSolver):
 
     def _finish(self, choice: Choice) -> bool:
         """Measure the chosen models' error, after more products if it was too large."""
-        folds, run, path = (
-            self._all[-1:] if self._rule.searches else self._all,
-            self._run,
-            self._path,
-        )
+        folds = self._all[-1:] if self._rule.searches else self._all
+        run, path = self._run, self._path.copy()
         if np.isfinite(path.kept_error[choice.rows]).all():
             if choice.excess <= 1 or not run.can_advance(folds):
                 return False
@@ -178,34 +191,39 @@ class LanczosSolver(GrowingSolver):
             and (longest := self.longest_time(folds)) < 0.99 * path.time.max()
         ):
             # The run has found a defect in K that the given model would amplify.
-            self.grid = self._path = self._rule.candidates(
-                self.problem, path.step, path.top, longest
-            )
-            if self.grid.time.max() < path.time.max():
+            grid = self._rule.candidates(self.problem, path.step, path.top, longest)
+            if grid.time.max() < path.time.max():
+                self.grid, self._path = grid, grid.copy()
                 return True
-            self.grid = self._path = path
         for method, rows in path.curves.items():
             if len(rows := np.intersect1d(rows, choice.rows)):
                 evaluated = (self.evaluate(f, method, path.value[rows]) for f in folds)
                 errors = np.max([joined(one, "solver_error") for one in evaluated], axis=0)
                 path.kept_error[rows] = np.nan_to_num(errors, nan=1e100, posinf=1e100)
+        self._path = path
         return True
 
     def result(self, choice: Choice) -> Result:
-        path, kept = choice.path, self.problem.kept
         if not self._rule.searches:
-            self.fill(np.arange(len(path)), [kept])
-        elif self.problem.judged in ([], [kept]):
-            self.fill_kept(path, "training_error", "solver_error")
+            path = self._given_path()
+        elif self.problem.judged in ([], [self.problem.kept]):
+            path = self.with_kept(choice.path, "training_error", "solver_error")
         else:
-            self.fill_kept(path, "training_error")
-        return replace(super().result(choice), limit=self._run.limit, tol=self.accuracy.tol)
+            path = self.with_kept(choice.path, "training_error")
+        choice = replace(choice, path=path)
+        result = replace(super().result(choice), limit=self._run.limit, tol=self.accuracy.tol)
+        if self.problem.unrounded is not None:
+            self._confirm(choice, result, self.problem.unrounded)
+        return result
 
-
-def _tolerance(problem: Problem, rule: Rule, tol: float | None) -> float | None:
-    if rule.searches and problem.n > constants.SMALL_ROWS:
-        return tol
-    return tol or constants.TIGHT_TOLERANCE[problem.K.single_precision]
+    def _confirm(self, choice: Choice, result: Result, unrounded: ExactMatrix) -> None:
+        """On a sample of rows, a model from float32 products must predict the same in float64."""
+        if "precision" in result.reasons:
+            raise GaveUp(PAST_FLOAT32)
+        assert isinstance(self.problem.K, ExactMatrix)
+        (rows, counts), c = sampled_rows(self.problem), result.models.coefficients[-1]
+        misses = unrounded.rows_times(rows, c) - self.problem.K.rows_times(rows, c)
+        require_within(choice, misses, counts, self.judge(choice.path).kept_limit(searches=True))
 
 
 def _still_falling(choice: Choice) -> bool:

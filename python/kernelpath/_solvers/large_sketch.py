@@ -12,7 +12,7 @@ from .. import _core
 from .._matrices import ExactMatrix
 from .._select import constants
 from .._select.judge import Choice
-from .._select.loop import CannotServe
+from .._select.loop import GaveUp
 from .._select.problem import Problem
 from .._select.result import Models, Result
 from .._select.rules.rule import Rule
@@ -51,12 +51,12 @@ class _OnCentres(ExactMatrix):
 class LargeSketchSolver(SubspaceSolver):
     name = "sketch"
 
-    @classmethod
-    def cost(cls, problem: Problem, rule: Rule, tol: float | None) -> float:
+    @staticmethod
+    def supports(problem: Problem, rule: Rule, tol: float | None) -> bool:
         K = problem.K
         if not (isinstance(K, SketchedMatrix) and isinstance(K.features, Nystroem)):
-            return np.inf
-        suits = (
+            return False
+        return (
             problem.is_least_squares
             and rule.validates
             and rule.searches
@@ -70,7 +70,6 @@ class LargeSketchSolver(SubspaceSolver):
             and problem.k * len(problem.folds) <= constants.LARGE_SKETCH_COLUMNS
             and K.X.shape[1] <= constants.LARGE_SKETCH_FEATURES
         )
-        return 0 if suits else np.inf
 
     def products_matrix(self) -> ExactMatrix:
         K = self.problem.K
@@ -80,13 +79,10 @@ class LargeSketchSolver(SubspaceSolver):
         points = float_rows(K.X), None if K.X_val is None else float_rows(K.X_val)
         return _OnCentres(K.features.kernel, *points, sketch=K, centres=K.features.rows)
 
-    def reference_matrix(self) -> ExactMatrix:
-        return self._run.K
-
     def result(self, choice: Choice) -> Result:
         result = super().result(choice)
         if result.limit:
-            raise CannotServe
+            raise GaveUp("max_products ended its corrections")
         assert result.stages is not None
         return replace(
             result, models=self._stored(result.models), stages=self._stored(result.stages)

@@ -21,8 +21,8 @@ class LeaveOneOutSolver(DenseSolver):
     """The problem's one judged fold holds out every row, and stands for a fold for each."""
 
     @staticmethod
-    def cost(problem: Problem, rule: Rule, tol: float | None) -> float:
-        return 0 if problem.leaves_one_out else np.inf
+    def supports(problem: Problem, rule: Rule, tol: float | None) -> bool:
+        return problem.leaves_one_out
 
     def decompose(self) -> list[_core.Spectrum]:
         problem, self.folds = self.problem, self.problem.folds

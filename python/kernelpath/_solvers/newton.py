@@ -8,28 +8,32 @@ import numpy as np
 from .. import _core, _system
 from .._methods import Method
 from .._select import constants
-from .._select.accuracy import Accuracy
+from .._select.accuracy import Accuracy, is_small, tolerance
 from .._select.judge import Choice
 from .._select.path import Path
 from .._select.problem import Problem
 from .._select.result import Models, Result
 from .._select.rules.rule import Rule
 from .._typing import Floats
-from .recursion import RecursionSolver, Stage, needs_newton
+from .recursion import iterates, needs_newton
+from .top import top_eigenvalues
+from .walk import Columns, Stage, Walk
 
 
-class NewtonSolver(RecursionSolver):
+class NewtonSolver:
     """A walk down the alphas. Landmarks precondition its steps, and grow as those get longer."""
 
     name = "newton"
-    vectors = constants.NEWTON_VECTORS
 
     @staticmethod
-    def cost(problem: Problem, rule: Rule, tol: float | None) -> float:
-        return 0 if needs_newton(problem.loss, rule) else np.inf
+    def supports(problem: Problem, rule: Rule, tol: float | None) -> bool:
+        return needs_newton(problem.loss, rule)
 
     def __init__(self, problem: Problem, rule: Rule, tol: float | None) -> None:
-        self._rule, self._loss = rule, problem.loss.native(problem.scale)
+        self.problem, self._rule, self._loss = problem, rule, problem.loss.native(problem.scale)
+        directions = constants.DIRECTIONS if rule.searches else 0
+        limit = tolerance(problem, rule, tol, problem.K.single_precision)
+        self.accuracy = Accuracy(limit, constants.WALK_PATIENCE, directions)
         tight = tol or constants.TIGHT_TOLERANCE[problem.K.single_precision]
         self._tight = min(tight, constants.NEWTON_TOLERANCE)
         self._is_quick = rule.searches and tol is None
@@ -48,66 +52,70 @@ class NewtonSolver(RecursionSolver):
         )
         self._wanted = 0
         self._grow(constants.LEAST_LANDMARKS)
-        super().__init__(problem, rule, tol)
+
+        self._columns = Columns(problem, rule, constants.NEWTON_VECTORS)
+        tops = self._top_eigenvalues()
+        self._top, self._steps = tops[-1], [problem.step_of(f, top) for f, top in enumerate(tops)]
+        self._walk = Walk(problem, rule, self._candidates(), self._stages)
+
+    def path(self) -> Path:
+        return self._walk.path()
+
+    def refine(self, choice: Choice) -> bool:
+        self.accuracy = self._walk.affordable(self.accuracy)
+        return self._walk.advance(choice)
 
     def _grow(self, count: int) -> None:
         self._wanted = count
         self._landmarks.grow(count, self._generator.random)
 
-    def _patience(self, accuracy: Accuracy) -> Accuracy:
-        return replace(accuracy, directions=constants.DIRECTIONS)
-
     def _top_eigenvalues(self) -> list[float]:
         """Where it only places the grid, the landmarks' serves, and takes no product."""
-        if not self._rule.is_all_ridge:
-            return super()._top_eigenvalues()
         problem, p = self.problem, self.problem.folds[-1].p
+        if not self._rule.is_all_ridge:
+            return top_eigenvalues(problem, self._columns.K, problem.folds, problem.budget)
         moments = self._factor.moments(np.arange(problem.n), p)
         top = np.linalg.eigvalsh(moments).max(initial=(p * self._diagonal).max())
         return [problem.resolved_top(float(top))] * len(problem.folds)
 
-    def _candidates(self, rule: Rule, top: float, longest: float) -> Path:
+    def _candidates(self) -> Path:
+        problem, rule, longest = self.problem, self._rule, self.problem.longest_time(self._top)
         if not rule.searches:
-            return super()._candidates(rule, top, longest)
-        times = self._times(top, longest, constants.NEWTON_RATIO)
-        grids = {rule.methods[0]: self.problem.folds[-1].total_weight / times}
-        return Path.blank(self.problem, self._steps[-1], top, grids)
+            return rule.candidates(problem, self._steps[-1], self._top, longest)
+        alphas = problem.folds[-1].total_weight / self._times(longest, constants.NEWTON_RATIO)
+        return Path.blank(problem, self._steps[-1], self._top, {rule.methods[0]: alphas})
 
-    def _times(self, top: float, last: float, ratio: float) -> Floats:
-        first = constants.FIRST_NEWTON_STEPS / (self.problem.loss.curvature * top)
+    def _times(self, last: float, ratio: float) -> Floats:
+        first = constants.FIRST_NEWTON_STEPS / (self.problem.loss.curvature * self._top)
         return np.asarray(first * ratio ** np.arange(max(np.log(last / first) / np.log(ratio), 1)))
 
-    def _ridge(self, method: Method, alphas: Floats) -> Iterator[Stage]:
-        problem, total = self.problem, self.problem.folds[-1].total_weight
-        start = np.zeros_like(self._Y), problem.intercepts.ravel()
-        run = _core.Newton(
-            self._K, self._factor, self._loss, self._Y, self._P, *start, problem.is_free
-        )
-        totals = np.repeat([fold.total_weight for fold in problem.folds], problem.k)
-        if not self._rule.searches:  # from far away, Newton's steps would be short
-            way = total / self._times(self._grid.top, total / alphas[0], constants.NEWTON_RATIO**2)
-            for alpha in way[way > alphas[0]]:
-                self._solve(run, alpha / totals, constants.NEWTON_TOLERANCE)
-        for alpha in alphas:
-            tolerance = constants.NEWTON_TOLERANCE if self._is_quick else self._tight
-            left = self._solve(run, alpha / totals, tolerance)
-            self._errors.append(run.errors().reshape(-1, problem.k).max(axis=0))
-            yield Stage(
-                alpha,
-                run.coefficients(),
-                run.intercepts(),
-                run.predictions(),
-                run.training_loss(),
-                left,
-            )
+    def _stages(self, method: Method, values: Floats) -> Iterator[Stage]:
+        """Some targets of a given model may have iterations."""
+        if method.is_ridge:
+            return self._ridge(values)
+        return iterates(self._columns, self._steps, method, values)
 
-    def _solve(self, run: _core.Newton, lambdas: Floats, tolerance: float) -> Floats:
+    def _ridge(self, alphas: Floats) -> Iterator[Stage]:
+        problem, columns, total = self.problem, self._columns, self.problem.folds[-1].total_weight
+        start = columns.Y, columns.P, np.zeros_like(columns.Y), problem.intercepts.ravel()
+        run = _core.Newton(columns.K, self._factor, self._loss, *start, problem.is_free)
+        if not self._rule.searches:  # from far away, Newton's steps would be short
+            way = total / self._times(total / alphas[0], constants.NEWTON_RATIO**2)
+            for alpha in way[way > alphas[0]]:
+                self._solve(run, alpha / columns.totals, constants.NEWTON_TOLERANCE)
+        tol = constants.NEWTON_TOLERANCE if self._is_quick else self._tight
+        for alpha in alphas:
+            left = self._solve(run, alpha / columns.totals, tol)
+            self._errors.append(run.errors().reshape(-1, problem.k).max(axis=0))
+            yield Stage.of(run, alpha, left)
+
+    def _solve(self, run: _core.Newton, lambdas: Floats, tol: float) -> Floats:
         """The errors that a limit on the products has left, which are otherwise 0."""
         problem, budget, products = self.problem, self.problem.budget, 0
-        run.aim(lambdas, tolerance, self._grid.top)
+        run.aim(lambdas, tol, self._top)
         most = budget.left if budget.left < np.inf else constants.MOST_NEWTON_PRODUCTS
         # A step's factorisations may cost a share of its products.
-        steps = np.log(tolerance) / np.log(constants.NEWTON_TOLERANCE)
+        steps = np.log(tol) / np.log(constants.NEWTON_TOLERANCE)
         each = problem.n * (1 + min(problem.K.entry_cost, 10) / len(lambdas))
         while run.running and products < most:
             run.advance()
@@ -120,21 +128,21 @@ class NewtonSolver(RecursionSolver):
         return np.minimum(run.errors(), 1) * run.running
 
     def result(self, choice: Choice) -> Result:
-        result, problem = super().result(choice), self.problem
+        result, problem = self._walk.result(self.name, choice), self.problem
         path = result.choice.path
         if self._rule.searches:
             path = replace(path, solver_error=np.array(self._errors)[: len(path)])
             result = replace(result, choice=replace(result.choice, path=path))
-        if self._is_quick and problem.n <= constants.SMALL_ROWS and problem.budget.left > 2:
+        if self._is_quick and is_small(problem) and problem.budget.left > 2:
             result = replace(result, models=self._polished(path.time[result.choice.best]))
-        return replace(result, tol=None)
+        return result
 
     def _polished(self, times: Floats) -> Models:
         """The kept model, to the tolerance that a small fit has with any other solver."""
-        problem, k = self.problem, self.problem.k
-        (coefficients,), (intercepts,) = self._models
-        own = self._Y[:, -k:], self._P[:, -k:], coefficients, intercepts
-        run = _core.Newton(self._K, self._factor, self._loss, *own, problem.is_free)
+        problem, columns, k = self.problem, self._columns, self.problem.k
+        (coefficients,), (intercepts,) = self._walk.models
+        own = columns.Y[:, -k:], columns.P[:, -k:], coefficients, intercepts
+        run = _core.Newton(columns.K, self._factor, self._loss, *own, problem.is_free)
         problem.budget.spend(1)
         self._solve(run, 1 / times, self._tight)
         return Models(

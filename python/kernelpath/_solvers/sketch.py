@@ -17,8 +17,8 @@ class SketchSolver(WholeSolver):
     name = "sketch"
 
     @staticmethod
-    def cost(problem: Problem, rule: Rule, tol: float | None) -> float:
-        return 0 if problem.K.is_sketched and problem.is_least_squares else np.inf
+    def supports(problem: Problem, rule: Rule, tol: float | None) -> bool:
+        return problem.K.is_sketched and problem.is_least_squares
 
     def decompose(self) -> list[_core.Spectrum]:
         problem = self.problem

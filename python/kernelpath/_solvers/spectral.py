@@ -87,12 +87,14 @@ class SpectralSolver(ABC):
             means = np.mean(held_out, axis=0) if held_out else (training, 0)
             grid.squared_error[own], grid.absolute_error[own] = means
 
-    def fill_kept(self, path: Path, *kinds: str) -> None:
+    def with_kept(self, path: Path, *kinds: str) -> Path:
         """Replace these kinds of error, which a search took from its folds, by the kept fold's."""
+        path = path.copy()
         for method, rows in path.curves.items():
             evaluated = self.evaluate(self.problem.kept, method, path.value[rows])
             for kind in kinds:
                 getattr(path, kind)[rows] = joined(evaluated, kind)
+        return path
 
     def errors(self, f: int, evaluated: Evaluated) -> list[Floats]:
         """Each candidate's squared error, absolute error and score on a fold's held-out rows."""

@@ -11,44 +11,36 @@ from .._matrices import ExactMatrix
 from .._methods import Method
 from .._select import constants
 from .._select.judge import Choice
-from .._select.loop import CannotServe
+from .._select.loop import GaveUp
 from .._select.path import Path
 from .._select.problem import Problem
 from .._select.result import Result
-from .._select.rules.given import Given
 from .._select.rules.rule import Rule
 from .._typing import Floats, Indices, Mask
 from .aims import Window, aims_of, leaders, room
 from .corrector import Corrector
-from .growing import GrowingSolver, exceeds_limits, probes_for, sampled_rows
-from .lanczos import LanczosSolver
+from .growing import GrowingSolver, probes_for
 from .landmark_costs import LandmarkCosts
+from .precision import PAST_FLOAT32, require_within, sampled_rows
 from .subspace_run import SubspaceRun
 
 
 class SubspaceSolver(GrowingSolver):
-    """Where the corrections stall, the fit is left to Lanczos."""
+    """It gives up where the corrections stall."""
 
     name = "subspace"
     _run: SubspaceRun
-    is_single = False  # whether it computes in float32 whatever the rows are
 
-    @classmethod
-    def cost(cls, problem: Problem, rule: Rule, tol: float | None) -> float:
-        K = problem.K
-        if not (isinstance(K, ExactMatrix) and problem.is_least_squares) or problem.leaves_one_out:
-            return np.inf
+    @staticmethod
+    def supports(problem: Problem, rule: Rule, tol: float | None) -> bool:
         if rule.searches and tol is not None and tol < constants.LEAST_SEARCH_TOLERANCE:
-            return np.inf
-        cost = LandmarkCosts(problem, cls.is_single or K.single_precision, probes_for(rule)).total()
-        if not isinstance(rule, Given):
-            suits = tol is None and problem.n > constants.SMALL_ROWS
-        else:  # Lanczos' coefficients are accurate too, but its vectors would hold a device up
-            suits = K.speed > 1 and rule.is_all_ridge
-            suits &= problem.n > constants.SMALL_ROWS and len(np.unique(rule.values)) <= problem.k
-        if suits and not K.kernel.is_linear:
-            return cost
-        return cost + LanczosSolver.cost(problem, rule, tol)
+            return False
+        is_exact = isinstance(problem.K, ExactMatrix)
+        return is_exact and problem.is_least_squares and not problem.leaves_one_out
+
+    @staticmethod
+    def cost(problem: Problem, rule: Rule, tol: float | None, single: bool) -> float:
+        return LandmarkCosts(problem, single, probes_for(rule)).total()
 
     def __init__(self, problem: Problem, rule: Rule, tol: float | None) -> None:
         if not rule.searches:
@@ -63,21 +55,19 @@ class SubspaceSolver(GrowingSolver):
         self._corrector = Corrector(run, filter_on, float(top_error))
         self._make_grid()
         if rule.searches:
-            self.require_range(np.inf if self._falls_fast else 0)
+            self._require_range(np.inf if self._falls_fast else 0)
             # Landmarks alone tell little past the mean of the eigenvalues that they leave out.
             self._extend(problem.effective_rows / max(run.folds[problem.kept].remainder, 1e-200))
             self._look(self.grid.methods[: 1 if rule.validates else None])
 
-    def reference_matrix(self) -> ExactMatrix:
-        """What the kept model will be evaluated with."""
+    def products_matrix(self) -> ExactMatrix:
         assert isinstance(self.problem.K, ExactMatrix)
         return self.problem.K
 
-    def products_matrix(self) -> ExactMatrix:
-        return self.reference_matrix()
-
-    def require_range(self, time: float) -> None:
-        """The search wants to see as far as this effective time."""
+    def _require_range(self, time: float) -> None:
+        """The search wants to see as far as this effective time, which float64 rows may allow."""
+        if self.problem.unrounded is not None and time > self.furthest:
+            raise GaveUp(PAST_FLOAT32)
 
     def spectra(self, f: int) -> list[_core.SubspaceSpectrum]:
         return self._corrector.spectra([f])[0][: self.problem.k]
@@ -88,9 +78,10 @@ class SubspaceSolver(GrowingSolver):
 
     def _make_grid(self) -> None:
         problem, top = self.problem, self.top(-1)
-        self.grid = self._rule.candidates(problem, self.step(-1), top, problem.longest_time(top))
-        self._path, self._known = self.grid, np.zeros(len(self.grid), bool)
-        self.furthest = problem.longest_time(top, self.is_single)
+        longest = problem.longest_time(top, problem.unrounded)
+        self.grid = self._rule.candidates(problem, self.step(-1), top, longest)
+        self._path, self._known = self.grid.copy(), np.zeros(len(self.grid), bool)
+        self.furthest = problem.longest_time(top)
         if not self._rule.searches:
             self._corrector.reach = max(self.grid.time.max(), 1 / top)
 
@@ -164,14 +155,14 @@ class SubspaceSolver(GrowingSolver):
             return True
 
         horizon = self._window.horizon(judge, choice)
-        self.require_range(horizon)
+        self._require_range(horizon)
         if corrector.reach < min(horizon, self.furthest):
             self._extend(constants.REACH_STEP * horizon)
         elif not corrector.improve(
             self._window.aims(judge, choice, self._run.costs.probes), self._measured
         ):
             if horizon > self.furthest and self._window.share == constants.LEAST_AIMED_SHARE:
-                raise CannotServe
+                raise GaveUp("the search reached the end of the path undecided")
             self._window = self._window.widened()
             return True
         # The other methods are evaluated again only when the leading ones would end the search.
@@ -188,16 +179,19 @@ class SubspaceSolver(GrowingSolver):
         if self._is_grid_stale and not self._rule.searches:
             self._make_grid()
         else:
-            path.kept_error[chosen] = excess * limits[chosen]
+            self._path = replace(
+                path, kept_error=np.where(chosen, excess * limits, path.kept_error)
+            )
         return True
 
     def result(self, choice: Choice) -> Result:
-        path, problem, limit = choice.path, self.problem, self._corrector.limit
-        if not self._rule.searches:
-            self.fill(np.arange(len(path)), [problem.kept])
-            np.minimum(path.solver_error, path.kept_error, out=path.solver_error)
+        problem, limit = self.problem, self._corrector.limit
+        if self._rule.searches:
+            path = self.with_kept(choice.path, "training_error")
         else:
-            self.fill_kept(path, "training_error")
+            path = self._given_path()
+            path = replace(path, solver_error=np.minimum(path.solver_error, path.kept_error))
+        choice = replace(choice, path=path)
         problem.budget.spend(0 if self._run.products else 1)  # the landmarks alone count as one
         result = replace(super().result(choice), limit=limit, tol=self.accuracy.tol)
         result = replace(result, landmarks=self._run.rank)
@@ -214,19 +208,17 @@ class SubspaceSolver(GrowingSolver):
         return spectrum.predictions(self._confirmed, X)
 
     def _confirm(self, choice: Choice, result: Result) -> None:
-        """On a sample of rows, the problem's own K must turn the coefficients into the predictions
+        """On a sample of rows, the model's own K must turn the coefficients into the predictions
         that were judged. That shows their rounding, which the estimates leave out.
         """
         problem, path = self.problem, choice.path
         self._confirmed, counts = sampled_rows(problem)
         coefficients, intercepts = (models[-1] for models in result.models)
         (judged,) = self.models(problem.kept, path, choice.rows[-1:], "confirmed")
-        misses = (
-            self.reference_matrix().rows_times(self._confirmed, coefficients) + intercepts - judged
-        )
+        K = problem.unrounded or self._run.K
+        misses = K.rows_times(self._confirmed, coefficients) + intercepts - judged
         limits = self.judge(path).kept_limit(self._rule.searches)
         if not self._rule.searches:  # the exact coefficients are about time x the residuals
             sizes = path.time[:, None] * np.sqrt(path.pooled(path.training_error))
             limits = limits + constants.CONFIRMED_ROUNDING * self._run.rounding(-1) * sizes
-        if exceeds_limits(choice, misses, counts, limits):
-            raise CannotServe
+        require_within(choice, misses, counts, limits)

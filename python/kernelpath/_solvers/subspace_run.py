@@ -9,14 +9,14 @@ from .. import _core, _system
 from .._matrices import ExactMatrix
 from .._select import constants
 from .._select.groups import groupings
-from .._select.loop import CannotServe
+from .._select.loop import GaveUp
 from .._select.problem import Problem
 from .._typing import Floats
 from .landmark_costs import LandmarkCosts
 
 
 class SubspaceRun:
-    """`K` is the problem's matrix, or that in float32. The kept fold's targets are followed by
+    """`K` is the problem's matrix, or stands for a sketch. The kept fold's targets are followed by
     `probes` columns of random signs. `folds` holds those that are still corrected.
     """
 
@@ -52,11 +52,11 @@ class SubspaceRun:
         try:
             self._landmarks.grow(rank, self._generator.random)
         except ValueError as error:  # Lanczos can tell an indefinite K from a rounded one
-            raise CannotServe from error
+            raise GaveUp("the kernel matrix is indefinite or coarsely rounded") from error
         if self._factor.rank < rank:  # they explain every row
             self._most = self._factor.rank
         if self._factor.rank == 0:
-            raise CannotServe
+            raise GaveUp("no row can be a landmark, as in a kernel matrix of zeros")
         if self._factor.rank == self.rank:
             return
         self.rank, self.products_on_rank = self._factor.rank, 0
@@ -143,11 +143,11 @@ class SubspaceRun:
         counts = [fold.corrections for fold in self.folds.values()]
         vectors = 2 * sum(counts) + constants.PRODUCT_VECTORS * self.costs.columns
         if 8.0 * len(self.problem.Y) * vectors > self._memory:
-            raise CannotServe
+            raise GaveUp("its corrections would take over half of the free memory")
         if max(counts) > constants.MOST_CORRECTIONS:
-            raise CannotServe
+            raise GaveUp(f"a fold needed over {constants.MOST_CORRECTIONS} corrections")
         if not _core.correct(self._products, [self.folds[f] for f in parts], list(parts.values())):
-            raise CannotServe
+            raise GaveUp("rounding stalled its corrections")
         self.problem.budget.spend(1)
         self.products += 1
         self.products_on_rank += 1

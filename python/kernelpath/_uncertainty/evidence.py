@@ -26,8 +26,7 @@ class Misses(NamedTuple):
     distinct: float = 1.0  # the share of the training rows that are no copies
 
 
-def held_out_misses(result: Result) -> Misses:
-    problem = result.choice.path.problem
+def held_out_misses(problem: Problem, result: Result) -> Misses:
     rows = np.concatenate([fold.held_out for fold, _ in result.held_out])
     weights = np.concatenate([fold.held_out_weights for fold, _ in result.held_out])
     values = problem.Y[rows] - np.concatenate([own for _, own in result.held_out])

@@ -7,7 +7,7 @@ import numpy as np
 
 from .._blas import one_blas_thread
 from .._kernels import Kernel
-from .._select.problem import power_of_two_scale
+from .._select.problem import Problem, power_of_two_scale
 from .._select.result import Result
 from .._sketches.blocks import float_rows, sample
 from .._sketches.features import FeatureMap, Fourier
@@ -31,16 +31,17 @@ _NOISE_SHARE, _NOISE_FEATURES = 1 / 8, (64, 256)
 _LEAST_RIDGE = 1e-13
 
 
-def summarised(result: Result, held_out: Misses | None, kernel: Kernel, count: int) -> Summary:
+def summarised(
+    problem: Problem, result: Result, held_out: Misses | None, kernel: Kernel, count: int
+) -> Summary:
     """Of a sketched fit to `count` distinct rows."""
-    summariser = _Summariser(result, kernel, count)
+    summariser = _Summariser(problem, result, kernel, count)
     return summariser.unwitnessed() if held_out is None else summariser.witnessed(held_out)
 
 
 class _Summariser:
-    def __init__(self, result: Result, kernel: Kernel, count: int) -> None:
-        self._result, self._kernel, self._count = result, kernel, count
-        self._problem = problem = result.choice.path.problem
+    def __init__(self, problem: Problem, result: Result, kernel: Kernel, count: int) -> None:
+        self._problem, self._result, self._kernel, self._count = problem, result, kernel, count
         assert isinstance(problem.K, SketchedMatrix)
         self._K, self._rng = problem.K, np.random.default_rng(problem.seed)
         self._features = some_of(problem.K.features, MOST_FEATURES, kernel)

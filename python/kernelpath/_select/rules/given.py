@@ -48,7 +48,7 @@ class Given(Rule):
     def choose(self, judge: Judge) -> Choice:
         """A method's last row so far stands in for those beyond it."""
         path = judge.path
-        curves, values = self._entries(path.problem.k)
+        curves, values = self._entries(len(path.facts.scale))
         rows, ended = np.zeros(values.shape, np.intp), np.zeros(values.shape, bool)
         for method, own in path.curves.items():
             curve, order = path.curve[own[0]], -1 if method.is_ridge else 1

@@ -17,5 +17,5 @@ class Rademacher(ThresholdRule):
         (values, density), times = path.spectrum, path.time[:, None]
         total = (np.clip(values, 0, 1 / times) * density).sum(axis=1, keepdims=True)
         # Uneven weights leave the noise of fewer rows.
-        complexity = np.sqrt(total / min(path.samples, path.problem.effective_rows))
+        complexity = np.sqrt(total / min(path.samples, path.facts.effective_rows))
         return np.asarray(complexity * 2 * np.e * noise * times * path.scale / self.rkhs_norm)

@@ -1,0 +1,209 @@
+"""The only place that chooses: which solvers a fit tries, in what order and precision, and when."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from .. import _system
+from .._matrices import ExactMatrix
+from .._select import constants
+from .._select.accuracy import is_quick, is_small
+from .._select.advice import misses_tolerance
+from .._select.loop import GeneralSolver, Solver
+from .._select.problem import Problem
+from .._select.result import Result
+from .._select.rules.given import Given
+from .._select.rules.rule import Rule
+from . import costs
+from .cholesky import CholeskySolver
+from .dense import DenseSolver
+from .lanczos import LanczosSolver
+from .large_sketch import LargeSketchSolver
+from .leave_one_out import LeaveOneOutSolver
+from .newton import NewtonSolver
+from .precision import keeps_differences
+from .recursion import RecursionSolver
+from .sketch import SketchSolver
+from .subspace import SubspaceSolver
+from .systems import by_features, dense_bytes
+
+# Those that support a problem have it to themselves, in this order.
+SPECIALISTS: list[type[Solver]] = [NewtonSolver, LeaveOneOutSolver, LargeSketchSolver, SketchSolver]
+# These share the rest of least squares, by their costs.
+SOLVERS: list[type[GeneralSolver]] = [LanczosSolver, SubspaceSolver, DenseSolver, CholeskySolver]
+# What `solver=` takes. A sketch is asked for by `n_components`.
+SOLVER_CHOICES = ("auto", "direct", "newton", *dict.fromkeys(kind.name for kind in SOLVERS))
+
+
+class Ending(NamedTuple):
+    """Where the attempts on one problem stand."""
+
+    problem: Problem
+    result: Result | None = None  # of the latest, unless it gave up
+    products: int = 0  # of them all
+
+
+def _has_no_model(last: Ending) -> bool:
+    return last.result is None
+
+
+class Attempt(NamedTuple):
+    solver: type[Solver]
+    precision: str  # of its products: "float32" or "float64"
+    cap: float = np.inf  # on its products, together with those of the attempts that gave up
+    is_due: Callable[[Ending], bool] = _has_no_model
+    keeps_choice: bool = False  # whether it only fits the model that the one before it chose
+
+
+def plan(problem: Problem, rule: Rule, wanted: str, tol: float | None) -> list[Attempt]:
+    """The solver that is `wanted` comes first if it supports the problem, and else the cheapest.
+
+    On float32 rows, a search's attempts in float64 follow, and start it again from nothing.
+    """
+    K = problem.K
+    attempts = _attempts(problem, rule, wanted, tol, K.precision)
+    may_widen = isinstance(K, ExactMatrix) and K.single_precision and not K.kernel.is_precomputed
+    if may_widen and rule.searches:
+        attempts += _attempts(problem, rule, wanted, tol, "float64")
+    return attempts
+
+
+def _attempts(
+    problem: Problem, rule: Rule, wanted: str, tol: float | None, precision: str
+) -> list[Attempt]:
+    """With the rows in this precision."""
+    if special := [kind for kind in SPECIALISTS if kind.supports(problem, rule, tol)]:
+        return [Attempt(kind, precision) for kind in special]
+    walk, can_walk = (
+        Attempt(RecursionSolver, precision),
+        RecursionSolver.supports(problem, rule, tol),
+    )
+    if can_walk and (wanted == "direct" or not problem.is_least_squares):
+        return [walk]
+
+    seconds = _seconds(problem, rule, wanted, tol, precision)
+    ranked = sorted(seconds, key=lambda own: (own.solver.name != wanted, seconds[own]))
+    dense = [own for own in ranked if own.solver.name == "dense"]
+    attempts = [own for own in ranked if own not in dense]
+    if dense and wanted == "dense":
+        return dense
+    # Nobody knows beforehand how many products a fit needs. So once they have cost as much as a
+    # dense solver would, that takes over, and the fit takes at most twice the time of the better.
+    if dense and wanted == "auto" and _may_be_dense(problem):
+        cap = costs.lanczos_products(problem, rule, seconds[dense[0]])
+        if not problem.budget.left < cap < np.inf:
+            if ranked[0] in dense:
+                return dense
+            attempts = [own._replace(cap=cap) for own in attempts]
+            attempts += [own._replace(is_due=_fell_short) for own in dense]
+
+    # Landmarks that see past the end of float32 before any product beat Lanczos in float64 too.
+    first, second = attempts[0], attempts[0]._replace(precision=precision)
+    if first.solver is SubspaceSolver and first != second != attempts[1]:
+        attempts.insert(1, second._replace(is_due=_gave_up_at_once))
+
+    # The recursion needs only O(n) memory. It takes over the search, or else the chosen model.
+    if can_walk:
+        attempts.append(walk._replace(is_due=_lacks_memory_to_choose))
+    is_due = _has_products if wanted == "direct" else _lacks_memory
+    return [*attempts, walk._replace(is_due=is_due, keeps_choice=True)]
+
+
+def _seconds(
+    problem: Problem, rule: Rule, wanted: str, tol: float | None, precision: str
+) -> dict[Attempt, float]:
+    """The attempts that are worth considering, with their expected times."""
+    kinds = [kind for kind in SOLVERS if kind.supports(problem, rule, tol)]
+    if wanted != "subspace" and not _suits_landmarks(problem, rule, tol):
+        kinds = [kind for kind in kinds if kind is not SubspaceSolver]
+    single = precision == "float32"
+    seconds = {Attempt(kind, precision): kind.cost(problem, rule, tol, single) for kind in kinds}
+    if SubspaceSolver in kinds and problem.K.single_precision:
+        # A path that outruns float32 is steep, which suits landmarks, so they keep their rank.
+        seconds[Attempt(SubspaceSolver, precision)] = SubspaceSolver.cost(problem, rule, tol, True)
+    # A brief walk beats every other iterative solver, and all but a dense one of a single call.
+    if RecursionSolver.is_brief(rule):
+        seconds[Attempt(RecursionSolver, precision)] = constants.CALL_SECONDS
+
+    # Float32 gets one try, on the solver that is wanted or else the cheaper.
+    if is_quick(problem, rule, tol) and keeps_differences(problem.K):
+        tries = {}
+        lanczos = seconds[Attempt(LanczosSolver, precision)]
+        can_restart = problem.budget.left > 2 * constants.MANY_PRODUCTS
+        if lanczos > constants.LEAST_MIXED_SECONDS and can_restart:
+            tries[Attempt(LanczosSolver, "float32")] = constants.MIXED_SHARE * lanczos
+        tries[Attempt(SubspaceSolver, "float32")] = SubspaceSolver.cost(problem, rule, tol, True)
+        best = min(tries, key=lambda own: (own.solver.name != wanted, tries[own]))
+        seconds[best] = tries[best]
+    return seconds
+
+
+def _suits_landmarks(problem: Problem, rule: Rule, tol: float | None) -> bool:
+    K = problem.K
+    if isinstance(K, ExactMatrix) and K.kernel.is_linear:
+        return False
+    if not isinstance(rule, Given):
+        return is_quick(problem, rule, tol)
+    # Lanczos' coefficients are accurate too, but its vectors would hold a device up.
+    is_one_ridge = rule.is_all_ridge and len(np.unique(rule.values)) <= problem.k
+    return K.speed > 1 and is_one_ridge and not is_small(problem)
+
+
+def _may_be_dense(problem: Problem) -> bool:
+    room = constants.MEMORY_SHARE * _system.available_memory()
+    fits = dense_bytes(problem, constants.DENSE_SQUARES) < room
+    return fits and (problem.K.may_be_stored or by_features(problem))
+
+
+# -- When a later attempt is due
+
+
+def _has_products(last: Ending) -> bool:
+    return last.problem.budget.left >= 2
+
+
+def _gave_up_at_once(last: Ending) -> bool:
+    return last.result is None and last.products == 0
+
+
+def _fell_short(last: Ending) -> bool:
+    """Of its cap, of the memory or of the tolerance. A dense solver counts as one product."""
+    if last.result is None:
+        return True
+    is_cut = last.result.limit is not None and not last.result.choice.final
+    return (is_cut or misses_tolerance(last.result, last.problem)) and last.problem.budget.left >= 1
+
+
+def _lacks_memory(last: Ending) -> bool:
+    assert last.result is not None
+    return last.result.limit == "memory" and not last.result.choice.final and _has_products(last)
+
+
+def _lacks_memory_to_choose(last: Ending) -> bool:
+    assert last.result is not None
+    choice = last.result.choice
+    return _lacks_memory(last) and (choice.criterion is None or not choice.decided)
+
+
+def outruns_precision(last: Ending) -> bool:
+    """Whether a search on float32 rows may have been cut short by the products' rounding."""
+    result, problem = last.result, last.problem
+    if result is None or not _has_products(last):
+        return False
+    # A cheap path is followed to its end, since a second descent may lie anywhere on it.
+    if result.is_cheap and problem.judged and "minimum" in result.reasons:
+        return True
+    # A slow fall adds up over the decades that are left, unless the model nearly interpolates.
+    best = result.choice.path[result.choice.best]
+    has_room = best.training_error.sum() > constants.ROOM_TO_FALL * best.squared_error.sum()
+    is_affordable = problem.K.speed <= 1  # most cards are far slower in float64
+    gain = constants.POSSIBLE_GAIN if has_room and is_affordable else constants.STILL_FALLING
+    return result.falls("precision", 0, gain)
+
+
+def is_gain(wide: Result, narrow: Result, rule: Rule) -> bool:
+    """Whether the search in float64 is kept in place of the one in float32."""
+    errors = narrow.choice.errors
+    gains = wide.choice.errors < errors - constants.POSSIBLE_GAIN * abs(errors)
+    return bool(gains.any()) or not rule.validates
