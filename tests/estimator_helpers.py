@@ -19,3 +19,8 @@ def estimator_problem(kind, n=120):
 
 def decision_values(model, X):
     return getattr(model, "decision_function", model.predict)(X)
+
+
+def attempts(model):
+    """The solver and the precision of each, as "krylov float64"."""
+    return [f"{own.solver} {own.precision}" for own in model.attempts_]

@@ -4,10 +4,9 @@ import numpy as np
 import pytest
 
 import kernelpath as kp
-from estimator_helpers import classification_problem
+from estimator_helpers import attempts, classification_problem
 from helpers import regression_problem
 from kernelpath._select import constants
-from kernelpath._solvers import lanczos_run, subspace_run
 
 (X, NEW), (y, NEW_Y) = (np.split(part, [500]) for part in regression_problem(600, d=5))
 WEIGHTS = np.random.default_rng(0).integers(0, 4, 500) * 0.7
@@ -25,19 +24,6 @@ def _as_on_many_rows(monkeypatch):
         monkeypatch.setattr(constants, name, value)
 
 
-@pytest.fixture
-def precisions(monkeypatch):
-    """Whether each Lanczos run had float32 products."""
-    seen, start = [], lanczos_run.LanczosRun.__init__
-
-    def spy(run, problem, **options):
-        seen.append(problem.K.single_precision)
-        start(run, problem, **options)
-
-    monkeypatch.setattr(lanczos_run.LanczosRun, "__init__", spy)
-    return seen
-
-
 def check(X, y, weights=None, *, fit=None, solver="krylov", **options):
     """The choice is as good as the whole path's, and the kept model is the one that it names."""
     model = kp.KernelRegressor(solver=solver, **options).fit(X, y, weights, **fit or {})
@@ -49,25 +35,27 @@ def check(X, y, weights=None, *, fit=None, solver="krylov", **options):
     chosen |= {} if model.alpha_ else {"n_iter": model.n_iter_, "step": model.step_}
     exact = kp.KernelRegressor(**exactly, **options | chosen).fit(X, y, weights)
     misses = np.square(model.predict(X) - exact.predict(X))
-    assert np.average(misses, weights=weights) < constants.KEPT**2 * lowest
+    assert np.average(misses, weights=weights) < 0.02**2 * lowest  # as docs/solvers.md promises
     return model
 
 
-def test_a_long_lanczos_search_computes_in_float32_and_predicts_in_float64(precisions):
+def test_a_long_lanczos_search_computes_in_float32_and_predicts_in_float64():
     model = check(X + 1.7e9, y, WEIGHTS, gamma=0.2)
-    assert precisions == [True]
+    assert attempts(model) == ["krylov float32"]
     assert model.X_fit_.dtype == model.predict(NEW).dtype == np.float64
 
 
-def test_lanczos_goes_on_in_float64_past_the_end_of_float32(precisions):
-    check(X[:, :2], np.sin(X[:, 0]) + 1e-3 * np.cos(np.arange(500)), gamma=0.05)
-    assert precisions == [True, False]
+def test_lanczos_goes_on_in_float64_past_the_end_of_float32():
+    model = check(X[:, :2], np.sin(X[:, 0]) + 1e-3 * np.cos(np.arange(500)), gamma=0.05)
+    assert attempts(model) == ["krylov float32", "krylov float64"]
+    assert "float32" in model.attempts_[0].reason
 
 
-def test_a_lanczos_model_that_float64_does_not_confirm_is_fitted_again(precisions, monkeypatch):
+def test_a_lanczos_model_that_float64_does_not_confirm_is_fitted_again(monkeypatch):
     monkeypatch.setattr(constants, "SINGLE_WIDTHS", np.inf)
-    check(X + 3e6 * np.sign(X[:, :1]), y, gamma=0.1)
-    assert precisions == [True, False]
+    model = check(X + 3e6 * np.sign(X[:, :1]), y, gamma=0.1)
+    assert attempts(model) == ["krylov float32", "krylov float64"]
+    assert "rounding showed" in model.attempts_[0].reason
 
 
 @pytest.mark.parametrize(
@@ -99,11 +87,14 @@ def test_a_large_sketch_of_classes_agrees_with_its_moments():
 
 
 def test_a_search_for_gamma_finishes_only_widths_that_may_be_kept(monkeypatch):
-    hasty = kp.KernelRegressor(gamma="cv", solver="krylov").fit(X, y)
+    options = {"gamma": "cv", "solver": "subspace", "tol": 1e-4}
+    hasty = kp.KernelRegressor(**options).fit(X, y)
     monkeypatch.setattr(constants, "BEATEN", np.inf)
-    patient = kp.KernelRegressor(gamma="cv", solver="krylov").fit(X, y)
+    patient = kp.KernelRegressor(**options).fit(X, y)
     assert hasty.gamma_ == pytest.approx(patient.gamma_, rel=0.05)
-    assert hasty.n_products_ <= patient.n_products_
+    # The second width is too narrow, and most of its products would go to the kept model.
+    assert hasty.attempts_[1].products < 0.7 * patient.attempts_[1].products
+    assert hasty.n_products_ < patient.n_products_
     check(X, y, gamma=hasty.gamma_)
 
 
@@ -111,13 +102,9 @@ def test_a_narrower_width_starts_with_the_landmarks_of_a_wider_one(monkeypatch):
     monkeypatch.setattr(constants, "MOST_LANDMARKS", 400)
     monkeypatch.setattr(constants, "FIRST_LANDMARKS_COST", 0)
     monkeypatch.setattr(constants, "STEP_SECONDS", 1)
-    runs, start = [], subspace_run.SubspaceRun.__init__
-
-    def spy(run, *given):
-        start(run, *given)
-        runs.append((run.rank, run))
-
-    monkeypatch.setattr(subspace_run.SubspaceRun, "__init__", spy)
-    kp.KernelRegressor(gamma="cv", solver="subspace").fit(X, y)
-    (first, wider), (second, _) = runs[:2]
-    assert first < wider.rank == second
+    searched = kp.KernelRegressor(gamma="cv", solver="subspace").fit(X, y)
+    wider = kp.KernelRegressor(solver="subspace").fit(X, y)
+    narrower = kp.KernelRegressor(gamma=3 * wider.gamma_, solver="subspace").fit(X, y)
+    first, second = searched.attempts_[:2]
+    assert first.products == wider.n_products_
+    assert second.products < narrower.n_products_

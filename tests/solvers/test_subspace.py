@@ -1,7 +1,6 @@
 """solver="subspace" through the estimators, against the dense solver."""
 
 import gc
-import weakref
 
 import numpy as np
 import pytest
@@ -11,7 +10,7 @@ from sklearn.kernel_ridge import KernelRidge
 from sklearn.model_selection import KFold, ShuffleSplit, TimeSeriesSplit
 
 import kernelpath as kp
-from estimator_helpers import classification_problem
+from estimator_helpers import attempts, classification_problem
 from helpers import METHODS, assert_close, cauchy_kernel, limit_threads, regression_problem
 from kernelpath import _system
 from kernelpath._select import constants
@@ -32,19 +31,6 @@ def _few_landmarks(monkeypatch):
     monkeypatch.setattr(constants, "CHEAP_PRODUCTS", 20)
 
 
-@pytest.fixture
-def precisions(monkeypatch):
-    """Whether each run of the solver had float32 products."""
-    seen, start = [], subspace_run.SubspaceRun.__init__
-
-    def spy(run, problem, K, probes):
-        seen.append(K.single_precision)
-        start(run, problem, K, probes)
-
-    monkeypatch.setattr(subspace_run.SubspaceRun, "__init__", spy)
-    return seen
-
-
 def rms(values, weights=None):
     return np.sqrt(np.average(np.square(values), axis=0, weights=weights))
 
@@ -63,7 +49,7 @@ def check_search(X, y, weights=None, *, backend="cpu", fit=None, **options):
     chosen = {"method": model.method_, "n_iter": model.n_iter_, "alpha": model.alpha_}
     exact = kp.KernelRegressor(solver="dense", **{**options, **chosen, "gamma": model.gamma_})
     difference = model.predict(X) - exact.fit(X, y, weights).predict(X)
-    assert (rms(difference, weights) < constants.KEPT * np.sqrt(ours)).all()
+    assert (rms(difference, weights) < 0.02 * np.sqrt(ours)).all()  # as docs/solvers.md promises
     return model
 
 
@@ -202,48 +188,50 @@ def test_more_landmarks_are_taken_where_they_save_products(monkeypatch, backend)
     assert check_search(X, y, backend=backend).n_products_ < few.n_products_ / 2
 
 
-def test_a_quick_search_computes_in_float32_and_predicts_in_float64(precisions, backend):
+def test_a_quick_search_computes_in_float32_and_predicts_in_float64(backend):
     model = check_search(X + 1.7e9, y, gamma=0.2, backend=backend)
-    assert precisions == [True]
+    assert attempts(model) == ["subspace float32"]
     assert model.X_fit_.dtype == model.predict(NEW).dtype == np.float64
 
 
 @pytest.mark.parametrize("cause", ["far clusters", "tolerance", "polynomial"])
-def test_float32_is_not_tried_where_it_would_lose_digits(cause, precisions):
+def test_float32_is_not_tried_where_it_would_lose_digits(cause):
     rows = X + (cause == "far clusters") * 1e7 * np.sign(X[:, :1])
     options = {"tolerance": {"tol": 1e-3}, "polynomial": {"kernel": "poly"}}.get(cause, {})
-    check_search(rows, y, gamma=0.1, **options)
-    assert precisions == [False]
+    model = check_search(rows, y, gamma=0.1, **options)
+    assert attempts(model) == ["subspace float64"]
 
 
-def test_a_path_past_float32_goes_on_in_float64(precisions, monkeypatch):
+def test_a_path_past_float32_goes_on_in_float64(monkeypatch):
     monkeypatch.setattr(constants, "MOST_LANDMARKS", 300)
     model = check_search(X[:, :2], np.sin(X[:, 0]) + 1e-3 * np.cos(np.arange(ROWS)), gamma=0.05)
-    assert precisions == [True, False]
-    assert model.effective_time_ / model.step_ > constants.LONGEST_STEPS[True]
+    assert attempts(model) == ["subspace float32", "subspace float64"]
+    assert model.effective_time_ / model.step_ > 3e7  # where float32's path ends
 
 
 def test_landmarks_that_see_past_float32_are_kept_where_lanczos_looked_cheaper(monkeypatch):
     monkeypatch.setattr(LanczosSolver, "cost", lambda *_: 2.0)
     monkeypatch.setattr(LandmarkCosts, "total", lambda costs: 1.0 if costs.single else 3.0)
     model = kp.KernelRegressor(gamma=0.05, storage="free").fit(X[:, :1], np.sin(X[:, 0]) + 1e-3 * y)
-    assert model.solver_ == "subspace"
+    assert attempts(model) == ["subspace float32", "subspace float64"]
+    assert model.attempts_[0].products == 0
 
 
-def test_a_model_that_float64_does_not_confirm_is_fitted_again(precisions, monkeypatch):
+def test_a_model_that_float64_does_not_confirm_is_fitted_again(monkeypatch):
     monkeypatch.setattr(constants, "SINGLE_WIDTHS", np.inf)
-    check_search(X + 3e6 * np.sign(X[:, :1]), y, gamma=0.1)
-    assert precisions == [True, False]
+    model = check_search(X + 3e6 * np.sign(X[:, :1]), y, gamma=0.1)
+    assert attempts(model) == ["subspace float32", "subspace float64"]
 
 
 @pytest.mark.parametrize("cause", ["narrow", "zero", "tolerance", "rounded", "memory"])
 def test_lanczos_takes_over_where_landmarks_cannot_serve(cause, monkeypatch):
-    rows, options = {
-        "narrow": (X, {"gamma": 1e3}),
-        "zero": (0 * X, {"kernel": "poly", "coef0": 0, "gamma": 1}),
-        "tolerance": (X, {"tol": 1e-9}),
-        "rounded": (kp.reference.gram(X, gamma=0.02).round(2), {"kernel": "precomputed"}),
-        "memory": (X, {}),
+    rounded = kp.reference.gram(X, gamma=0.02).round(2)
+    rows, options, reason = {
+        "narrow": (X, {"gamma": 1e3}, "narrow kernel"),
+        "zero": (0 * X, {"kernel": "poly", "coef0": 0, "gamma": 1}, "matrix of zeros"),
+        "tolerance": (X, {"tol": 1e-9}, None),
+        "rounded": (rounded, {"kernel": "precomputed"}, "coarsely rounded"),
+        "memory": (X, {}, "free memory"),
     }[cause]
     if cause == "memory":
         monkeypatch.setattr(constants, "PRODUCT_VECTORS", _system.available_memory())
@@ -253,6 +241,7 @@ def test_lanczos_takes_over_where_landmarks_cannot_serve(cause, monkeypatch):
     )
     assert model.solver_ == "krylov"
     np.testing.assert_array_equal(model.dual_coef_, krylov.dual_coef_)
+    assert reason in model.attempts_[0].reason if reason else len(model.attempts_) == 1
 
 
 @pytest.mark.parametrize("most", [2, 3, 6])
@@ -268,17 +257,12 @@ def test_a_constant_target_is_its_intercept(backend):
     assert (model.predict(NEW) == 3).all()
 
 
-def test_the_factor_is_freed_when_the_fit_ends(monkeypatch):
-    runs, start = [], subspace_run.SubspaceRun.__init__
-    monkeypatch.setattr(
-        subspace_run.SubspaceRun,
-        "__init__",
-        lambda run, *given: runs.append(weakref.ref(run)) or start(run, *given),
-    )
+def test_the_factor_is_freed_when_the_fit_ends():
+    gc.collect()
     gc.disable()
     try:
         kp.KernelRegressor(solver="subspace").fit(X, y)
-        assert [run() for run in runs] == [None]
+        assert not any(type(own) is subspace_run.SubspaceRun for own in gc.get_objects())
     finally:
         gc.enable()
 
