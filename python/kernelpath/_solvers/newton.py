@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 
 from .. import _core, _system
-from .._methods import Method
 from .._select import constants
 from .._select.accuracy import Accuracy, is_small, tolerance
 from .._select.judge import Choice
@@ -15,9 +14,9 @@ from .._select.problem import Problem
 from .._select.result import Models, Result
 from .._select.rules.rule import Rule
 from .._typing import Floats
-from .recursion import iterates, needs_newton
+from .recursion import needs_newton
 from .top import top_eigenvalues
-from .walk import Columns, Stage, Walk
+from .walk import Stage, Walk
 
 
 class NewtonSolver:
@@ -53,10 +52,10 @@ class NewtonSolver:
         self._wanted = 0
         self._grow(constants.LEAST_LANDMARKS)
 
-        self._columns = Columns(problem, rule, constants.NEWTON_VECTORS)
+        self._walk = Walk(problem, rule, constants.NEWTON_VECTORS)
         tops = self._top_eigenvalues()
-        self._top, self._steps = tops[-1], [problem.step_of(f, top) for f, top in enumerate(tops)]
-        self._walk = Walk(problem, rule, self._candidates(), self._stages)
+        self._top = tops[-1]
+        self._walk.start(self._candidates(), tops, self._ridge)
 
     def path(self) -> Path:
         return self._walk.path()
@@ -73,39 +72,34 @@ class NewtonSolver:
         """Where it only places the grid, the landmarks' serves, and takes no product."""
         problem, p = self.problem, self.problem.folds[-1].p
         if not self._rule.is_all_ridge:
-            return top_eigenvalues(problem, self._columns.K, problem.folds, problem.budget)
+            return top_eigenvalues(problem, self._walk.K, problem.folds, problem.budget)
         moments = self._factor.moments(np.arange(problem.n), p)
         top = np.linalg.eigvalsh(moments).max(initial=(p * self._diagonal).max())
         return [problem.resolved_top(float(top))] * len(problem.folds)
 
     def _candidates(self) -> Path:
         problem, rule, longest = self.problem, self._rule, self.problem.longest_time(self._top)
+        step = problem.step_of(-1, self._top)
         if not rule.searches:
-            return rule.candidates(problem, self._steps[-1], self._top, longest)
+            return rule.candidates(problem, step, self._top, longest)
         alphas = problem.folds[-1].total_weight / self._times(longest, constants.NEWTON_RATIO)
-        return Path.blank(problem, self._steps[-1], self._top, {rule.methods[0]: alphas})
+        return Path.blank(problem, step, self._top, {rule.methods[0]: alphas})
 
     def _times(self, last: float, ratio: float) -> Floats:
         first = constants.FIRST_NEWTON_STEPS / (self.problem.loss.curvature * self._top)
         return np.asarray(first * ratio ** np.arange(max(np.log(last / first) / np.log(ratio), 1)))
 
-    def _stages(self, method: Method, values: Floats) -> Iterator[Stage]:
-        """Some targets of a given model may have iterations."""
-        if method.is_ridge:
-            return self._ridge(values)
-        return iterates(self._columns, self._steps, method, values)
-
     def _ridge(self, alphas: Floats) -> Iterator[Stage]:
-        problem, columns, total = self.problem, self._columns, self.problem.folds[-1].total_weight
-        start = columns.Y, columns.P, np.zeros_like(columns.Y), problem.intercepts.ravel()
-        run = _core.Newton(columns.K, self._factor, self._loss, *start, problem.is_free)
+        problem, walk, total = self.problem, self._walk, self.problem.folds[-1].total_weight
+        start = walk.Y, walk.P, np.zeros_like(walk.Y), problem.intercepts.ravel()
+        run = _core.Newton(walk.K, self._factor, self._loss, *start, problem.is_free)
         if not self._rule.searches:  # from far away, Newton's steps would be short
             way = total / self._times(total / alphas[0], constants.NEWTON_RATIO**2)
             for alpha in way[way > alphas[0]]:
-                self._solve(run, alpha / columns.totals, constants.NEWTON_TOLERANCE)
+                self._solve(run, alpha / walk.totals, constants.NEWTON_TOLERANCE)
         tol = constants.NEWTON_TOLERANCE if self._is_quick else self._tight
         for alpha in alphas:
-            left = self._solve(run, alpha / columns.totals, tol)
+            left = self._solve(run, alpha / walk.totals, tol)
             self._errors.append(run.errors().reshape(-1, problem.k).max(axis=0))
             yield Stage.of(run, alpha, left)
 
@@ -139,10 +133,10 @@ class NewtonSolver:
 
     def _polished(self, times: Floats) -> Models:
         """The kept model, to the tolerance that a small fit has with any other solver."""
-        problem, columns, k = self.problem, self._columns, self.problem.k
-        (coefficients,), (intercepts,) = self._walk.models
-        own = columns.Y[:, -k:], columns.P[:, -k:], coefficients, intercepts
-        run = _core.Newton(columns.K, self._factor, self._loss, *own, problem.is_free)
+        problem, walk, k = self.problem, self._walk, self.problem.k
+        (coefficients,), (intercepts,) = walk.models
+        own = walk.Y[:, -k:], walk.P[:, -k:], coefficients, intercepts
+        run = _core.Newton(walk.K, self._factor, self._loss, *own, problem.is_free)
         problem.budget.spend(1)
         self._solve(run, 1 / times, self._tight)
         return Models(

@@ -75,17 +75,16 @@ def _attempts(
     """With the rows in this precision."""
     if special := [kind for kind in SPECIALISTS if kind.supports(problem, rule, tol)]:
         return [Attempt(kind, precision) for kind in special]
-    walk, can_walk = (
-        Attempt(RecursionSolver, precision),
-        RecursionSolver.supports(problem, rule, tol),
-    )
+    walk = Attempt(RecursionSolver, precision)
+    can_walk = RecursionSolver.supports(problem, rule, tol)
     if can_walk and (wanted == "direct" or not problem.is_least_squares):
         return [walk]
 
     seconds = _seconds(problem, rule, wanted, tol, precision)
     ranked = sorted(seconds, key=lambda own: (own.solver.name != wanted, seconds[own]))
     dense = [own for own in ranked if own.solver.name == "dense"]
-    attempts = [own for own in ranked if own not in dense]
+    rounded = [own for own in ranked if own.precision != precision]
+    attempts = [own for own in ranked if own not in dense + rounded[1:]]  # float32 gets one try
     if dense and wanted == "dense":
         return dense
     # Nobody knows beforehand how many products a fit needs. So once they have cost as much as a
@@ -97,11 +96,6 @@ def _attempts(
                 return dense
             attempts = [own._replace(cap=cap) for own in attempts]
             attempts += [own._replace(is_due=_fell_short) for own in dense]
-
-    # Landmarks that see past the end of float32 before any product beat Lanczos in float64 too.
-    first, second = attempts[0], attempts[0]._replace(precision=precision)
-    if first.solver is SubspaceSolver and first != second != attempts[1]:
-        attempts.insert(1, second._replace(is_due=_gave_up_at_once))
 
     # The recursion needs only O(n) memory. It takes over the search, or else the chosen model.
     if can_walk:
@@ -117,26 +111,21 @@ def _seconds(
     kinds = [kind for kind in SOLVERS if kind.supports(problem, rule, tol)]
     if wanted != "subspace" and not _suits_landmarks(problem, rule, tol):
         kinds = [kind for kind in kinds if kind is not SubspaceSolver]
-    single = precision == "float32"
-    seconds = {Attempt(kind, precision): kind.cost(problem, rule, tol, single) for kind in kinds}
-    if SubspaceSolver in kinds and problem.K.single_precision:
-        # A path that outruns float32 is steep, which suits landmarks, so they keep their rank.
-        seconds[Attempt(SubspaceSolver, precision)] = SubspaceSolver.cost(problem, rule, tol, True)
-    # A brief walk beats every other iterative solver, and all but a dense one of a single call.
-    if RecursionSolver.is_brief(rule):
-        seconds[Attempt(RecursionSolver, precision)] = constants.CALL_SECONDS
+    quick = is_quick(problem, rule, tol)
+    may_round = quick and keeps_differences(problem.K)
+    # Where float32 falls short, the spectrum is steep and suits landmarks. So they keep its rank.
+    single = (may_round or problem.K.single_precision) if quick else precision == "float32"
+    cost = {kind: kind.cost(problem, rule, tol, single) for kind in kinds}
 
-    # Float32 gets one try, on the solver that is wanted or else the cheaper.
-    if is_quick(problem, rule, tol) and keeps_differences(problem.K):
-        tries = {}
-        lanczos = seconds[Attempt(LanczosSolver, precision)]
-        can_restart = problem.budget.left > 2 * constants.MANY_PRODUCTS
-        if lanczos > constants.LEAST_MIXED_SECONDS and can_restart:
-            tries[Attempt(LanczosSolver, "float32")] = constants.MIXED_SHARE * lanczos
-        tries[Attempt(SubspaceSolver, "float32")] = SubspaceSolver.cost(problem, rule, tol, True)
-        best = min(tries, key=lambda own: (own.solver.name != wanted, tries[own]))
-        seconds[best] = tries[best]
-    return seconds
+    seconds = {Attempt(SubspaceSolver, "float32"): cost[SubspaceSolver]} if may_round else {}
+    can_restart = problem.budget.left > 2 * constants.MANY_PRODUCTS
+    if may_round and can_restart and cost[LanczosSolver] > constants.LEAST_MIXED_SECONDS:
+        seconds[Attempt(LanczosSolver, "float32")] = constants.MIXED_SHARE * cost[LanczosSolver]
+    # A few iterations beat any other run of products, but not a dense solver as quick as one call.
+    iterations = rule.values.max() if isinstance(rule, Given) and not rule.has_ridge else np.inf
+    if iterations <= constants.FEW_ITERATIONS:
+        seconds[Attempt(RecursionSolver, precision)] = constants.CALL_SECONDS
+    return seconds | {Attempt(kind, precision): cost[kind] for kind in kinds}
 
 
 def _suits_landmarks(problem: Problem, rule: Rule, tol: float | None) -> bool:
@@ -161,10 +150,6 @@ def _may_be_dense(problem: Problem) -> bool:
 
 def _has_products(last: Ending) -> bool:
     return last.problem.budget.left >= 2
-
-
-def _gave_up_at_once(last: Ending) -> bool:
-    return last.result is None and last.products == 0
 
 
 def _fell_short(last: Ending) -> bool:

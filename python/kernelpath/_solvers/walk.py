@@ -20,21 +20,8 @@ from .._select.scores import held_out_errors
 from .._typing import Floats
 
 
-class Columns:
-    """The folds side by side, with k columns each, so that they share every product."""
-
-    def __init__(self, problem: Problem, rule: Rule, vectors: int) -> None:
-        """The solver will hold this many `vectors` of n for each column."""
-        _refuse_endless_work(problem, rule, vectors)
-        k, folds = problem.k, problem.folds
-        self.problem, self.K = problem, problem.K.operator(len(folds) * k)
-        self.Y = np.tile(problem.Y[: problem.n], len(folds))
-        self.P = np.repeat(np.column_stack([fold.p for fold in folds]), k, axis=1)
-        self.totals = np.repeat([fold.total_weight for fold in folds], k)
-
-
 class Stage(NamedTuple):
-    """One candidate, in those columns. Its value is as far as the budget allowed."""
+    """One candidate, with k columns for each fold. Its value is as far as the budget allowed."""
 
     value: float
     coefficients: Floats
@@ -49,24 +36,38 @@ class Stage(NamedTuple):
         return cls(value, *model, run.predictions(), run.training_loss(), error)
 
 
-# A solver's part: the stages at a method's values.
-Stages = Callable[[Method, Floats], Iterator[Stage]]
+# A solver's own part: the stages at these alphas.
+Ridge = Callable[[Floats], Iterator[Stage]]
 
 
 class Walk:
-    """It scores each stage, and stores only those that are the choice at that moment."""
+    """It scores each stage, and stores only those that are the choice at that moment.
 
-    def __init__(self, problem: Problem, rule: Rule, grid: Path, stages: Stages) -> None:
-        self._problem, self._grid, k = problem, grid, problem.k
+    The folds lie side by side in Y and P, with k columns each, and so share every product.
+    """
+
+    def __init__(self, problem: Problem, rule: Rule, vectors: int) -> None:
+        """The solver will hold this many `vectors` of n for each column."""
+        _refuse_endless_work(problem, rule, vectors)
+        self._problem, k, folds = problem, problem.k, problem.folds
+        self.K = problem.K.operator(len(folds) * k)
+        self.Y = np.tile(problem.Y[: problem.n], len(folds))
+        self.P = np.repeat(np.column_stack([fold.p for fold in folds]), k, axis=1)
+        self.totals = np.repeat([fold.total_weight for fold in folds], k)
+
         models = len(rule.values) if isinstance(rule, Given) else 1
         self._stored = np.zeros((models, k), np.intp)  # the rows that the next two hold
         self.models = Models(np.zeros((models, problem.n, k)), np.zeros((models, k)))
         self._predictions = np.zeros((len(problem.Y), len(problem.folds), k))
         self._stages: list[tuple[Floats, Floats]] = []
         self._passed: list[int] = []
-        self._start = problem.budget.used
         self._limit: str | None = None
-        self._walk = self._walked(stages)
+
+    def start(self, grid: Path, tops: list[float], ridge: Ridge) -> None:
+        """Go to the first candidate. `tops` bound the folds' eigenvalues."""
+        self._grid, self._start = grid, self._problem.budget.used
+        self._steps = [self._problem.step_of(f, top) for f, top in enumerate(tops)]
+        self._walk = self._walked(ridge)
         self._newest = next(self._walk)
 
     def path(self) -> Path:
@@ -116,10 +117,12 @@ class Walk:
         predictions = stage.predictions.reshape(self._predictions.shape)
         np.copyto(self._predictions, predictions, where=taken[-1])
 
-    def _walked(self, stages: Stages) -> Generator[Stage, None, None]:
+    def _walked(self, ridge: Ridge) -> Generator[Stage, None, None]:
         grid = self._grid
         for method, rows in grid.curves.items():
-            for row, stage in zip(rows, stages(method, grid.value[rows]), strict=True):
+            values = grid.value[rows]
+            stages = ridge(values) if method.is_ridge else self._iterates(method, values)
+            for row, stage in zip(rows, stages, strict=True):
                 if short := stage.value != grid.value[row] or stage.solver_error.any():
                     self._limit = "max_products"
                     grid.lengths[grid.curve[row]] += 1  # so that this is not taken for its end
@@ -128,6 +131,19 @@ class Walk:
                     yield stage
                 if short:
                     break
+
+    def _iterates(self, method: Method, iterations: Floats) -> Iterator[Stage]:
+        assert method.schedule is not None
+        problem, budget = self._problem, self._problem.budget
+        loss, steps = problem.loss.native(problem.scale), np.repeat(self._steps, problem.k)
+        start = self.Y, self.P, problem.intercepts.ravel()
+        intercept_step = problem.is_free / problem.loss.curvature
+        run = _core.Recursion(self.K, method.schedule, loss, *start, steps, intercept_step)
+        for wanted in iterations:
+            while count := int(min(wanted - run.iteration, budget.left, constants.WALK_STRIDE)):
+                run.advance(count)
+                budget.spend(count)
+            yield Stage.of(run, run.iteration, 0 * steps)
 
     def _record(self, row: int, method: Method, stage: Stage) -> None:
         grid, problem, k = self._grid, self._problem, self._problem.k
