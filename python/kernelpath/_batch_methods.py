@@ -12,7 +12,6 @@ from ._gram import Gram
 from ._kernels import matrix_operator
 from ._matrices import OperatorMatrix
 from ._methods import Method
-from ._select.constants import FUNCTION_TOLERANCE
 from ._select.problem import Fold, Problem
 from ._select.rules.given import Given
 from ._solvers import solve
@@ -25,6 +24,9 @@ from ._validation import (
     check_weights,
 )
 from ._warnings import warn
+
+# The solver functions are compared with the recursion itself, so they go on to near rounding.
+FUNCTION_TOLERANCE = {True: 1e-6, False: 1e-13}
 
 
 def gradient_descent(

@@ -6,6 +6,11 @@ from pathlib import Path
 
 import psutil
 
+# A solver may take this share of the free memory without being asked to.
+MEMORY_SHARE = 0.5
+# Fewer bytes are not worth asking about.
+UNCHECKED_BYTES = 1e8
+
 _PROC = Path("/proc")
 _CGROUP = Path("/sys/fs/cgroup")
 

@@ -9,7 +9,6 @@ from sklearn.exceptions import ConvergenceWarning, NotFittedError
 
 import kernelpath as kp
 from helpers import assert_close
-from kernelpath._select import constants
 
 matplotlib.use("Agg")
 
@@ -64,11 +63,11 @@ def test_verbose_counts_products_and_the_default_is_silent(data, capsys):
 )
 def test_verbose_says_how_far_the_fit_is_from_done(options, status, capsys, monkeypatch):
     for name, value in {
-        "MOST_LANDMARKS": 64,
-        "FIRST_SEARCH_PRODUCTS": 4,
-        "ROWS_IN_A_LOOK": 1,
+        "landmark_costs.MOST_LANDMARKS": 64,
+        "lanczos.FIRST_SEARCH_PRODUCTS": 4,
+        "lanczos.ROWS_IN_A_LOOK": 1,
     }.items():
-        monkeypatch.setattr(constants, name, value)
+        monkeypatch.setattr(f"kernelpath._solvers.{name}", value)
     X = np.random.default_rng(0).standard_normal((900, 5))
     kp.KernelRegressor(verbose=True, **options).fit(
         X, np.sin(X).sum(axis=1) + np.cos(np.arange(900)) / 2

@@ -14,7 +14,6 @@ import kernelpath as kp
 from conftest import REPOSITORY
 from estimator_helpers import classification_problem
 from helpers import assert_close, regression_problem
-from kernelpath._select import constants
 
 
 @pytest.fixture
@@ -44,7 +43,7 @@ def test_a_false_minimum_is_passed(oracle, seed):
 )
 def test_a_search_passes_the_false_minimum_of_clusters(solver, dtype, monkeypatch):
     """The kernel first tells the clusters apart, and only decades later sees inside them."""
-    monkeypatch.setattr(constants, "SMALL_ROWS", 500)
+    monkeypatch.setattr("kernelpath._select.accuracy.SMALL_ROWS", 500)
     rng = np.random.default_rng(6)
     Z, which = rng.standard_normal((1000, 5)), rng.integers(6, size=1000)
     X = Z + 20 * rng.standard_normal((6, 5))[which]
@@ -57,7 +56,7 @@ def test_a_search_passes_the_false_minimum_of_clusters(solver, dtype, monkeypatc
 
 @pytest.mark.parametrize("case", ["scales", "weights 5", "weights 2", "no noise"])
 def test_a_quick_search_ends_near_the_best_of_its_whole_path(oracle, case, rng, monkeypatch):
-    monkeypatch.setattr(constants, "SMALL_ROWS", 500)
+    monkeypatch.setattr("kernelpath._select.accuracy.SMALL_ROWS", 500)
     (problems, paths), Z = oracle, rng.standard_normal((800, 3))
     X, y, weights = Z, np.sin(Z[:, 0]) * Z[:, 1], np.ones(800)
     if case == "scales":
@@ -79,7 +78,7 @@ def test_a_small_error_beside_a_steep_trend_is_still_improved(n, rng):
 
 
 def test_a_long_search_for_a_tiny_error_ends_with_a_warning(rng, monkeypatch):
-    monkeypatch.setattr(constants, "MANY_PRODUCTS", 30)
+    monkeypatch.setattr("kernelpath._solvers.lanczos.MANY_PRODUCTS", 30)
     X = rng.uniform(-1, 1, (2100, 4))
     with pytest.warns(ConvergenceWarning, match="still falling. Set tol"):
         model = kp.KernelRegressor().fit(X, np.sin(X.sum(axis=1)))

@@ -12,7 +12,6 @@ import kernelpath as kp
 from estimator_helpers import classification_problem
 from helpers import METHODS, assert_close, regression_problem
 from kernelpath import _system
-from kernelpath._select import constants
 
 X, Y = regression_problem(90, targets=2)
 NEW = regression_problem(20, seed=1)[0]
@@ -180,7 +179,7 @@ def test_coarse_to_fine_finds_what_the_whole_grid_has(kernel, monkeypatch, rng):
     points, y = regression_problem(150, d=8, targets=12)
     y += rng.standard_normal(y.shape) * np.logspace(-1, 0.5, 12)
     fine = kp.KernelRegressor(kernel=kernel, solver="dense").fit(points, y).path_
-    monkeypatch.setattr(constants, "FINE_WORK", 0)
+    monkeypatch.setattr("kernelpath._solvers.whole.FINE_WORK", 0)
     coarse = kp.KernelRegressor(kernel=kernel, solver="dense").fit(points, y).path_
     assert len(coarse.method) < 0.8 * len(fine.method)
     assert (coarse.validation_error.min(axis=0) < 1.003 * fine.validation_error.min(axis=0)).all()

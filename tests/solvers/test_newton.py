@@ -12,7 +12,6 @@ from sklearn.model_selection import KFold
 import kernelpath as kp
 from estimator_helpers import classification_problem, decision_values, estimator_problem
 from helpers import assert_close, regression_problem
-from kernelpath._select import constants
 
 LOSSES = [(kp.KernelRegressor, "huber"), (kp.KernelClassifier, "logistic")]
 
@@ -129,7 +128,7 @@ def test_a_limit_on_the_products_warns(options):
 
 
 def test_a_given_alpha_cannot_run_for_ever(monkeypatch):
-    monkeypatch.setattr(constants, "MOST_NEWTON_PRODUCTS", 3)
+    monkeypatch.setattr("kernelpath._solvers.newton.MOST_NEWTON_PRODUCTS", 3)
     with pytest.warns(ConvergenceWarning, match="Raise max_products"):
         kp.KernelClassifier(loss="logistic", alpha=1e-3).fit(*classification_problem())
 

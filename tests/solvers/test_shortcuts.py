@@ -6,7 +6,6 @@ import pytest
 import kernelpath as kp
 from estimator_helpers import attempts, classification_problem
 from helpers import regression_problem
-from kernelpath._select import constants
 
 (X, NEW), (y, NEW_Y) = (np.split(part, [500]) for part in regression_problem(600, d=5))
 WEIGHTS = np.random.default_rng(0).integers(0, 4, 500) * 0.7
@@ -15,13 +14,14 @@ WEIGHTS = np.random.default_rng(0).integers(0, 4, 500) * 0.7
 @pytest.fixture(autouse=True)
 def _as_on_many_rows(monkeypatch):
     for name, value in {
-        "SMALL_ROWS": 100,
-        "MOST_LANDMARKS": 64,
-        "CHEAP_PRODUCTS": 20,
-        "LEAST_MIXED_SECONDS": 0,
-        "LARGE_SKETCH": 150,
+        "_select.accuracy.SMALL_ROWS": 100,
+        "_solvers.landmark_costs.MOST_LANDMARKS": 64,
+        "_solvers.lanczos.CHEAP_PRODUCTS": 20,
+        "_solvers.subspace.CHEAP_PRODUCTS": 20,
+        "_solvers.plan.LEAST_MIXED_SECONDS": 0,
+        "_solvers.large_sketch.LARGE_SKETCH": 150,
     }.items():
-        monkeypatch.setattr(constants, name, value)
+        monkeypatch.setattr(f"kernelpath.{name}", value)
 
 
 def check(X, y, weights=None, *, fit=None, solver="krylov", **options):
@@ -52,7 +52,7 @@ def test_lanczos_goes_on_in_float64_past_the_end_of_float32():
 
 
 def test_a_lanczos_model_that_float64_does_not_confirm_is_fitted_again(monkeypatch):
-    monkeypatch.setattr(constants, "SINGLE_WIDTHS", np.inf)
+    monkeypatch.setattr("kernelpath._solvers.precision.SINGLE_WIDTHS", np.inf)
     model = check(X + 3e6 * np.sign(X[:, :1]), y, gamma=0.1)
     assert attempts(model) == ["krylov float32", "krylov float64"]
     assert "rounding showed" in model.attempts_[0].reason
@@ -89,7 +89,7 @@ def test_a_large_sketch_of_classes_agrees_with_its_moments():
 def test_a_search_for_gamma_finishes_only_widths_that_may_be_kept(monkeypatch):
     options = {"gamma": "cv", "solver": "subspace", "tol": 1e-4}
     hasty = kp.KernelRegressor(**options).fit(X, y)
-    monkeypatch.setattr(constants, "BEATEN", np.inf)
+    monkeypatch.setattr("kernelpath._select.judge.BEATEN", np.inf)
     patient = kp.KernelRegressor(**options).fit(X, y)
     assert hasty.gamma_ == pytest.approx(patient.gamma_, rel=0.05)
     # The second width is too narrow, and most of its products would go to the kept model.
@@ -99,9 +99,9 @@ def test_a_search_for_gamma_finishes_only_widths_that_may_be_kept(monkeypatch):
 
 
 def test_a_narrower_width_starts_with_the_landmarks_of_a_wider_one(monkeypatch):
-    monkeypatch.setattr(constants, "MOST_LANDMARKS", 400)
-    monkeypatch.setattr(constants, "FIRST_LANDMARKS_COST", 0)
-    monkeypatch.setattr(constants, "STEP_SECONDS", 1)
+    monkeypatch.setattr("kernelpath._solvers.landmark_costs.MOST_LANDMARKS", 400)
+    monkeypatch.setattr("kernelpath._solvers.landmark_costs.FIRST_LANDMARKS_COST", 0)
+    monkeypatch.setattr("kernelpath._solvers.landmark_costs.STEP_SECONDS", 1)
     searched = kp.KernelRegressor(gamma="cv", solver="subspace").fit(X, y)
     wider = kp.KernelRegressor(solver="subspace").fit(X, y)
     narrower = kp.KernelRegressor(gamma=3 * wider.gamma_, solver="subspace").fit(X, y)

@@ -13,7 +13,6 @@ import kernelpath as kp
 from estimator_helpers import attempts, classification_problem
 from helpers import METHODS, assert_close, cauchy_kernel, limit_threads, regression_problem
 from kernelpath import _system
-from kernelpath._select import constants
 from kernelpath._solvers import subspace_run
 from kernelpath._solvers.lanczos import LanczosSolver
 from kernelpath._solvers.landmark_costs import LandmarkCosts
@@ -26,9 +25,10 @@ y, WEIGHTS = Y[:, 0], np.random.default_rng(0).integers(0, 4, ROWS) * 0.7
 @pytest.fixture(autouse=True)
 def _few_landmarks(monkeypatch):
     """As on many rows: the search is quick, and the landmarks leave much to correct."""
-    monkeypatch.setattr(constants, "SMALL_ROWS", 100)
-    monkeypatch.setattr(constants, "MOST_LANDMARKS", 64)
-    monkeypatch.setattr(constants, "CHEAP_PRODUCTS", 20)
+    monkeypatch.setattr("kernelpath._select.accuracy.SMALL_ROWS", 100)
+    monkeypatch.setattr("kernelpath._solvers.landmark_costs.MOST_LANDMARKS", 64)
+    monkeypatch.setattr("kernelpath._solvers.lanczos.CHEAP_PRODUCTS", 20)
+    monkeypatch.setattr("kernelpath._solvers.subspace.CHEAP_PRODUCTS", 20)
 
 
 def rms(values, weights=None):
@@ -152,7 +152,7 @@ def test_a_given_iterate_is_the_references(method, backend):
 @pytest.mark.parametrize("kernel", ["rbf", "matern52", "matern12"])
 @pytest.mark.parametrize("seed", range(3))
 def test_a_model_that_interpolates_has_its_true_validation_error(kernel, seed, monkeypatch):
-    monkeypatch.setattr(constants, "MOST_LANDMARKS", 128)
+    monkeypatch.setattr("kernelpath._solvers.landmark_costs.MOST_LANDMARKS", 128)
     X = np.random.default_rng(seed).uniform(-1.7, 1.7, (600, 6))
     y, folds = np.sin(2 * X[:, 5]) + X[:, 0] * X[:, 1] / 2, KFold(3)
     options = {"kernel": kernel, "gamma": 0.25}
@@ -182,9 +182,9 @@ def test_the_reported_errors_bound_the_true_ones():
 
 def test_more_landmarks_are_taken_where_they_save_products(monkeypatch, backend):
     few = check_search(X, y, backend=backend)
-    monkeypatch.setattr(constants, "MOST_LANDMARKS", 300)
-    monkeypatch.setattr(constants, "FIRST_LANDMARKS_COST", 0)
-    monkeypatch.setattr(constants, "STEP_SECONDS", 1)
+    monkeypatch.setattr("kernelpath._solvers.landmark_costs.MOST_LANDMARKS", 300)
+    monkeypatch.setattr("kernelpath._solvers.landmark_costs.FIRST_LANDMARKS_COST", 0)
+    monkeypatch.setattr("kernelpath._solvers.landmark_costs.STEP_SECONDS", 1)
     assert check_search(X, y, backend=backend).n_products_ < few.n_products_ / 2
 
 
@@ -203,7 +203,7 @@ def test_float32_is_not_tried_where_it_would_lose_digits(cause):
 
 
 def test_a_path_past_float32_goes_on_in_float64(monkeypatch):
-    monkeypatch.setattr(constants, "MOST_LANDMARKS", 300)
+    monkeypatch.setattr("kernelpath._solvers.landmark_costs.MOST_LANDMARKS", 300)
     model = check_search(X[:, :2], np.sin(X[:, 0]) + 1e-3 * np.cos(np.arange(ROWS)), gamma=0.05)
     assert attempts(model) == ["subspace float32", "subspace float64"]
     assert model.effective_time_ / model.step_ > 3e7  # where float32's path ends
@@ -218,7 +218,7 @@ def test_landmarks_that_see_past_float32_are_kept_where_lanczos_looked_cheaper(m
 
 
 def test_a_model_that_float64_does_not_confirm_is_fitted_again(monkeypatch):
-    monkeypatch.setattr(constants, "SINGLE_WIDTHS", np.inf)
+    monkeypatch.setattr("kernelpath._solvers.precision.SINGLE_WIDTHS", np.inf)
     model = check_search(X + 3e6 * np.sign(X[:, :1]), y, gamma=0.1)
     assert attempts(model) == ["subspace float32", "subspace float64"]
 
@@ -234,7 +234,9 @@ def test_lanczos_takes_over_where_landmarks_cannot_serve(cause, monkeypatch):
         "memory": (X, {}, "free memory"),
     }[cause]
     if cause == "memory":
-        monkeypatch.setattr(constants, "PRODUCT_VECTORS", _system.available_memory())
+        monkeypatch.setattr(
+            "kernelpath._solvers.subspace_run.PRODUCT_VECTORS", _system.available_memory()
+        )
     model, krylov = (
         kp.KernelRegressor(solver=solver, **options).fit(rows, y)
         for solver in ("subspace", "krylov")

@@ -16,7 +16,7 @@ from sklearn.model_selection import KFold, LeaveOneOut, TimeSeriesSplit
 import kernelpath as kp
 from helpers import assert_close
 from kernelpath._auto import base, importances
-from kernelpath._select import constants
+from kernelpath._select.problem import LONGEST_STEPS
 
 COLOURS = {"red": -1.0, "green": 0.0, "blue": 1.5}
 NOISE = 0.1
@@ -280,7 +280,7 @@ def test_labels_that_are_no_classes(labels, message):
 
 def test_a_members_warning_advises_nothing_that_cannot_be_set(monkeypatch, rng):
     points = rng.random((60, 2))
-    monkeypatch.setitem(constants.LONGEST_STEPS, False, 1000)  # so that the path ends too soon
+    monkeypatch.setitem(LONGEST_STEPS, False, 1000)  # so that the path ends too soon
     with pytest.warns(ConvergenceWarning, match="still falling .* has no setting") as caught:
         kp.AutoKernelRegressor().fit(points, np.sin(4 * points[:, 0]) + points[:, 1])
     assert not any("gamma" in str(own.message) for own in caught)

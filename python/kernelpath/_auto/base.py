@@ -15,7 +15,8 @@ from .._estimators.fitter import problem_of
 from .._estimators.folds import RandomSplits, Splitting, are_random
 from .._estimators.progress import watched_budget
 from .._kernels import Kernel
-from .._select.constants import MOST_FOLDS, SMALL_ROWS
+from .._select.accuracy import SMALL_ROWS
+from .._select.constants import MOST_FOLDS
 from .._select.problem import Fold
 from .._tables.columns import Column, as_table, comparable, read_columns
 from .._tables.encoder import Encoded, count_features, encoded, features, known_levels

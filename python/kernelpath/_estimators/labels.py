@@ -12,7 +12,6 @@ from sklearn.utils.validation import assert_all_finite, column_or_1d
 
 from .. import _system
 from .._frames import is_series, values_of, wrapped
-from .._select.constants import UNCHECKED_BYTES
 from .._typing import AnyArray, Floats, Indices, Mask
 from .._validation import check_number, require_given, require_rows
 from .._warnings import warn
@@ -92,7 +91,7 @@ def class_factors(class_weight: Any, classes: AnyArray, totals: Floats, seen: An
 def require_room(rows: int, count: int, *, is_heavy: bool = False) -> None:
     """For a fit of so many classes. It `is_heavy` if it is exact, and has folds."""
     size = 8.0 * rows * count * (_HEAVY_ARRAYS if is_heavy else _FEWEST_ARRAYS)
-    if size > UNCHECKED_BYTES:
+    if size > _system.UNCHECKED_BYTES:
         _system.require_memory(
             size,
             f"y has {count:,} classes in {rows:,} rows, and a fit with a column for each class",

@@ -1,6 +1,5 @@
 """Choosing a model from a path. Nothing here knows a solver or an estimator.
 
-constants   every number of the search, with its reason
 problem     K, the targets and the folds
 groups      the folds as groups of rows, which one pass sums
 scores      how held-out predictions are judged
@@ -11,4 +10,7 @@ rules/      which point is wanted
 result      the chosen models
 advice      what to warn of
 loop        select(), and what it needs of a solver
+
+Here and in the solvers, a span is a ratio of effective times, and a margin is a share of the best
+error. "Steps of GD" are effective time times the top eigenvalue.
 """

@@ -5,9 +5,15 @@ from dataclasses import replace
 import numpy as np
 
 from .._matrices import ExactMatrix
-from . import constants
+from .accuracy import NEGLIGIBLE, TIGHT_TOLERANCE
 from .problem import Problem
 from .result import Result
+
+# The small matrix's rounding is at most 4 eps |A| |x|, and was seen to be under a hundredth of it.
+ROUNDING_FACTOR = 0.04
+# A falling path was cut short if its error is still over this share of the first, by whether it is
+# of classes, whose error falls slowly to the end.
+STILL_LARGE = {False: 1e-3, True: 0.5}
 
 
 def with_advice(result: Result, problem: Problem) -> Result:
@@ -23,8 +29,8 @@ def misses_tolerance(result: Result, problem: Problem) -> bool:
         return False
     p = problem.folds[-1].p[:, None]
     sizes = np.hypot.reduce(result.models.coefficients / np.sqrt(np.where(p > 0, p, 1)), axis=1)
-    rounding = constants.ROUNDING_FACTOR * np.finfo(float).eps * result.choice.path.top * sizes
-    allowed = max(result.tol, constants.TIGHT_TOLERANCE[False]) * problem.spread
+    rounding = ROUNDING_FACTOR * np.finfo(float).eps * result.choice.path.top * sizes
+    allowed = max(result.tol, TIGHT_TOLERANCE[False]) * problem.spread
     return bool(result.tol < problem.K.epsilon or (rounding > allowed).any())
 
 
@@ -76,13 +82,13 @@ def _shortfall(result: Result, problem: Problem) -> tuple[str, str] | None:
             'Use n_iter="cv".',
         )
     # A long search gives up on a small error, which is still far above rounding.
-    if problem.is_least_squares and result.falls("negligible", (10 * constants.NEGLIGIBLE) ** 2):
+    if problem.is_least_squares and result.falls("negligible", (10 * NEGLIGIBLE) ** 2):
         return (
             f"The search ended after {problem.budget.used} products, with an error that is "
             "under 0.1% of the spread of y but still falling.",
             "Set tol to go on.",
         )
-    if result.falls("precision", constants.STILL_LARGE[problem.score.joint]):
+    if result.falls("precision", STILL_LARGE[problem.score.joint]):
         # The linear kernel has no gamma, so nothing has evened out the columns' units.
         is_linear = isinstance(K, ExactMatrix) and K.kernel.is_linear
         advice = "Standardise X" if is_linear else 'The kernel may be too wide: use gamma="cv"'

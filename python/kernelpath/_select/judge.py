@@ -11,9 +11,51 @@ import numpy as np
 
 from .._methods import Method
 from .._typing import Floats, Indices, Mask
-from . import constants
-from .accuracy import Accuracy
+from .accuracy import (
+    CHOOSABLE,
+    KEPT,
+    MANY_DIRECTIONS,
+    NEGLIGIBLE,
+    NOTHING_LEARNED,
+    VISIBLE,
+    Accuracy,
+)
 from .path import Path
+
+# The rows from one end of an octave to the other, over which a curve's slope is read.
+OCTAVE_ROWS = 3
+# A path is shown to this span past the choice, by which it has long turned or flattened.
+SHOWN_SPAN = 300
+# An RMSE of over this many mean absolute errors comes from a few rows. Normal noise has 1.25.
+HEAVY_TAIL = 2
+# So does one under weights that leave this many times fewer effective rows than there are.
+UNEVEN_WEIGHTS = 4
+# Lanczos bounds its error over the whole spectrum, which on real data is 2 to 4 times too high.
+OVERESTIMATE = 3
+# With a tolerance only accurate rows are shown, and this many follow a minimum to show the turn.
+ROWS_PAST_MINIMUM = 2
+# On few rows, the rise and the fall that DIRECTIONS ask for are at most these shares.
+MOST_RISE, MOST_FALL = 10, 0.3
+# No search ends while the mean absolute error gains this margin in an octave. Past a true minimum
+# of real data it gained under 1%.
+STILL_LEARNING = 0.03
+# A curve has turned once it is this margin above its lowest, and is flat within the second. Both
+# are just above what the grid's spacing loses.
+RISE, FLAT = 0.003, 0.002
+# A plateau can end in a second descent, so it must last a long span. A short one will do once the
+# training error is this share of its start, since nothing is then left to fit.
+FLAT_SPAN, INTERPOLATING_SPAN, INTERPOLATING = 250, 15, 0.01
+# A method whose error falls to this share within an octave may still overtake the leader.
+STEEP = 0.8
+# A gain of under this margin is not worth more products: a choosable row may be off by as much.
+POSSIBLE_GAIN = 0.006
+# Errors within this margin differ only by rounding.
+TIE = 1e-9
+# The steps of GD in which momentum's first waves die down, for constant and for growing momentum.
+FIRST_WAVES, FIRST_ACCELERATED_WAVES = 64, 1000
+# A width whose leading method is this margin behind an earlier width will not be kept: the best
+# method beats the others by under 4% of the RMSE.
+BEATEN = 0.08
 
 
 @dataclass(frozen=True)
@@ -50,7 +92,7 @@ class Choice:
         """Whether an earlier kernel's errors are so much lower that this model will not be kept."""
         if earlier is None or self.criterion is None or not self.decided:
             return False
-        return bool((self.errors > earlier + constants.BEATEN * abs(earlier)).all())
+        return bool((self.errors > earlier + BEATEN * abs(earlier)).all())
 
     def trimmed(self) -> "Choice":
         """The same choice, among the rows that are shown."""
@@ -85,7 +127,7 @@ class Judge:
             return np.asarray(lowest)
         # A few rows that make up the error magnify the solver's too, by about the held-out MSE over
         # the training MSE. The power only blends the two measures.
-        residuals = constants.HEAVY_TAIL * path.training_error / (lowest + 1e-300)
+        residuals = HEAVY_TAIL * path.training_error / (lowest + 1e-300)
         return np.asarray(np.minimum(lowest, np.maximum(residuals, lowest * self._evenness**4)))
 
     @cached_property
@@ -93,8 +135,8 @@ class Judge:
         """For each target: below 1 where a few far or heavy rows make up the held-out error."""
         path = self.path
         ratio = path.absolute_error.min(axis=0) / (np.sqrt(path.squared_error.min(axis=0)) + 1e-300)
-        weights = min(constants.UNEVEN_WEIGHTS * path.facts.effective_rows / path.samples, 1)
-        return np.asarray(constants.HEAVY_TAIL * ratio * weights)
+        weights = min(UNEVEN_WEIGHTS * path.facts.effective_rows / path.samples, 1)
+        return np.asarray(HEAVY_TAIL * ratio * weights)
 
     def limit(self, share: float, scale: Floats | float = 1) -> Floats:
         return self.accuracy.limit(self.path, share, scale * self._statistical)
@@ -102,7 +144,7 @@ class Judge:
     def kept_limit(self, searches: bool) -> Floats:
         """What to aim at. For a given model that is the tolerance, with no slack for rounding."""
         if searches:
-            return self.limit(constants.KEPT)
+            return self.limit(KEPT)
         squares = np.square((self.accuracy.tol or 0) * self.path.facts.spread) + 1e-300
         return np.asarray(np.sqrt(self.path.pooled(squares + 0 * self.path.solver_error)))
 
@@ -111,11 +153,11 @@ class Judge:
 
     @cached_property
     def choosable(self) -> Mask:
-        return self.within(constants.CHOOSABLE)
+        return self.within(CHOOSABLE)
 
     @cached_property
     def visible(self) -> Mask:
-        return self.within(constants.VISIBLE)
+        return self.within(VISIBLE)
 
     @cached_property
     def _complete(self) -> dict[Method, Mask]:
@@ -141,7 +183,7 @@ class Judge:
     def _doubt(self) -> Floats:
         """The share by which the solver's error may have raised each row's error."""
         path = self.path
-        squares = path.pooled((path.solver_error / constants.OVERESTIMATE) ** 2)
+        squares = path.pooled((path.solver_error / OVERESTIMATE) ** 2)
         return np.asarray(np.minimum(squares / (path.pooled(path.squared_error) + 1e-300), 1))
 
     def named(self, rows: Indices, reasons: list[str | None]) -> Choice:
@@ -166,13 +208,13 @@ class Judge:
     def _choice(self, best: Indices, reasons: list[str | None], criterion: Floats) -> Choice:
         path, rows = self.path, np.resize(best, (1, len(self.path.facts.scale)))
         shown = (self.visible if self.accuracy.tol is None else self.choosable).any(axis=1)
-        shown &= path.time <= constants.SHOWN_SPAN * path.time[rows].max()
+        shown &= path.time <= SHOWN_SPAN * path.time[rows].max()
         excess = self._excess(rows, self._statistical)
         return Choice(path, rows, reasons, excess, self.visible, shown, criterion)
 
     def _excess(self, rows: Indices, statistical: Floats | float) -> float:
         path = self.path
-        ratios = self.accuracy.excess(path, path.kept_error, constants.KEPT, np.array(statistical))
+        ratios = self.accuracy.excess(path, path.kept_error, KEPT, np.array(statistical))
         scores = np.arange(ratios.shape[1])
         return float(ratios[rows[:, scores], scores].max())
 
@@ -193,9 +235,9 @@ class Judge:
         rounding = np.finfo(float).eps * path.top * path.time[:, None]
         eligible = np.where(self.choosable, errors * (1 + np.sign(errors) * rounding), np.inf)
         lowest = eligible.min(axis=0)
-        tied = eligible <= lowest + constants.TIE * np.where(np.isfinite(lowest), abs(lowest), 0)
+        tied = eligible <= lowest + TIE * np.where(np.isfinite(lowest), abs(lowest), 0)
         if path.facts.is_least_squares:
-            tied |= self.choosable & self._is_under(constants.NEGLIGIBLE)
+            tied |= self.choosable & self._is_under(NEGLIGIBLE)
         order = np.log(path.time + 1e-300).round(6)
         return np.asarray(np.where(tied, order[:, None], np.inf).argmin(axis=0))
 
@@ -206,13 +248,13 @@ class Judge:
         own, lowest = path.curve[:, None] == path.curve[best], errors[best, scores]
         later = own & (path.time[:, None] > path.time[best])
         size = np.where(np.isfinite(lowest), abs(lowest), 0)
-        earlier = own & (path.time[:, None] * constants.INTERPOLATING_SPAN <= path.time[ends])
+        earlier = own & (path.time[:, None] * INTERPOLATING_SPAN <= path.time[ends])
         shapes = {
             "negligible": self._negligible[best, scores],
             "degrees_of_freedom": later.any(axis=0)
             & np.isinf(errors[later.argmax(axis=0), scores]),
-            "minimum": (later & (errors > lowest + constants.RISE * size)).any(axis=0),
-            "flat": (earlier & (errors <= lowest + constants.FLAT * size)).any(axis=0),
+            "minimum": (later & (errors > lowest + RISE * size)).any(axis=0),
+            "flat": (earlier & (errors <= lowest + FLAT * size)).any(axis=0),
         }
         return list(np.select(list(shapes.values()), list(shapes), "precision").tolist())
 
@@ -225,7 +267,7 @@ class Judge:
             return "negligible"
 
         # An inexact row is a roughly regularised model too: if it does better, there is more.
-        if (errors < lowest - constants.FLAT * size).any():
+        if (errors < lowest - FLAT * size).any():
             return None
         after = slice(best + 1, best + 2)
         if (np.isinf(errors[after]) & self.visible[after, j]).any():
@@ -249,37 +291,30 @@ class Judge:
 
     def _went_on_in_vain(self, errors: Floats, j: int, best: int, seen: Indices) -> bool:
         path, last = self.path, seen[-1]
-        is_empty = errors[best] > (1 - constants.NOTHING_LEARNED) * errors[seen[0]]
-        directions = constants.MANY_DIRECTIONS if is_empty else self.accuracy.directions
+        is_empty = errors[best] > (1 - NOTHING_LEARNED) * errors[seen[0]]
+        directions = MANY_DIRECTIONS if is_empty else self.accuracy.directions
         share = directions / path.facts.effective_rows
         start, then, end = path.pooled(path.training_error[[seen[0], best, last]])[:, j]
         # With the training rows all but fitted, no direction is left to find.
         held_out = path.pooled(path.squared_error[best])[j]
-        fitted = end < constants.INTERPOLATING * min(start, held_out)
+        fitted = end < INTERPOLATING * min(start, held_out)
         fitted &= path.facts.is_joint or not self.validates or self._evenness[j] >= 1
-        spent = end <= (1 - min(2 * share, constants.MOST_FALL)) * then
-        bar = errors[best] + min(share, constants.MOST_RISE) * abs(errors[best])
+        spent = end <= (1 - min(2 * share, MOST_FALL)) * then
+        bar = errors[best] + min(share, MOST_RISE) * abs(errors[best])
         # The solver's own error raises the far rows, so only a rise that outlasts it counts.
         later = seen[path.time[seen] >= min(path.time[best], path.time[last])]
         risen = errors[last] >= bar and (errors[later] * (1 - self._doubt[later, j])).max() >= bar
         # A few far rows can raise the curve for a while, as the model goes on learning the others.
-        octave = seen[-constants.OCTAVE_ROWS :]
+        octave = seen[-OCTAVE_ROWS:]
         before, now = path.pooled(path.absolute_error[[octave[0], last]])[:, j]
         gain = (before - now) / (before or 1)  # 0 where nothing is held out
-        return bool(
-            (spent and risen and gain <= constants.STILL_LEARNING)
-            or (fitted and gain <= constants.RISE)
-        )
+        return bool((spent and risen and gain <= STILL_LEARNING) or (fitted and gain <= RISE))
 
     def _any_falls_steeply(self, errors: Floats, j: int) -> bool:
         """Whether some method is still gaining fast at its last visible octave."""
         for method, rows in self.path.curves.items():
-            end = errors[rows[self.visible[rows, j]]][-constants.OCTAVE_ROWS :]
-            if (
-                not self._complete[method][j]
-                and len(end)
-                and 0 < end[-1] < constants.STEEP * end[0]
-            ):
+            end = errors[rows[self.visible[rows, j]]][-OCTAVE_ROWS:]
+            if not self._complete[method][j] and len(end) and 0 < end[-1] < STEEP * end[0]:
                 return True
         return False
 
@@ -292,18 +327,18 @@ class Judge:
         # The solver's error raises a curve's far end, which looks like a minimum. So the curve ends
         # before the first row that, allowing for it, could be a real gain.
         hoped = errors[curve] * (1 - self._doubt[curve, j])
-        doubtful = hoped < lowest - constants.POSSIBLE_GAIN * size
+        doubtful = hoped < lowest - POSSIBLE_GAIN * size
         curve = curve[np.logical_and.accumulate(~doubtful | choosable[curve])]
         times, last = path.time[curve], curve[-1]
         if times[-1] * path.top >= _past_first_waves(method) or complete:
-            risen = errors[last] > lowest + constants.RISE * size
+            risen = errors[last] > lowest + RISE * size
             if risen and times[-1] >= (self.accuracy.patience or 0) * path.time[best]:
-                turn = choosable[best : best + constants.ROWS_PAST_MINIMUM + 1]
+                turn = choosable[best : best + ROWS_PAST_MINIMUM + 1]
                 return "minimum" if self.accuracy.tol is None or turn.all() else None
             start, end = path.pooled(path.training_error[[curve[0], last]])[:, j]
-            fitted = end < constants.INTERPOLATING * start
-            span = constants.INTERPOLATING_SPAN if fitted else constants.FLAT_SPAN
-            if (errors[curve[times <= times[-1] / span]] <= lowest + constants.FLAT * size).any():
+            fitted = end < INTERPOLATING * start
+            span = INTERPOLATING_SPAN if fitted else FLAT_SPAN
+            if (errors[curve[times <= times[-1] / span]] <= lowest + FLAT * size).any():
                 return "flat"
         return "precision" if complete and last == rows[-1] else None
 
@@ -311,6 +346,6 @@ class Judge:
 def _past_first_waves(method: Method) -> float:
     """The steps of GD after which momentum's early oscillations have died down."""
     if method.is_stepped:
-        return constants.FIRST_ACCELERATED_WAVES
+        return FIRST_ACCELERATED_WAVES
     overshoot = 1 if method.schedule is None else method.schedule.overshoot
-    return max(constants.FIRST_WAVES, 3 * overshoot**2)
+    return max(FIRST_WAVES, 3 * overshoot**2)

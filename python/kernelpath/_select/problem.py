@@ -11,8 +11,12 @@ import numpy as np
 from .._losses import Loss, SquaredLoss
 from .._matrices import ExactMatrix, KernelMatrix
 from .._typing import AnyArray, Floats, Indices
-from .constants import CENTRING_SHARE, LONGEST_STEPS
 from .scores import MeanSquaredError, Score
+
+# The steps of GD past which the products' rounding would show, by whether they are float32.
+LONGEST_STEPS = {True: 3e7, False: 1e13}
+# A centred K keeps the rounding of the whole, whose top is taken as this share of its trace.
+CENTRING_SHARE = 0.1
 
 
 def power_of_two_scale(values: Floats) -> Floats:

@@ -6,9 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from .._typing import Floats
-from . import constants
 from .judge import Choice
 from .problem import Fold
+
+# A path that ended was still falling if its last span of 4 gained this margin.
+FALLING_SPAN, STILL_FALLING = 3.9, 0.05
 
 
 class Models(NamedTuple):
@@ -42,14 +44,14 @@ class Result:
             return [self.limit] * len(self.choice.reasons)
         return [reason or self.limit or "precision" for reason in self.choice.reasons]
 
-    def falls(self, reason: str, share: float, gain: float = constants.STILL_FALLING) -> bool:
+    def falls(self, reason: str, share: float, gain: float = STILL_FALLING) -> bool:
         """Whether a curve ended for this reason while falling, above this share of its start."""
         choice, path = self.choice, self.choice.path
         assert choice.criterion is not None
         for j in np.flatnonzero(np.array(self.reasons) == reason):
             row, errors = choice.best[j], choice.criterion[:, j]
             own = path.curve == path.curve[row]
-            before = errors[own & (path.time * constants.FALLING_SPAN <= path.time[row])]
+            before = errors[own & (path.time * FALLING_SPAN <= path.time[row])]
             if len(before) and share * before[0] < errors[row] < (1 - gain) * before[-1]:
                 return True
         return False

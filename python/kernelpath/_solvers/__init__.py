@@ -9,14 +9,15 @@ from .._select.problem import Outcome, Problem
 from .._select.result import Result
 from .._select.rules.given import Given
 from .._select.rules.rule import Rule
-from .plan import Attempt, Ending, is_gain, outruns_precision, plan
+from . import plan
+from .plan import Attempt, Ending, is_gain, outruns_precision
 from .precision import rounded, widened
 
 
 def solve(problem: Problem, rule: Rule, wanted: str, tol: float | None) -> Result:
     """Make each attempt of the plan that is due after the one before it."""
     last, narrow = Ending(problem), None
-    for attempt in plan(problem, rule, wanted, tol):
+    for attempt in plan.plan(problem, rule, wanted, tol):
         if (last.problem.K.precision, attempt.precision) == ("float32", "float64"):
             if not outruns_precision(last):
                 break

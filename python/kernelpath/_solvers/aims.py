@@ -5,10 +5,24 @@ from dataclasses import dataclass
 import numpy as np
 
 from .._methods import Method
-from .._select import constants
-from .._select.judge import Choice, Judge
+from .._select.accuracy import CHOOSABLE, VISIBLE
+from .._select.judge import FLAT, Choice, Judge
 from .._select.path import Path
+from .._select.rules.rule import GRID_RATIO
 from .._typing import Floats, Mask
+
+# The span past the lowest row that corrections first serve, at this share of the judge's limits.
+# The landmarks' bias raises a row's error to first order, by under 1% at this share on real data.
+FIRST_AIMED_SPAN, FIRST_AIMED_SHARE = 3, 0.4
+# Under this ratio of the training RMSE to the held-out one, those limits fall with it, so that the
+# error stays under half of the training RMSE. At the least share of them, it moves a row by 1%.
+ROOMY_RATIO, LEAST_ROOM = 0.125, 0.1
+# While the judge is not content, the span doubles and the share falls by this, down to the least,
+# at which every row of the span may be chosen.
+AIMED_SHARE_STEP, LEAST_AIMED_SHARE = 0.8, 0.25
+# The limit past the lowest row, where VISIBLE would leave a flat curve in doubt. A row within the
+# second share of its limit is left alone.
+AIMED_TREND, WORTH_AIMING = 0.4, 0.3
 
 # For each method: some candidates, and for each of them and each target 1 / the limit on its error.
 Aims = dict[Method, tuple[Floats, Floats]]
@@ -24,11 +38,11 @@ def aims_of(path: Path, weights: Floats) -> Aims:
 class Window:
     """The rows up to `span` past the lowest one. Their limits are `share` of the judge's."""
 
-    span: float = constants.FIRST_AIMED_SPAN
-    share: float = constants.FIRST_AIMED_SHARE
+    span: float = FIRST_AIMED_SPAN
+    share: float = FIRST_AIMED_SHARE
 
     def widened(self) -> "Window":
-        share = max(constants.AIMED_SHARE_STEP * self.share, constants.LEAST_AIMED_SHARE)
+        share = max(AIMED_SHARE_STEP * self.share, LEAST_AIMED_SHARE)
         return Window(2 * self.span, share)
 
     def horizon(self, judge: Judge, choice: Choice) -> float:
@@ -39,7 +53,7 @@ class Window:
 
     def aims(self, judge: Judge, choice: Choice, probes: int) -> Aims:
         path, weights = judge.path, self._weights(judge, choice)
-        weights = weights * (weights * path.solver_error > constants.WORTH_AIMING)
+        weights = weights * (weights * path.solver_error > WORTH_AIMING)
         # A probe has length 1, and its error counts as a share of the training error.
         shared = (weights * np.sqrt(path.training_error)).max(axis=1, keepdims=True)
         return aims_of(path, np.hstack([weights, shared.repeat(probes, axis=1)]))
@@ -48,19 +62,18 @@ class Window:
         """A method that is not leading need only be visible as far as the leader's lowest row."""
         path, hoped = judge.path, _hoped_times(judge, choice)
         times, leads = path.time[:, None], leaders(judge, choice)[path.curve]
-        near = times <= hoped * constants.GRID_RATIO * (1 + 1e-6)
+        near = times <= hoped * GRID_RATIO * (1 + 1e-6)
         far = leads & (times <= hoped * self.span)
         weights = np.max(
             [
-                (near | (leads & (times <= judge.accuracy.least_time)))
-                / judge.limit(constants.VISIBLE),
-                far / judge.limit(constants.AIMED_TREND),
-                (leads & near) / judge.limit(constants.CHOOSABLE, room(judge)),
+                (near | (leads & (times <= judge.accuracy.least_time))) / judge.limit(VISIBLE),
+                far / judge.limit(AIMED_TREND),
+                (leads & near) / judge.limit(CHOOSABLE, room(judge)),
             ],
             axis=0,
         )
         # A tolerance is the limit as it stands.
-        share = self.share / (1 if judge.accuracy.tol is None else constants.FIRST_AIMED_SHARE)
+        share = self.share / (1 if judge.accuracy.tol is None else FIRST_AIMED_SHARE)
         return np.broadcast_to(weights / share, path.solver_error.shape)
 
 
@@ -71,7 +84,7 @@ def room(judge: Judge) -> Floats | float:
     if not judge.validates:
         return 1
     ratios = np.sqrt(judge.path.training_error / (judge.path.squared_error + 1e-300))
-    return np.asarray(np.clip(ratios / constants.ROOMY_RATIO, constants.LEAST_ROOM, 1))
+    return np.asarray(np.clip(ratios / ROOMY_RATIO, LEAST_ROOM, 1))
 
 
 def _hoped_times(judge: Judge, choice: Choice) -> Floats:
@@ -79,10 +92,10 @@ def _hoped_times(judge: Judge, choice: Choice) -> Floats:
     path = judge.path
     chosen = path.time[choice.best[: choice.visible.shape[1]]]
     if not judge.validates:
-        return np.asarray(chosen * constants.GRID_RATIO)
+        return np.asarray(chosen * GRID_RATIO)
     errors = path.validation_error
     lowest = errors.min(axis=0)
-    close = errors <= lowest + constants.FLAT * abs(lowest)
+    close = errors <= lowest + FLAT * abs(lowest)
     return np.asarray(np.maximum(chosen, np.where(close, path.time[:, None], np.inf).min(axis=0)))
 
 
@@ -96,6 +109,6 @@ def leaders(judge: Judge, choice: Choice) -> Mask:
     if judge.validates:
         errors = path.validation_error
         chosen = errors[choice.best[scores], scores]
-        is_lower = errors.min(axis=0) < chosen - constants.FLAT * abs(chosen)
+        is_lower = errors.min(axis=0) < chosen - FLAT * abs(chosen)
         found[path.curve[errors.argmin(axis=0)], scores] |= is_lower
     return found | (not judge.validates)

@@ -4,7 +4,6 @@ import numpy as np
 from scipy.linalg import lapack
 
 from .. import _core
-from .._select import constants
 from .._select.accuracy import Accuracy
 from .._select.judge import Choice
 from .._select.loop import GaveUp
@@ -17,6 +16,7 @@ from .._select.scores import held_out_errors
 from .._typing import Floats
 from . import costs, systems
 from .dense import DenseSolver
+from .systems import CHOLESKY_SQUARES
 from .top import top_eigenvalues
 
 
@@ -35,7 +35,7 @@ class CholeskySolver:
         return costs.cholesky(problem, len(np.unique(rule.values)))
 
     def __init__(self, problem: Problem, rule: Rule, tol: float | None) -> None:
-        systems.require_memory(problem, constants.CHOLESKY_SQUARES, 'solver="dense"', 'use "auto"')
+        systems.require_memory(problem, CHOLESKY_SQUARES, 'solver="dense"', 'use "auto"')
         self.problem, K = problem, systems.dense_rows(problem)
         operator = _core.dense_gram(K[: problem.n], False)
         # Products with the stored matrix are not counted: a dense fit counts as one.

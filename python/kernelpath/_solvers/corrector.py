@@ -6,11 +6,28 @@ import numpy as np
 
 from .. import _core
 from .._methods import Method
-from .._select import constants
 from .._select.loop import GaveUp
 from .._typing import Floats
 from .aims import Aims
+from .spectral import MOST_ROUNDING_TIMES_TIME
 from .subspace_run import SubspaceRun
+
+# Far more products than Lanczos usually takes are not believed until they have been spent.
+MOST_FORESEEN = 100
+# The kept model's limit asks this many times more than the search's.
+LATER_EXCESS = 3
+# Ridge's residuals at neighbouring alphas soon become parallel. So a second direction for a target
+# must add this share of the first one's length. Other filters' estimates rely on all of theirs.
+LEAST_NEED_SHARE = 0.2
+# Products between looks at the path: this share of those so far, and at least this many.
+CORRECTIONS_GROWTH, LEAST_CORRECTIONS = 0.5, 3
+# Steps at each shift of a spectrum's basis: the first leave ridge an error of about 1e-4. More are
+# taken while that error is over this share of a limit.
+FIRST_DEPTH, MOST_DEPTH, BASIS_SHARE = 6, 60, 0.5
+# Lanczos takes over where the remainder is this share of the top eigenvalue, which makes it quick.
+MOST_REMAINDER = 0.25
+# The exponential's own error is smooth, so the remainder may be this many roundings below zero.
+OWN_DEFECT = 30
 
 FilterOn = Callable[[int, Method, Floats], tuple[_core.Filter, Floats]]
 
@@ -22,7 +39,7 @@ class Corrector:
 
     def __init__(self, run: SubspaceRun, filter_on: FilterOn, top_error: float) -> None:
         self._run, self._filter_on, self.top_error = run, filter_on, top_error
-        self._depth, self.reach = constants.FIRST_DEPTH, 0.0
+        self._depth, self.reach = FIRST_DEPTH, 0.0
         self.limit: str | None = None
 
     def spectra(self, folds: Sequence[int]) -> list[list[_core.SubspaceSpectrum]]:
@@ -37,7 +54,7 @@ class Corrector:
         """A few products, while the `measured` folds miss their aims. False if nothing changed."""
         run, before = self._run, self._run.products
         changed = self._deepen(aims, measured)
-        most = max(round(constants.CORRECTIONS_GROWTH * before), constants.LEAST_CORRECTIONS)
+        most = max(round(CORRECTIONS_GROWTH * before), LEAST_CORRECTIONS)
         while run.products < before + most and not self.limit:
             excesses, directions = self._needs(aims, run.costs.width(len(run.folds)))
             excess = max(excesses[f] for f in measured)
@@ -63,7 +80,7 @@ class Corrector:
                 pass
             parts = run.new_parts(self._needs(aims, width)[1])
             longest = max(np.linalg.norm(own, axis=0).max(initial=0) for own in parts.values())
-            excess = float(np.hypot(longest, constants.BASIS_SHARE))
+            excess = float(np.hypot(longest, BASIS_SHARE))
             if (excess <= 1 and self.knows_top) or self.limit:
                 return excess
             run.problem.budget.report_excess(excess, is_kept=True)
@@ -76,7 +93,7 @@ class Corrector:
         """Each fold's largest error over its limit, and the directions that would lower it."""
         run, kept = self._run, self._run.problem.kept
         excesses, directions = dict.fromkeys(run.folds, 0.0), dict[int, list[_core.Directions]]()
-        share = constants.LEAST_NEED_SHARE * all(method.is_ridge for method in aims)
+        share = LEAST_NEED_SHARE * all(method.is_ridge for method in aims)
         for f, spectra in zip(run.folds, self.spectra(list(run.folds)), strict=True):
             filters = [(*self._filter_on(f, m, values), w) for m, (values, w) in aims.items()]
             for j, spectrum in enumerate(spectra[: _columns(aims)]):
@@ -96,9 +113,9 @@ class Corrector:
             for j, spectrum in enumerate(spectra[: _columns(aims)])
             for method, (values, weights) in aims.items()
         )
-        if all(own.max() <= constants.BASIS_SHARE for own in errors):
+        if all(own.max() <= BASIS_SHARE for own in errors):
             return False
-        if self._depth >= constants.MOST_DEPTH:
+        if self._depth >= MOST_DEPTH:
             raise GaveUp("it could not evaluate the methods accurately enough on its landmarks")
         self._depth += self._depth // 2
         return True
@@ -114,9 +131,9 @@ class Corrector:
         # Conjugate gradients gain e^4 in about sqrt(condition) products. Far from its limit the
         # choice may yet move, so the products that these landmarks have taken count as still to
         # come.
-        left = condition**0.5 * np.log(constants.LATER_EXCESS * max(excess, 1)) / 4
-        left = min(left, constants.MOST_FORESEEN)
-        left += run.products_on_rank * (excess > constants.LATER_EXCESS)
+        left = condition**0.5 * np.log(LATER_EXCESS * max(excess, 1)) / 4
+        left = min(left, MOST_FORESEEN)
+        left += run.products_on_rank * (excess > LATER_EXCESS)
         corrections = [fold.corrections for fold in run.folds.values()]
         rank = run.costs.best_landmarks(run.rank, corrections, left, run.decay)
         if grows := rank > run.rank:
@@ -131,10 +148,10 @@ class Corrector:
         run.correct(parts)
         for f in parts:
             # The landmarks may have missed the top eigenvector, or K may be indefinite.
-            if run.folds[f].remainder > constants.MOST_REMAINDER * run.top(f).value:
+            if run.folds[f].remainder > MOST_REMAINDER * run.top(f).value:
                 raise GaveUp("the landmarks explain too little, as under a narrow kernel")
-            defect = run.folds[f].defect - constants.OWN_DEFECT * run.entry_rounding
-            if defect * self.reach > constants.MOST_ROUNDING_TIMES_TIME:
+            defect = run.folds[f].defect - OWN_DEFECT * run.entry_rounding
+            if defect * self.reach > MOST_ROUNDING_TIMES_TIME:
                 raise GaveUp("the kernel matrix is indefinite or coarsely rounded")
 
 

@@ -7,13 +7,18 @@ import numpy as np
 from .. import _core
 from .._blas import one_blas_thread
 from .._matrices import ExactMatrix
-from .._select import constants
 from .._select.path import Path
 from .._select.problem import Problem
 from .._select.rules.rule import Rule
 from .._typing import Floats, Indices
 from . import costs, systems
+from .systems import DENSE_SQUARES
 from .whole import WholeSolver
+
+# On two cores, dense fits of 200 to 900 rows were 1.6 to 3 times faster with BLAS on one thread.
+ONE_THREAD_ROWS = 1000
+# The steps of GD up to which coefficients in the null space of K leave 8 digits in the predictions.
+UNFITTED_STEPS = 1e8
 
 
 class DenseSolver(WholeSolver):
@@ -30,9 +35,9 @@ class DenseSolver(WholeSolver):
 
     def decompose(self) -> list[_core.Spectrum]:
         problem, self.folds = self.problem, self.problem.folds
-        systems.require_memory(problem, constants.DENSE_SQUARES, 'solver="dense"', 'use "auto"')
+        systems.require_memory(problem, DENSE_SQUARES, 'solver="dense"', 'use "auto"')
         rows, spectra = systems.dense_rows(problem), list[_core.Spectrum]()
-        with one_blas_thread() if problem.n <= constants.ONE_THREAD_ROWS else nullcontext():
+        with one_blas_thread() if problem.n <= ONE_THREAD_ROWS else nullcontext():
             for f in range(len(self.folds)):
                 self._kept = systems.eigensystem(problem, rows, f)
                 spectra.append(_core.DenseSpectrum(*self._kept))
@@ -58,5 +63,5 @@ class DenseSolver(WholeSolver):
         # time. It moves no prediction, so it is left out where its rounding would.
         fitted = self._kept.to_coefficients @ self._kept.targets
         unfitted = problem.folds[f].p[:, None] * problem.centred(f) - fitted
-        safe = path.time[rows] < constants.UNFITTED_STEPS / path.top
+        safe = path.time[rows] < UNFITTED_STEPS / path.top
         return np.asarray(models + np.where(safe, path.time[rows], 0)[:, None] * unfitted)

@@ -5,8 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from .._select import constants
-from .._select.accuracy import Accuracy
+from .._select.accuracy import DIRECTIONS, QUICK_PATIENCE, TIGHT_PATIENCE, Accuracy
 from .._select.judge import Choice, Judge
 from .._select.path import Path
 from .._select.problem import Fold, Problem
@@ -15,6 +14,9 @@ from .._typing import Floats
 from .lanczos_run import LanczosRun
 from .spectral import SpectralSolver
 from .subspace_run import SubspaceRun
+
+# Sign vectors that estimate the degrees of freedom, to about sqrt(df / 8).
+PROBES = 16
 
 
 class GrowingSolver(SpectralSolver):
@@ -26,8 +28,8 @@ class GrowingSolver(SpectralSolver):
 
     def __init__(self, problem: Problem, rule: Rule, tol: float | None) -> None:
         self.problem, self.folds, self._rule = problem, problem.folds, rule
-        patience = constants.QUICK_PATIENCE if tol is None else constants.TIGHT_PATIENCE
-        self.accuracy = Accuracy(tol, patience, constants.DIRECTIONS)
+        patience = QUICK_PATIENCE if tol is None else TIGHT_PATIENCE
+        self.accuracy = Accuracy(tol, patience, DIRECTIONS)
         self._measured = problem.judged if rule.validates else [problem.kept]
 
     def path(self) -> Path:
@@ -63,4 +65,4 @@ class GrowingSolver(SpectralSolver):
 
 def probes_for(rule: Rule) -> int:
     """The random columns from which a search without held-out rows gets its degrees of freedom."""
-    return constants.PROBES if rule.searches and not rule.validates else 0
+    return PROBES if rule.searches and not rule.validates else 0

@@ -7,9 +7,15 @@ import numpy as np
 from .. import _core
 from .._matrices import ExactMatrix
 from .._methods import Method
-from .._select import constants
-from .._select.accuracy import Accuracy, tolerance
-from .._select.judge import Choice
+from .._select.accuracy import (
+    CHOOSABLE,
+    MANY_DIRECTIONS,
+    SETTLED,
+    TIGHT_TOLERANCE,
+    Accuracy,
+    tolerance,
+)
+from .._select.judge import OCTAVE_ROWS, SHOWN_SPAN, Choice
 from .._select.loop import GaveUp
 from .._select.problem import Problem
 from .._select.result import Result
@@ -17,9 +23,33 @@ from .._select.rules.rule import Rule
 from .._typing import Indices
 from . import costs
 from .growing import GrowingSolver, probes_for
-from .lanczos_run import LanczosRun
+from .lanczos_run import BLOCK_TARGETS, LanczosRun
 from .precision import PAST_FLOAT32, require_within, sampled_rows
-from .spectral import joined
+from .spectral import CHEAP_PRODUCTS, CHEAP_STEPS, joined
+
+# An RMSE of this share of y's spread is an R^2 of 0.999999, which a quick search stops improving,
+# with a warning, once it has taken twice the products of any real data.
+NOT_WORTH_MORE, MANY_PRODUCTS = 1e-3, 600
+# Products before the first look: for a search, enough to see past an early plateau.
+FIRST_SEARCH_PRODUCTS, FIRST_GIVEN_PRODUCTS = 24, 8
+# m products resolve m^2 steps of GD on any spectrum, and about this many times that on a kernel's.
+RESOLVED_STEPS = 8
+# At a cheap path's rate of steps for each squared product, a spectrum is steep however far it has
+# been seen.
+STEEP_STEPS = CHEAP_STEPS / CHEAP_PRODUCTS**2
+# Products between looks, as a share of those so far: while the error is still falling, and near
+# the end, where any spare product is wasted.
+GROWTH_WHILE_FALLING, GROWTH_NEAR_END = 0.25, 0.08
+# The same for the kept model, by how many times its limit the error still is.
+GROWTH_BY_EXCESS = ((1000, 0.3), (3, 0.15), (0, 0.07))
+# A look took as long as 40 products of 500 rows, or 10 of 2,000. Products between looks are this
+# over the rows, within the bounds.
+ROWS_IN_A_LOOK, PRODUCTS_IN_A_LOOK = 20_000, (4, 48)
+# Rows replayed beyond the last visible one, which is a span of 8. With few targets, the spare
+# columns cost less than coming back for them.
+LOOK_AHEAD_ROWS, SPARE_COLUMNS = 6, 16
+# The products that real data take with one target, by whether the tolerance is tight.
+TYPICAL_PRODUCTS = {True: 110, False: 70}
 
 
 class LanczosSolver(GrowingSolver):
@@ -36,21 +66,19 @@ class LanczosSolver(GrowingSolver):
     def cost(problem: Problem, rule: Rule, tol: float | None, single: bool) -> float:
         # A block of b targets needs about 1 / sqrt(b) of the products, and a tolerance its
         # logarithm.
-        tol, width = tolerance(problem, rule, tol, single), min(problem.k, constants.BLOCK_TARGETS)
-        products = constants.TYPICAL_PRODUCTS[tol is not None] / width**0.5
-        products *= 1 if tol is None else np.log(tol) / np.log(constants.TIGHT_TOLERANCE[False])
-        least = constants.FIRST_SEARCH_PRODUCTS if rule.searches else constants.FIRST_GIVEN_PRODUCTS
+        tol, width = tolerance(problem, rule, tol, single), min(problem.k, BLOCK_TARGETS)
+        products = TYPICAL_PRODUCTS[tol is not None] / width**0.5
+        products *= 1 if tol is None else np.log(tol) / np.log(TIGHT_TOLERANCE[False])
+        least = FIRST_SEARCH_PRODUCTS if rule.searches else FIRST_GIVEN_PRODUCTS
         return costs.lanczos(problem, rule, max(products, least))
 
     def __init__(self, problem: Problem, rule: Rule, tol: float | None) -> None:
         super().__init__(problem, rule, tolerance(problem, rule, tol, problem.K.single_precision))
         self._all = list(range(len(problem.folds)))
-        self._look_products = int(
-            np.clip(constants.ROWS_IN_A_LOOK / problem.n, *constants.PRODUCTS_IN_A_LOOK)
-        )
+        self._look_products = int(np.clip(ROWS_IN_A_LOOK / problem.n, *PRODUCTS_IN_A_LOOK))
         self._run = LanczosRun(problem, radau=rule.searches, probes=probes_for(rule))
-        first = max(constants.FIRST_SEARCH_PRODUCTS, self._look_products)
-        self._run.advance(first if rule.searches else constants.FIRST_GIVEN_PRODUCTS, self._all)
+        first = max(FIRST_SEARCH_PRODUCTS, self._look_products)
+        self._run.advance(first if rule.searches else FIRST_GIVEN_PRODUCTS, self._all)
 
         self.grid = rule.candidates(problem, self.step(-1), self.top(-1), self.longest_time([]))
         self._known = dict.fromkeys(self.grid.curves, 0)  # each method's rows that are replayed
@@ -70,8 +98,8 @@ class LanczosSolver(GrowingSolver):
             if "precision" in choice.reasons or self.accuracy.least_time > 0:
                 raise GaveUp(PAST_FLOAT32)
             # By then a steep spectrum has been seen nearly to the end of float32.
-            is_steep = self.accuracy.directions == constants.MANY_DIRECTIONS
-            most = constants.CHEAP_PRODUCTS if is_steep else constants.MANY_PRODUCTS
+            is_steep = self.accuracy.directions == MANY_DIRECTIONS
+            most = CHEAP_PRODUCTS if is_steep else MANY_PRODUCTS
             if self._run.products > most:
                 raise GaveUp(f"the search was unfinished after {most} products in float32")
         return super().refine(choice)
@@ -86,7 +114,7 @@ class LanczosSolver(GrowingSolver):
         elif not choice.decided and self._run.can_advance(self._measured):
             self._report_search(choice)
             falling = _still_falling(choice)
-            share = constants.GROWTH_WHILE_FALLING if falling else constants.GROWTH_NEAR_END
+            share = GROWTH_WHILE_FALLING if falling else GROWTH_NEAR_END
             self._run.advance(
                 max(round(share * self._run.products), self._look_products), self._all
             )
@@ -103,7 +131,7 @@ class LanczosSolver(GrowingSolver):
         path, judge = choice.path, self.judge(choice.path)
         near = path.time <= (self.accuracy.patience or 1) * path.time[choice.best].max()
         errors = np.sqrt(path.pooled(path.solver_error**2))
-        excess = errors / judge.limit(constants.CHOOSABLE)
+        excess = errors / judge.limit(CHOOSABLE)
         rows = near & np.isin(path.curve, path.curve[choice.best])
         self.problem.budget.report_excess(float(excess[rows].max()), is_kept=False)
 
@@ -113,14 +141,14 @@ class LanczosSolver(GrowingSolver):
         path = choice.path
         reach = path.top * path.time[choice.visible.any(axis=1)].max(initial=0)
         has_room = self.has_room(path, choice.visible)
-        width = min(self.problem.k, constants.BLOCK_TARGETS)  # b targets reach b times as far
-        is_steep = has_room and reach > constants.STEEP_STEPS * width * products**2
+        width = min(self.problem.k, BLOCK_TARGETS)  # b targets reach b times as far
+        is_steep = has_room and reach > STEEP_STEPS * width * products**2
         end = path.top * max(self.grid.time[self._rows(method)[-1]] for method in path.methods)
-        is_far = reach > constants.CHEAP_STEPS or (is_steep and reach >= end)
+        is_far = reach > CHEAP_STEPS or (is_steep and reach >= end)
         is_fast = (accuracy.least_time > 0 or is_far) and has_room
-        is_cheap = is_fast and products < constants.CHEAP_PRODUCTS
-        if accuracy.tol is None and products > constants.MANY_PRODUCTS:
-            accuracy = replace(accuracy, negligible=constants.NOT_WORTH_MORE)
+        is_cheap = is_fast and products < CHEAP_PRODUCTS
+        if accuracy.tol is None and products > MANY_PRODUCTS:
+            accuracy = replace(accuracy, negligible=NOT_WORTH_MORE)
         return accuracy.on_spectrum(is_steep=is_steep, is_cheap=is_cheap)
 
     def _look(self, methods: list[Method]) -> None:
@@ -134,8 +162,8 @@ class LanczosSolver(GrowingSolver):
             self._known[method] = min(self._known[method], usable)
 
         path, spans = self.grid[self._known_rows()], {}
-        settled = self.judge(path).within(constants.SETTLED)
-        resolved = constants.RESOLVED_STEPS * run.products**2 / path.top
+        settled = self.judge(path).within(SETTLED)
+        resolved = RESOLVED_STEPS * run.products**2 / path.top
         for method in methods:
             first = known = self._known[method]
             if known and self._seen[method] < run.products:
@@ -149,14 +177,12 @@ class LanczosSolver(GrowingSolver):
         path, known, times = choice.path, self._known[method], self.grid.time[self._rows(method)]
         seen, wanted = int(choice.visible[path.curves[method]].any(axis=1).sum()), len(times)
         if method.is_stepped and choice.decided:
-            wanted = int(
-                np.searchsorted(times, constants.SHOWN_SPAN * path.time[choice.best].max())
-            )
-        if min(seen + constants.LOOK_AHEAD_ROWS, wanted) <= known:
+            wanted = int(np.searchsorted(times, SHOWN_SPAN * path.time[choice.best].max()))
+        if min(seen + LOOK_AHEAD_ROWS, wanted) <= known:
             return known
         # The end of what is visible may be far, and a closed form is cheap.
-        spare = constants.SPARE_COLUMNS * (2 if seen == known and not method.is_stepped else 1)
-        return min(seen + max(constants.LOOK_AHEAD_ROWS, spare // self.problem.k), wanted)
+        spare = SPARE_COLUMNS * (2 if seen == known and not method.is_stepped else 1)
+        return min(seen + max(LOOK_AHEAD_ROWS, spare // self.problem.k), wanted)
 
     def _rows(self, method: Method) -> Indices:
         return self.grid.curves[method][: self.grid.lengths[self.grid.methods.index(method)]]
@@ -181,9 +207,7 @@ class LanczosSolver(GrowingSolver):
             if choice.excess <= 1 or not run.can_advance(folds):
                 return False
             self.problem.budget.report_excess(choice.excess, is_kept=True)
-            share = next(
-                share for over, share in constants.GROWTH_BY_EXCESS if choice.excess > over
-            )
+            share = next(share for over, share in GROWTH_BY_EXCESS if choice.excess > over)
             run.advance(max(round(share * run.products), self._look_products * 3 // 4), folds)
         run.spectra(folds)
         if (
@@ -232,8 +256,6 @@ def _still_falling(choice: Choice) -> bool:
     curve = choice.path.curve
     for j, reason in enumerate(choice.reasons):
         errors = choice.criterion[(curve == curve[choice.best[j]]) & choice.visible[:, j], j]
-        if reason is None and (
-            len(errors) == 0 or errors.argmin() > len(errors) - constants.OCTAVE_ROWS
-        ):
+        if reason is None and (len(errors) == 0 or errors.argmin() > len(errors) - OCTAVE_ROWS):
             return True
     return False

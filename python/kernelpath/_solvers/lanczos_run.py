@@ -5,8 +5,16 @@ from collections.abc import Sequence
 import numpy as np
 
 from .. import _core, _system
-from .._select import constants
 from .._select.problem import Problem
+
+# A block of b columns needs about 1 / sqrt(b) of the products, so the best total is about as many
+# columns as the entries cost. Reorthogonalisation grows with b, and outweighs the gain past the
+# most columns, or on fewer rows than these.
+COLUMNS_PER_ENTRY_COST, MOST_COLUMNS, MOST_KEPT_COLUMNS, ROWS_FOR_WIDE_BLOCKS = 1.4, 48, 16, 8000
+# Targets in one block. They speed each other up, but the small matrix grows with the block.
+BLOCK_TARGETS = 32
+# Bytes for each entry of the small matrix: a little over two rotations of 24 bytes.
+RITZ_BYTES = 56
 
 
 class LanczosRun:
@@ -19,13 +27,13 @@ class LanczosRun:
         self.limit: str | None = None
         self.products = 0
         self._K = K = problem.K.operator(len(problem.folds) * problem.k)
-        self._memory = _system.available_memory() * constants.MEMORY_SHARE
+        self._memory = _system.available_memory() * _system.MEMORY_SHARE
         self._eigenvalues = [
             _core.TopEigenvalue(K, fold.p, problem.centring) for fold in problem.folds
         ]
         self._spectra: dict[int, list[_core.Spectrum]] = {}
 
-        batches = np.array_split(np.arange(problem.k), -(-problem.k // constants.BLOCK_TARGETS))
+        batches = np.array_split(np.arange(problem.k), -(-problem.k // BLOCK_TARGETS))
         generator = np.random.default_rng(problem.seed)
         self._processes = []
         for f, (fold, width) in enumerate(zip(problem.folds, self._widths(), strict=True)):
@@ -44,12 +52,10 @@ class LanczosRun:
     def _widths(self) -> list[int]:
         """Each fold's block, which random columns fill. The kept fold gets a double share."""
         problem = self.problem
-        columns = min(
-            problem.K.entry_cost * constants.COLUMNS_PER_ENTRY_COST, constants.MOST_COLUMNS
-        )
-        columns *= min(problem.n / constants.ROWS_FOR_WIDE_BLOCKS, 1)
+        columns = min(problem.K.entry_cost * COLUMNS_PER_ENTRY_COST, MOST_COLUMNS)
+        columns *= min(problem.n / ROWS_FOR_WIDE_BLOCKS, 1)
         share = columns / (len(problem.folds) + 1)
-        kept = min(max(round(2 * share), 1), constants.MOST_KEPT_COLUMNS)
+        kept = min(max(round(2 * share), 1), MOST_KEPT_COLUMNS)
         return [max(round(share), 1)] * problem.kept + [kept]
 
     def top(self, f: int) -> float:
@@ -87,7 +93,7 @@ class LanczosRun:
     def _bytes_after_next_product(self) -> float:
         vector = self._K.rows * (4 if self._K.single_precision else 8)
         sizes = [p.size + 2 * p.width for processes in self._processes for p in processes]
-        return sum(size * vector + constants.RITZ_BYTES * size**2 for size in sizes)
+        return sum(size * vector + RITZ_BYTES * size**2 for size in sizes)
 
     def spectra(self, folds: Sequence[int]) -> list[list[_core.Spectrum]]:
         """The folds' small matrices are decomposed in parallel, and kept until they grow."""

@@ -10,7 +10,6 @@ import numpy as np
 
 from .. import _core
 from .._matrices import ExactMatrix
-from .._select import constants
 from .._select.judge import Choice
 from .._select.loop import GaveUp
 from .._select.problem import Problem
@@ -20,7 +19,15 @@ from .._sketches.blocks import float_rows
 from .._sketches.features import Nystroem
 from .._sketches.matrix import SketchedMatrix
 from .._typing import Floats, Indices
+from .lanczos import MANY_PRODUCTS
+from .landmark_costs import LEAST_LANDMARKS
 from .subspace import SubspaceSolver
+
+# From this many centres, the folds' decompositions take longer than 50 products with the sketch,
+# if those have few columns and features.
+LARGE_SKETCH, LARGE_SKETCH_COLUMNS, LARGE_SKETCH_FEATURES = 2500, 24, 64
+# With more rows for each centre, the landmarks would outgrow the m x m matrices that they replace.
+ROWS_PER_CENTRE, SKETCH_SQUARES = 12, 16
 
 
 @dataclass(kw_only=True)
@@ -40,12 +47,12 @@ class _OnCentres(ExactMatrix):
     def landmark_shares(self, p: Floats) -> Floats:
         """The first centres were drawn as landmarks would be, and later ones lie in the tails."""
         shares = np.zeros(len(p))
-        shares[self.centres] = (constants.LEAST_LANDMARKS + np.arange(len(self.centres))) ** -3.0
+        shares[self.centres] = (LEAST_LANDMARKS + np.arange(len(self.centres))) ** -3.0
         return shares
 
     def factor_memory(self) -> float:
         """No more than the moments would take."""
-        return min(super().factor_memory(), 8.0 * constants.SKETCH_SQUARES * len(self.centres) ** 2)
+        return min(super().factor_memory(), 8.0 * SKETCH_SQUARES * len(self.centres) ** 2)
 
 
 class LargeSketchSolver(SubspaceSolver):
@@ -61,14 +68,14 @@ class LargeSketchSolver(SubspaceSolver):
             and rule.validates
             and rule.searches
             and tol is None
-            and problem.budget.left > constants.MANY_PRODUCTS
+            and problem.budget.left > MANY_PRODUCTS
             and K.features.rows is not None
             and not callable(K.features.kernel.function)
             and all(isinstance(X, np.ndarray | None) for X in (K.X, K.X_val))
-            and K.features.size >= constants.LARGE_SKETCH
-            and len(problem.Y) <= constants.ROWS_PER_CENTRE * K.features.size
-            and problem.k * len(problem.folds) <= constants.LARGE_SKETCH_COLUMNS
-            and K.X.shape[1] <= constants.LARGE_SKETCH_FEATURES
+            and K.features.size >= LARGE_SKETCH
+            and len(problem.Y) <= ROWS_PER_CENTRE * K.features.size
+            and problem.k * len(problem.folds) <= LARGE_SKETCH_COLUMNS
+            and K.X.shape[1] <= LARGE_SKETCH_FEATURES
         )
 
     def products_matrix(self) -> ExactMatrix:

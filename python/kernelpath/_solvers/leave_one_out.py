@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 
 from .. import _core
-from .._select import constants
 from .._select.judge import Choice
 from .._select.problem import Problem
 from .._select.result import Result
@@ -14,7 +13,8 @@ from .._select.scores import RowScore
 from .._typing import Floats, Indices
 from . import systems
 from .dense import DenseSolver
-from .spectral import Evaluated, every_row
+from .spectral import MOST_PREDICTIONS, Evaluated, every_row
+from .systems import DENSE_SQUARES
 
 
 class LeaveOneOutSolver(DenseSolver):
@@ -26,7 +26,7 @@ class LeaveOneOutSolver(DenseSolver):
 
     def decompose(self) -> list[_core.Spectrum]:
         problem, self.folds = self.problem, self.problem.folds
-        systems.require_memory(problem, constants.DENSE_SQUARES, "cv=LeaveOneOut()", "use cv=5")
+        systems.require_memory(problem, DENSE_SQUARES, "cv=LeaveOneOut()", "use cv=5")
         self._kept = systems.eigensystem(problem, systems.dense_rows(problem), problem.kept)
         spectrum, rows = _core.DenseSpectrum(*self._kept), self.folds[0].held_out
         p, Y = self.folds[-1].p[rows], problem.centred(problem.kept)[rows]
@@ -49,9 +49,7 @@ class LeaveOneOutSolver(DenseSolver):
         """Each row's own error is reported as a fold's, if the score has one and it is not huge."""
         result, problem, fold = super().result(choice), self.problem, self.folds[0]
         path, score = result.choice.path, problem.score
-        if len(path) * problem.Y.size > constants.MOST_PREDICTIONS or not isinstance(
-            score, RowScore
-        ):
+        if len(path) * problem.Y.size > MOST_PREDICTIONS or not isinstance(score, RowScore):
             return result
         evaluated = self.evaluate(0, path.methods[0], path.value)
         predictions = self.expand(0, evaluated, every_row(len(path), problem.k), "held_out")

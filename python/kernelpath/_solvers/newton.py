@@ -6,17 +6,38 @@ from dataclasses import replace
 import numpy as np
 
 from .. import _core, _system
-from .._select import constants
-from .._select.accuracy import Accuracy, is_small, tolerance
+from .._select.accuracy import (
+    DIRECTIONS,
+    TIGHT_TOLERANCE,
+    WALK_PATIENCE,
+    Accuracy,
+    is_small,
+    tolerance,
+)
 from .._select.judge import Choice
 from .._select.path import Path
 from .._select.problem import Problem
 from .._select.result import Models, Result
 from .._select.rules.rule import Rule
 from .._typing import Floats
+from .landmark_costs import LEAST_LANDMARKS
 from .recursion import needs_newton
+from .subspace_run import EXPLAINED
 from .top import top_eigenvalues
 from .walk import Stage, Walk
+
+# Each alpha costs products, and the losses' curves are flat, so they are an octave apart. The first
+# is this many steps of GD.
+NEWTON_RATIO, FIRST_NEWTON_STEPS = 2, 0.25
+# A search's error, as a share of the training residuals. It moves the loss by about its square.
+NEWTON_TOLERANCE = 0.04
+# A fit holds this many vectors, most of them for a step's directions.
+NEWTON_VECTORS = 50
+# The landmarks' moments may take about this share of the products' time. They grow by at least
+# this factor.
+NEWTON_FACTOR_SHARE, NEWTON_GROWTH = 0.25, 1.3
+# For one alpha, where max_products sets no limit.
+MOST_NEWTON_PRODUCTS = 3000
 
 
 class NewtonSolver:
@@ -30,11 +51,11 @@ class NewtonSolver:
 
     def __init__(self, problem: Problem, rule: Rule, tol: float | None) -> None:
         self.problem, self._rule, self._loss = problem, rule, problem.loss.native(problem.scale)
-        directions = constants.DIRECTIONS if rule.searches else 0
+        directions = DIRECTIONS if rule.searches else 0
         limit = tolerance(problem, rule, tol, problem.K.single_precision)
-        self.accuracy = Accuracy(limit, constants.WALK_PATIENCE, directions)
-        tight = tol or constants.TIGHT_TOLERANCE[problem.K.single_precision]
-        self._tight = min(tight, constants.NEWTON_TOLERANCE)
+        self.accuracy = Accuracy(limit, WALK_PATIENCE, directions)
+        tight = tol or TIGHT_TOLERANCE[problem.K.single_precision]
+        self._tight = min(tight, NEWTON_TOLERANCE)
         self._is_quick = rule.searches and tol is None
         self._errors: list[Floats] = []
         self._generator = np.random.default_rng(problem.seed)
@@ -47,12 +68,12 @@ class NewtonSolver:
             self._factor,
             self._diagonal,
             problem.folds[-1].p,
-            constants.EXPLAINED[is_rough],
+            EXPLAINED[is_rough],
         )
         self._wanted = 0
-        self._grow(constants.LEAST_LANDMARKS)
+        self._grow(LEAST_LANDMARKS)
 
-        self._walk = Walk(problem, rule, constants.NEWTON_VECTORS)
+        self._walk = Walk(problem, rule, NEWTON_VECTORS)
         tops = self._top_eigenvalues()
         self._top = tops[-1]
         self._walk.start(self._candidates(), tops, self._ridge)
@@ -82,11 +103,11 @@ class NewtonSolver:
         step = problem.step_of(-1, self._top)
         if not rule.searches:
             return rule.candidates(problem, step, self._top, longest)
-        alphas = problem.folds[-1].total_weight / self._times(longest, constants.NEWTON_RATIO)
+        alphas = problem.folds[-1].total_weight / self._times(longest, NEWTON_RATIO)
         return Path.blank(problem, step, self._top, {rule.methods[0]: alphas})
 
     def _times(self, last: float, ratio: float) -> Floats:
-        first = constants.FIRST_NEWTON_STEPS / (self.problem.loss.curvature * self._top)
+        first = FIRST_NEWTON_STEPS / (self.problem.loss.curvature * self._top)
         return np.asarray(first * ratio ** np.arange(max(np.log(last / first) / np.log(ratio), 1)))
 
     def _ridge(self, alphas: Floats) -> Iterator[Stage]:
@@ -94,10 +115,10 @@ class NewtonSolver:
         start = walk.Y, walk.P, np.zeros_like(walk.Y), problem.intercepts.ravel()
         run = _core.Newton(walk.K, self._factor, self._loss, *start, problem.is_free)
         if not self._rule.searches:  # from far away, Newton's steps would be short
-            way = total / self._times(total / alphas[0], constants.NEWTON_RATIO**2)
+            way = total / self._times(total / alphas[0], NEWTON_RATIO**2)
             for alpha in way[way > alphas[0]]:
-                self._solve(run, alpha / walk.totals, constants.NEWTON_TOLERANCE)
-        tol = constants.NEWTON_TOLERANCE if self._is_quick else self._tight
+                self._solve(run, alpha / walk.totals, NEWTON_TOLERANCE)
+        tol = NEWTON_TOLERANCE if self._is_quick else self._tight
         for alpha in alphas:
             left = self._solve(run, alpha / walk.totals, tol)
             self._errors.append(run.errors().reshape(-1, problem.k).max(axis=0))
@@ -107,17 +128,17 @@ class NewtonSolver:
         """The errors that a limit on the products has left, which are otherwise 0."""
         problem, budget, products = self.problem, self.problem.budget, 0
         run.aim(lambdas, tol, self._top)
-        most = budget.left if budget.left < np.inf else constants.MOST_NEWTON_PRODUCTS
+        most = budget.left if budget.left < np.inf else MOST_NEWTON_PRODUCTS
         # A step's factorisations may cost a share of its products.
-        steps = np.log(tol) / np.log(constants.NEWTON_TOLERANCE)
+        steps = np.log(tol) / np.log(NEWTON_TOLERANCE)
         each = problem.n * (1 + min(problem.K.entry_cost, 10) / len(lambdas))
         while run.running and products < most:
             run.advance()
             budget.spend(1)
             products += 1
-            count = np.sqrt(constants.NEWTON_FACTOR_SHARE * each * products / steps)
-            if count > constants.NEWTON_GROWTH * self._wanted:
-                room = constants.MEMORY_SHARE * _system.available_memory() / (16 * problem.n)
+            count = np.sqrt(NEWTON_FACTOR_SHARE * each * products / steps)
+            if count > NEWTON_GROWTH * self._wanted:
+                room = _system.MEMORY_SHARE * _system.available_memory() / (16 * problem.n)
                 self._grow(int(min(count, self._wanted + room)))
         return np.minimum(run.errors(), 1) * run.running
 

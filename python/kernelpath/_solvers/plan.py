@@ -7,18 +7,19 @@ import numpy as np
 
 from .. import _system
 from .._matrices import ExactMatrix
-from .._select import constants
 from .._select.accuracy import is_quick, is_small
 from .._select.advice import misses_tolerance
+from .._select.judge import POSSIBLE_GAIN
 from .._select.loop import GeneralSolver, Solver
 from .._select.problem import Problem
-from .._select.result import Result
+from .._select.result import STILL_FALLING, Result
 from .._select.rules.given import Given
 from .._select.rules.rule import Rule
 from . import costs
 from .cholesky import CholeskySolver
+from .costs import CALL_SECONDS
 from .dense import DenseSolver
-from .lanczos import LanczosSolver
+from .lanczos import MANY_PRODUCTS, LanczosSolver
 from .large_sketch import LargeSketchSolver
 from .leave_one_out import LeaveOneOutSolver
 from .newton import NewtonSolver
@@ -26,7 +27,15 @@ from .precision import keeps_differences
 from .recursion import RecursionSolver
 from .sketch import SketchSolver
 from .subspace import SubspaceSolver
-from .systems import by_features, dense_bytes
+from .systems import DENSE_SQUARES, by_features, dense_bytes
+
+# A model whose training error is this share of its held-out error is far from interpolating.
+ROOM_TO_FALL = 0.5
+# Up to this iteration the recursion takes no more products than Lanczos, and stores no basis.
+FEW_ITERATIONS = 32
+# Lanczos in float32 takes this share of the time. A fit of fewer seconds is not worth the risk of
+# having to start again.
+MIXED_SHARE, LEAST_MIXED_SECONDS = 0.6, 3
 
 # Those that support a problem have it to themselves, in this order.
 SPECIALISTS: list[type[Solver]] = [NewtonSolver, LeaveOneOutSolver, LargeSketchSolver, SketchSolver]
@@ -118,13 +127,13 @@ def _seconds(
     cost = {kind: kind.cost(problem, rule, tol, single) for kind in kinds}
 
     seconds = {Attempt(SubspaceSolver, "float32"): cost[SubspaceSolver]} if may_round else {}
-    can_restart = problem.budget.left > 2 * constants.MANY_PRODUCTS
-    if may_round and can_restart and cost[LanczosSolver] > constants.LEAST_MIXED_SECONDS:
-        seconds[Attempt(LanczosSolver, "float32")] = constants.MIXED_SHARE * cost[LanczosSolver]
+    can_restart = problem.budget.left > 2 * MANY_PRODUCTS
+    if may_round and can_restart and cost[LanczosSolver] > LEAST_MIXED_SECONDS:
+        seconds[Attempt(LanczosSolver, "float32")] = MIXED_SHARE * cost[LanczosSolver]
     # A few iterations beat any other run of products, but not a dense solver as quick as one call.
     iterations = rule.values.max() if isinstance(rule, Given) and not rule.has_ridge else np.inf
-    if iterations <= constants.FEW_ITERATIONS:
-        seconds[Attempt(RecursionSolver, precision)] = constants.CALL_SECONDS
+    if iterations <= FEW_ITERATIONS:
+        seconds[Attempt(RecursionSolver, precision)] = CALL_SECONDS
     return seconds | {Attempt(kind, precision): cost[kind] for kind in kinds}
 
 
@@ -140,8 +149,8 @@ def _suits_landmarks(problem: Problem, rule: Rule, tol: float | None) -> bool:
 
 
 def _may_be_dense(problem: Problem) -> bool:
-    room = constants.MEMORY_SHARE * _system.available_memory()
-    fits = dense_bytes(problem, constants.DENSE_SQUARES) < room
+    room = _system.MEMORY_SHARE * _system.available_memory()
+    fits = dense_bytes(problem, DENSE_SQUARES) < room
     return fits and (problem.K.may_be_stored or by_features(problem))
 
 
@@ -181,14 +190,14 @@ def outruns_precision(last: Ending) -> bool:
         return True
     # A slow fall adds up over the decades that are left, unless the model nearly interpolates.
     best = result.choice.path[result.choice.best]
-    has_room = best.training_error.sum() > constants.ROOM_TO_FALL * best.squared_error.sum()
+    has_room = best.training_error.sum() > ROOM_TO_FALL * best.squared_error.sum()
     is_affordable = problem.K.speed <= 1  # most cards are far slower in float64
-    gain = constants.POSSIBLE_GAIN if has_room and is_affordable else constants.STILL_FALLING
+    gain = POSSIBLE_GAIN if has_room and is_affordable else STILL_FALLING
     return result.falls("precision", 0, gain)
 
 
 def is_gain(wide: Result, narrow: Result, rule: Rule) -> bool:
     """Whether the search in float64 is kept in place of the one in float32."""
     errors = narrow.choice.errors
-    gains = wide.choice.errors < errors - constants.POSSIBLE_GAIN * abs(errors)
+    gains = wide.choice.errors < errors - POSSIBLE_GAIN * abs(errors)
     return bool(gains.any()) or not rule.validates

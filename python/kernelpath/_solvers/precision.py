@@ -6,11 +6,16 @@ import numpy as np
 from scipy import sparse
 
 from .._matrices import ExactMatrix, KernelMatrix
-from .._select import constants
 from .._select.judge import Choice
 from .._select.loop import GaveUp
 from .._select.problem import Problem
 from .._typing import Floats, Indices
+
+# A sample of this many rows shows a model's rounding to about 5%.
+CONFIRMED_ROWS = 1024
+# In float32, rows this many of the kernel's widths from their median move by 1e-5 of a width. The
+# median is of a sample. Past the last size, or under its reciprocal, squares leave float32.
+SINGLE_WIDTHS, CENTRE_ROWS, SINGLE_SIZE = 200, 1000, 1e12
 
 PAST_FLOAT32 = "the search needs more of the path than float32 resolves"
 
@@ -38,17 +43,17 @@ def keeps_differences(K: KernelMatrix) -> bool:
         ends = np.vstack([end(part, axis=0) for part in parts for end in (np.min, np.max)])
         reach = abs(ends - _centre(K)).max(axis=0)
         widths = reach * (K.kernel.gamma if law == "cauchy" else np.sqrt(K.kernel.gamma))
-    in_range = 1 / constants.SINGLE_SIZE < reach.max() < constants.SINGLE_SIZE
-    return bool(in_range and widths.max() < constants.SINGLE_WIDTHS)
+    in_range = 1 / SINGLE_SIZE < reach.max() < SINGLE_SIZE
+    return bool(in_range and widths.max() < SINGLE_WIDTHS)
 
 
 def _centre(K: ExactMatrix) -> Floats:
-    return np.asarray(np.median(K.X[:: len(K.X) // constants.CENTRE_ROWS + 1], axis=0))
+    return np.asarray(np.median(K.X[:: len(K.X) // CENTRE_ROWS + 1], axis=0))
 
 
 def sampled_rows(problem: Problem) -> tuple[Indices, Indices]:
     """Training rows that stand for them all, and how often each was drawn."""
-    places = (np.arange(constants.CONFIRMED_ROWS) + 0.5) / constants.CONFIRMED_ROWS
+    places = (np.arange(CONFIRMED_ROWS) + 0.5) / CONFIRMED_ROWS
     return np.unique(np.searchsorted(np.cumsum(problem.folds[-1].p), places), return_counts=True)
 
 

@@ -7,8 +7,7 @@ import numpy as np
 
 from .. import _core
 from .._losses import Loss, SquaredLoss
-from .._select import constants
-from .._select.accuracy import Accuracy, tolerance
+from .._select.accuracy import WALK_PATIENCE, Accuracy, tolerance
 from .._select.judge import Choice
 from .._select.path import Path
 from .._select.problem import Problem
@@ -18,6 +17,13 @@ from .._typing import Floats
 from .scout import least_time
 from .top import top_eigenvalues
 from .walk import Stage, Walk
+
+# Conjugate gradients start anew at each alpha of a search. This moves no choice.
+WALKED_RIDGE_TOLERANCE = 1e-4
+# The recursion holds this many vectors for each fold and target.
+WALK_VECTORS = 14
+# CG ends within n products but for rounding, which can stall it.
+CG_PRODUCTS_PER_ROW = 100
 
 
 def needs_newton(loss: Loss, rule: Rule) -> bool:
@@ -36,14 +42,14 @@ class RecursionSolver:
     def __init__(self, problem: Problem, rule: Rule, tol: float | None) -> None:
         self.problem, folds = problem, problem.folds
         tight = tolerance(problem, rule, tol, problem.K.single_precision)
-        self.accuracy = Accuracy(tight, constants.WALK_PATIENCE)
-        self._tol = tight or constants.WALKED_RIDGE_TOLERANCE
+        self.accuracy = Accuracy(tight, WALK_PATIENCE)
+        self._tol = tight or WALKED_RIDGE_TOLERANCE
         if rule.searches:  # it walks the one method that goes furthest in a product
             fastest = next((m for m in rule.methods if m.is_stepped), rule.methods[0])
             rule = replace(rule, methods=[fastest])
             if not problem.is_least_squares:  # this guards against a second descent
                 self.accuracy = replace(self.accuracy, least_time=least_time(problem))
-        self._walk = Walk(problem, rule, constants.WALK_VECTORS)
+        self._walk = Walk(problem, rule, WALK_VECTORS)
 
         limited, tops = rule.searches or rule.has_ridge, [1.0] * len(folds)
         if limited or problem.step == "auto":
@@ -67,7 +73,7 @@ class RecursionSolver:
         problem, walk, intercepts = self.problem, self._walk, self.problem.intercepts.ravel()
         tolerances = self._tol * np.tile(problem.spread, len(problem.folds))
         for alpha in alphas:
-            most = int(min(problem.budget.left, constants.CG_PRODUCTS_PER_ROW * (problem.n + 10)))
+            most = int(min(problem.budget.left, CG_PRODUCTS_PER_ROW * (problem.n + 10)))
             system = walk.K, walk.Y - intercepts, walk.P, alpha / walk.totals
             solution = _core.solve_ridge(*system, tolerances, most, problem.is_free)
             problem.budget.spend(solution.products)

@@ -15,7 +15,7 @@ from .._select.loop import select
 from .._select.problem import Problem
 from .._select.rules.validation import Validation
 from .._select.scores import MeanSquaredError
-from .lanczos import LanczosSolver
+from .lanczos import FIRST_SEARCH_PRODUCTS, LanczosSolver
 from .sketch import SketchSolver
 
 
@@ -30,7 +30,7 @@ def least_time(problem: Problem) -> float:
     scout = replace(problem, targets=residuals, loss=SquaredLoss(), score=MeanSquaredError())
     rule = Validation([Method("ridge")])
     with problem.budget.at_most(min(problem.budget.left // 4, constants.SCOUT_PRODUCTS)):
-        if problem.budget.left < constants.FIRST_SEARCH_PRODUCTS:
+        if problem.budget.left < FIRST_SEARCH_PRODUCTS:
             return 0
         kind = SketchSolver if problem.K.is_sketched else LanczosSolver
         path = select(kind(scout, rule, constants.SCOUT_TOLERANCE), rule).choice.path

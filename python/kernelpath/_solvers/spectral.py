@@ -8,14 +8,23 @@ import numpy as np
 
 from .. import _core
 from .._methods import Method
-from .._select import constants
 from .._select.accuracy import Accuracy
-from .._select.judge import Choice
+from .._select.judge import UNEVEN_WEIGHTS, Choice
 from .._select.path import Path
 from .._select.problem import Fold, Problem
 from .._select.result import Models, Result
 from .._select.scores import held_out_errors, held_out_mean
 from .._typing import Floats, Indices, Mask
+
+# An eigenvalue of -e, which is an error in K, grows by exp(e time). This keeps that under 1.3.
+MOST_ROUNDING_TIMES_TIME = 0.25
+# A spectrum that lets this few products resolve this many steps of GD falls so fast that the rest
+# of the path is cheap too, and is followed to its end. Real data resolve a tenth of that or less.
+CHEAP_PRODUCTS, CHEAP_STEPS = 150, 1e7
+# Unless the model interpolates: its training MSE must be this share of its squared held-out MAE.
+CHEAP_ROOM = 0.1
+# Predictions that are scored together: 32 MB, which the allocator reuses.
+MOST_PREDICTIONS = 2**22
 
 Evaluated = list[tuple[_core.Spectrum, _core.PathSummary]]
 
@@ -46,16 +55,14 @@ class SpectralSolver(ABC):
             (spectrum.rounding for f in folds for spectrum in self.spectra(f)), default=0
         )
         precision = self.problem.longest_time(self.top(-1))
-        return min(precision, constants.MOST_ROUNDING_TIMES_TIME / rounding if rounding else np.inf)
+        return min(precision, MOST_ROUNDING_TIMES_TIME / rounding if rounding else np.inf)
 
     def has_room(self, path: Path, visible: Mask) -> bool:
         """Whether the rest of the path has anything to fit, as it has not after interpolating."""
         lowest = path.training_error[visible.any(axis=1)].min(axis=0, initial=np.inf)
-        is_left = (lowest > constants.CHEAP_ROOM * path.absolute_error.min(axis=0) ** 2).any()
+        is_left = (lowest > CHEAP_ROOM * path.absolute_error.min(axis=0) ** 2).any()
         # Uneven weights part the two errors just as much, with no interpolation.
-        return bool(
-            is_left or constants.UNEVEN_WEIGHTS * self.problem.effective_rows < path.samples
-        )
+        return bool(is_left or UNEVEN_WEIGHTS * self.problem.effective_rows < path.samples)
 
     def filter(self, f: int, method: Method, values: Floats) -> tuple[_core.Filter, Floats]:
         """A method on one fold, and the positions of these candidates."""
@@ -103,7 +110,7 @@ class SpectralSolver(ABC):
             self.folds[f],
             every_row(evaluated[0][1].gains.shape[1], self.problem.k),
         )
-        count, parts = -(-picks.size * len(fold.held_out) // constants.MOST_PREDICTIONS), []
+        count, parts = -(-picks.size * len(fold.held_out) // MOST_PREDICTIONS), []
         for some in np.array_split(picks, min(count, len(picks))):
             predictions = self.expand(f, evaluated, some, "held_out")
             squared, score = held_out_errors(problem, fold, predictions)

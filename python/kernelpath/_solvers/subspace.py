@@ -9,20 +9,32 @@ import numpy as np
 from .. import _core
 from .._matrices import ExactMatrix
 from .._methods import Method
-from .._select import constants
-from .._select.judge import Choice
+from .._select.accuracy import SETTLED, TIGHT_TOLERANCE
+from .._select.judge import FIRST_ACCELERATED_WAVES, Choice
 from .._select.loop import GaveUp
 from .._select.path import Path
 from .._select.problem import Problem
 from .._select.result import Result
 from .._select.rules.rule import Rule
 from .._typing import Floats, Indices, Mask
-from .aims import Window, aims_of, leaders, room
+from .aims import LEAST_AIMED_SHARE, Window, aims_of, leaders, room
 from .corrector import Corrector
 from .growing import GrowingSolver, probes_for
 from .landmark_costs import LandmarkCosts
 from .precision import PAST_FLOAT32, require_within, sampled_rows
+from .spectral import CHEAP_PRODUCTS
 from .subspace_run import SubspaceRun
+
+# The rows that are evaluated reach this span further than they must, so that it is seldom raised.
+REACH_STEP = 8
+# A path that is cheap is followed to its end while it has taken fewer products than this.
+CHEAP_CORRECTIONS = 20
+# A quick search finds the top eigenvalue to this share, a fiftieth of the step's margin.
+TOP_ERROR = 1e-4
+# The errors along a path are differences of squares, which cannot show a tighter tolerance.
+LEAST_SEARCH_TOLERANCE = 1e-5
+# A given model may have this many times the rounding that the exact coefficients would meet.
+CONFIRMED_ROUNDING = 4
 
 
 class SubspaceSolver(GrowingSolver):
@@ -33,7 +45,7 @@ class SubspaceSolver(GrowingSolver):
 
     @staticmethod
     def supports(problem: Problem, rule: Rule, tol: float | None) -> bool:
-        if rule.searches and tol is not None and tol < constants.LEAST_SEARCH_TOLERANCE:
+        if rule.searches and tol is not None and tol < LEAST_SEARCH_TOLERANCE:
             return False
         is_exact = isinstance(problem.K, ExactMatrix)
         return is_exact and problem.is_least_squares and not problem.leaves_one_out
@@ -44,12 +56,12 @@ class SubspaceSolver(GrowingSolver):
 
     def __init__(self, problem: Problem, rule: Rule, tol: float | None) -> None:
         if not rule.searches:
-            tol = tol or constants.TIGHT_TOLERANCE[problem.K.single_precision]
+            tol = tol or TIGHT_TOLERANCE[problem.K.single_precision]
         super().__init__(problem, rule, tol)
         self._window = Window()
 
         self._run = run = SubspaceRun(problem, self.products_matrix(), probes_for(rule))
-        top_error = np.clip(tol or 1, constants.TIGHT_TOLERANCE[False], constants.TOP_ERROR)
+        top_error = np.clip(tol or 1, TIGHT_TOLERANCE[False], TOP_ERROR)
         # A cycle would keep the factor, which is most of the fit's memory, until it was collected.
         filter_on = partial(SubspaceSolver.filter, weakref.proxy(self))
         self._corrector = Corrector(run, filter_on, float(top_error))
@@ -97,10 +109,10 @@ class SubspaceSolver(GrowingSolver):
     @property
     def _falls_fast(self) -> bool:
         """Whether those are so few that the whole path is cheap."""
-        return self._is_steep and self._run.large_values < constants.CHEAP_PRODUCTS
+        return self._is_steep and self._run.large_values < CHEAP_PRODUCTS
 
     def _extend(self, time: float) -> None:
-        self._corrector.reach = max(time, constants.FIRST_ACCELERATED_WAVES / self.grid.top)
+        self._corrector.reach = max(time, FIRST_ACCELERATED_WAVES / self.grid.top)
         self._corrector.reach = min(self._corrector.reach, self.furthest)
 
     def _look(self, methods: list[Method]) -> None:
@@ -112,7 +124,7 @@ class SubspaceSolver(GrowingSolver):
         grid, self._watched, settled = self.grid, methods, self._known.copy()
         if settled.any():
             judge = self.judge(grid[settled])
-            settled[settled] = judge.within(constants.SETTLED, room(judge)).all(axis=1)
+            settled[settled] = judge.within(SETTLED, room(judge)).all(axis=1)
         wanted = np.zeros(len(grid), bool)
         in_reach = grid.time <= self._corrector.reach * (1 + 1e-9)
         for own in (grid.curves[method] for method in methods):
@@ -124,7 +136,7 @@ class SubspaceSolver(GrowingSolver):
         self._path = grid[wanted] if self._rule.validates else self._with_probes(rows, wanted)
 
         is_steep = self._is_steep and self.has_room(self._path, self.judge(self._path).visible)
-        is_cheap = self._falls_fast and self._run.products < constants.CHEAP_CORRECTIONS
+        is_cheap = self._falls_fast and self._run.products < CHEAP_CORRECTIONS
         self.accuracy = self.accuracy.on_spectrum(is_steep=is_steep, is_cheap=is_steep and is_cheap)
 
     def _with_probes(self, rows: Indices, wanted: Mask) -> Path:
@@ -157,11 +169,11 @@ class SubspaceSolver(GrowingSolver):
         horizon = self._window.horizon(judge, choice)
         self._require_range(horizon)
         if corrector.reach < min(horizon, self.furthest):
-            self._extend(constants.REACH_STEP * horizon)
+            self._extend(REACH_STEP * horizon)
         elif not corrector.improve(
             self._window.aims(judge, choice, self._run.costs.probes), self._measured
         ):
-            if horizon > self.furthest and self._window.share == constants.LEAST_AIMED_SHARE:
+            if horizon > self.furthest and self._window.share == LEAST_AIMED_SHARE:
                 raise GaveUp("the search reached the end of the path undecided")
             self._window = self._window.widened()
             return True
@@ -220,5 +232,5 @@ class SubspaceSolver(GrowingSolver):
         limits = self.judge(path).kept_limit(self._rule.searches)
         if not self._rule.searches:  # the exact coefficients are about time x the residuals
             sizes = path.time[:, None] * np.sqrt(path.pooled(path.training_error))
-            limits = limits + constants.CONFIRMED_ROUNDING * self._run.rounding(-1) * sizes
+            limits = limits + CONFIRMED_ROUNDING * self._run.rounding(-1) * sizes
         require_within(choice, misses, counts, limits)

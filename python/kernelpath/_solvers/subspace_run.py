@@ -7,12 +7,20 @@ import numpy as np
 
 from .. import _core, _system
 from .._matrices import ExactMatrix
-from .._select import constants
 from .._select.groups import groupings
 from .._select.loop import GaveUp
 from .._select.problem import Problem
 from .._typing import Floats
 from .landmark_costs import LandmarkCosts
+from .spectral import CHEAP_STEPS
+
+# A row is no landmark once all but this share of K_ii is explained, by whether K is float32. Its
+# column of the factor is then still a hundred times its rounding.
+EXPLAINED = {True: 1e-5, False: 1e-12}
+# Lanczos takes over where a fold has this many corrections, whose own work outweighs the products.
+MOST_CORRECTIONS = 600
+# The vectors of n that a product takes for each column.
+PRODUCT_VECTORS = 8
 
 
 class SubspaceRun:
@@ -26,12 +34,12 @@ class SubspaceRun:
         self._generator = np.random.default_rng(problem.seed)
         self._probes = self._generator.choice([-1.0, 1.0], (problem.n, probes))
         self._products = K.for_few_products().operator(self.costs.columns)
-        self._memory = _system.available_memory() * constants.MEMORY_SHARE
+        self._memory = _system.available_memory() * _system.MEMORY_SHARE
         self._most = self.costs.most_landmarks(K.factor_memory(), self._memory)
 
         submatrices, self._diagonal = K.kernel.submatrices(K.X, K.X_val), K.diagonal()
         self.entry_rounding = K.epsilon * float(problem.folds[-1].p @ abs(self._diagonal))
-        self._factor, floor = K.factor(submatrices), constants.EXPLAINED[K.single_precision]
+        self._factor, floor = K.factor(submatrices), EXPLAINED[K.single_precision]
         shares = K.landmark_shares(problem.folds[-1].p)
         self._landmarks = _core.Landmarks(submatrices, self._factor, self._diagonal, shares, floor)
         self.folds: dict[int, _core.Subspace] = {}
@@ -69,7 +77,7 @@ class SubspaceRun:
             self.folds[f] = self._subspace(f, reduced, own)
             if f in earlier:
                 self.folds[f].inherit(earlier.pop(f))
-        level = self.top(self.problem.kept).value / constants.CHEAP_STEPS
+        level = self.top(self.problem.kept).value / CHEAP_STEPS
         self.large_values = int(reduced.counts_above(np.array([level]))[0]) if level > 0 else 0
 
     def _reduced(self, folds: list[int], sums: list[Floats]) -> Iterator[_core.Reduction]:
@@ -141,11 +149,11 @@ class SubspaceRun:
     def correct(self, parts: dict[int, Floats]) -> None:
         """One product. Where that cannot help, or would not fit, another solver has to."""
         counts = [fold.corrections for fold in self.folds.values()]
-        vectors = 2 * sum(counts) + constants.PRODUCT_VECTORS * self.costs.columns
+        vectors = 2 * sum(counts) + PRODUCT_VECTORS * self.costs.columns
         if 8.0 * len(self.problem.Y) * vectors > self._memory:
             raise GaveUp("its corrections would take over half of the free memory")
-        if max(counts) > constants.MOST_CORRECTIONS:
-            raise GaveUp(f"a fold needed over {constants.MOST_CORRECTIONS} corrections")
+        if max(counts) > MOST_CORRECTIONS:
+            raise GaveUp(f"a fold needed over {MOST_CORRECTIONS} corrections")
         if not _core.correct(self._products, [self.folds[f] for f in parts], list(parts.values())):
             raise GaveUp("rounding stalled its corrections")
         self.problem.budget.spend(1)

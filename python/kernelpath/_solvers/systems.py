@@ -7,10 +7,14 @@ from scipy import sparse
 
 from .. import _core, _system
 from .._matrices import ExactMatrix
-from .._select import constants
 from .._select.problem import Problem
 from .._typing import Floats
 from .whole import decomposed
+
+# An eigenvalue of the features' moments below this share of the largest is their rounding.
+NULL_EIGENVALUE = 1e-15
+# The matrices that a dense solver holds beside K: its own, the eigenvectors and LAPACK's work.
+DENSE_SQUARES, CHOLESKY_SQUARES = 4, 2
 
 
 class Eigensystem(NamedTuple):
@@ -108,7 +112,7 @@ def features_eigensystem(
     if not np.isfinite(C).all():
         raise ValueError("the kernel's values overflow float64: scale X down")
     values, V = decomposed(C.T)
-    first = np.searchsorted(values, constants.NULL_EIGENVALUE * values[-1], side="right")
+    first = np.searchsorted(values, NULL_EIGENVALUE * values[-1], side="right")
     values, V = values[first:], V[:, first:]
     singular = np.sqrt(values)
     U = (V.T @ A.T).T / singular if with_coefficients else None

@@ -8,7 +8,6 @@ import numpy as np
 
 from .. import _core, _system
 from .._methods import Method
-from .._select import constants
 from .._select.accuracy import Accuracy
 from .._select.judge import Choice
 from .._select.path import Path
@@ -18,6 +17,14 @@ from .._select.rules.given import Given
 from .._select.rules.rule import Rule
 from .._select.scores import held_out_errors
 from .._typing import Floats
+
+# The log loss of separable classes falls for thousands of iterations. After this many products, a
+# class score this low is left as it is.
+LONG_WALK, SMALL_CLASS_SCORE = 1500, 0.05
+# Products between reports to the progress bar.
+WALK_STRIDE = 16
+# A given iteration that the recursion would take days to reach, on a few thousand rows.
+MOST_WALKED_ITERATIONS = 10**8
 
 
 class Stage(NamedTuple):
@@ -75,9 +82,9 @@ class Walk:
 
     def affordable(self, accuracy: Accuracy) -> Accuracy:
         """A long walk with another loss settles for a small score."""
-        is_long = self._problem.budget.used - self._start > constants.LONG_WALK
+        is_long = self._problem.budget.used - self._start > LONG_WALK
         if is_long and not self._problem.is_least_squares:
-            return replace(accuracy, negligible=constants.SMALL_CLASS_SCORE)
+            return replace(accuracy, negligible=SMALL_CLASS_SCORE)
         return accuracy
 
     def advance(self, choice: Choice) -> bool:
@@ -140,7 +147,7 @@ class Walk:
         intercept_step = problem.is_free / problem.loss.curvature
         run = _core.Recursion(self.K, method.schedule, loss, *start, steps, intercept_step)
         for wanted in iterations:
-            while count := int(min(wanted - run.iteration, budget.left, constants.WALK_STRIDE)):
+            while count := int(min(wanted - run.iteration, budget.left, WALK_STRIDE)):
                 run.advance(count)
                 budget.spend(count)
             yield Stage.of(run, run.iteration, 0 * steps)
@@ -165,7 +172,7 @@ class Walk:
 
 
 def _refuse_endless_work(problem: Problem, rule: Rule, vectors: int) -> None:
-    most = constants.MOST_WALKED_ITERATIONS
+    most = MOST_WALKED_ITERATIONS
     if isinstance(rule, Given) and problem.budget.limit == np.inf:
         iterated = [curve for curve, method in enumerate(rule.methods) if not method.is_ridge]
         curves, values = np.broadcast_arrays(rule.curve, rule.values)
@@ -176,6 +183,6 @@ def _refuse_endless_work(problem: Problem, rule: Rule, vectors: int) -> None:
                 f"{most:,}: lower n_iter, use {other}, or lift the limit with max_products"
             )
     size = 8.0 * vectors * len(problem.Y) * len(problem.folds) * problem.k
-    if size > constants.UNCHECKED_BYTES:
+    if size > _system.UNCHECKED_BYTES:
         purpose = f"A walk with {problem.kept} folds and {problem.k} target(s)"
         _system.require_memory(size, purpose, "use fewer folds or targets")

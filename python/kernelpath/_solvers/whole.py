@@ -6,15 +6,25 @@ import numpy as np
 from scipy.linalg import eigh
 
 from .. import _core
-from .._select import constants
 from .._select.accuracy import Accuracy
-from .._select.judge import Choice
+from .._select.judge import SHOWN_SPAN, Choice
 from .._select.path import Path
 from .._select.problem import Problem
-from .._select.rules.rule import Rule
+from .._select.rules.rule import GRID_LOSS, Rule
 from .._select.scores import MeanSquaredError
 from .._typing import Floats, Indices
 from .spectral import Evaluated, SpectralSolver
+
+# The steps of GD to which accelerated methods are first replayed, by whether they are alone. Among
+# others, GD and ridge show whether there is more to find.
+FIRST_LOOK_STEPS = {False: 1e5, True: 1e8}
+# The whole grid is evaluated if a candidate's predictions take fewer multiply-adds than this, which
+# is 0.1 s for all of them. Scoring a prediction takes as long as SCORE_COST of them.
+FINE_WORK, SCORE_COST = 1e7, 150
+# Otherwise the first rows are this many apart: a span of 4, in which no curve turns twice. Past
+# this many times the reciprocal of the least eigenvalue, models differ by under 1%, and rows are
+# fewer.
+COARSE_STRIDE, CONVERGED, CONVERGED_STRIDE = 4, 100, 16
 
 
 def decomposed(A: Floats) -> tuple[Floats, Floats]:
@@ -37,7 +47,7 @@ class WholeSolver(SpectralSolver):
         # Past this time every component is fitted, so all later candidates are one model.
         least = min(float(spectrum.values.min(initial=np.inf)) for spectrum in self._spectra)
         longest = self.longest_time(list(range(len(self._spectra))))
-        self._converged = constants.CONVERGED / least if least > 0 else np.inf
+        self._converged = CONVERGED / least if least > 0 else np.inf
         given_ridge = not rule.searches and rule.is_all_ridge
         if given_ridge and self.has_full_rank() and least * longest > 1:  # then alpha may be 0
             longest = np.inf
@@ -45,7 +55,7 @@ class WholeSolver(SpectralSolver):
 
         size = max(len(spectrum.values) for spectrum in self._spectra)
         predictions = sum(len(self.folds[f].held_out) for f in problem.judged) * problem.k
-        costly = predictions * (size + constants.SCORE_COST) > constants.FINE_WORK
+        costly = predictions * (size + SCORE_COST) > FINE_WORK
         self._is_coarse = rule.validates and costly
         self._is_squared = type(problem.score) is MeanSquaredError
         self._known = np.zeros(len(self.grid), bool)
@@ -95,9 +105,9 @@ class WholeSolver(SpectralSolver):
         grid, wanted = self.grid, []
         # A late iterate of an accelerated method is costly, so it must be near the choice.
         alone = len(grid.methods) == 1
-        reach = constants.FIRST_LOOK_STEPS[alone] / grid.top
+        reach = FIRST_LOOK_STEPS[alone] / grid.top
         if choice is not None and choice.criterion is not None:
-            reach = max(reach, constants.SHOWN_SPAN * choice.path.time[choice.best].max())
+            reach = max(reach, SHOWN_SPAN * choice.path.time[choice.best].max())
         for method, rows in grid.curves.items():
             if method.is_stepped:
                 rows = rows[: max(int(np.searchsorted(grid.time[rows], reach)), 1)]
@@ -111,7 +121,7 @@ class WholeSolver(SpectralSolver):
     def _coarse(self, rows: Indices) -> Indices:
         """Of one method's rows."""
         places, converged = np.arange(len(rows)), self.grid.time[rows] > self._converged
-        strides = np.where(converged, constants.CONVERGED_STRIDE, constants.COARSE_STRIDE)
+        strides = np.where(converged, CONVERGED_STRIDE, COARSE_STRIDE)
         is_last = rows == self.grid.curves[self.grid.methods[self.grid.curve[rows[0]]]][-1]
         return np.asarray(rows[(places % strides == 0) | is_last])
 
@@ -126,5 +136,5 @@ class WholeSolver(SpectralSolver):
         # A convex curve dips below its lowest point by less than it rises to the higher neighbour.
         rise = errors[sides, scores].max(axis=0) - best
         leader = choice.criterion.min(axis=0)
-        hopeful = best - rise / 2 < leader - constants.GRID_LOSS / 2 * abs(leader)
+        hopeful = best - rise / 2 < leader - GRID_LOSS / 2 * abs(leader)
         return np.asarray((known[sides] + known[lowest])[:, hopeful].ravel() // 2)

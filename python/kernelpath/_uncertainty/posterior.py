@@ -14,8 +14,8 @@ from scipy import linalg
 
 from .. import _core, _system
 from .._kernels import Kernel
-from .._select.constants import EXPLAINED
 from .._sketches.features import require_definite
+from .._solvers.subspace_run import EXPLAINED
 from .._typing import Floats, Indices, Mask, Points
 from . import constants
 from .evidence import NEVER_HELD_OUT, NEW, numbers_in_a_row

@@ -4,9 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..constants import HIGHEST_FREEDOM
 from ..judge import Choice, Judge
 from .rule import Rule
+
+# Near df = n, GCV's ratio is 0 / 0, and the probes' noise decides it.
+HIGHEST_FREEDOM = 0.95
 
 
 class GeneralisedCrossValidation(Rule):
