@@ -12,7 +12,6 @@ from sklearn.utils.estimator_checks import estimator_checks_generator
 import kernelpath as kp
 from estimator_helpers import decision_values, estimator_problem
 from helpers import assert_close
-from kernelpath._tune import constants
 from online_helpers import ONLINE
 
 ESTIMATORS = [kp.KernelRegressor, kp.KernelClassifier]
@@ -31,7 +30,7 @@ CHECKED += [ONLINE[0](n_components=40), ONLINE[1](n_components=60, sketch="fouri
 )
 def test_estimator_checks(estimator, check, request, monkeypatch):
     # The checks make hundreds of tiny fits, whose extra steps of learning would take minutes.
-    monkeypatch.setattr(constants, "MOST_STEP_FACTOR", 1)
+    monkeypatch.setattr("kernelpath._tune.descent.MOST_STEP_FACTOR", 1)
     if type(estimator) in ONLINE and "sample_weight_equivalence" in check.func.__name__:
         reason = "it shuffles the weighted rows, and one pass depends on their order, as SGD does"
         request.applymarker(pytest.mark.xfail(reason=reason, raises=AssertionError))

@@ -70,7 +70,7 @@ def test_importances_are_the_columns_shares_of_the_variance(model):
 
 @pytest.mark.parametrize("kernel", ["laplacian", "matern12", "rbf"])
 def test_a_wide_tables_importances_are_those_of_shuffling(kernel, monkeypatch):
-    monkeypatch.setattr(base.constants, "KERNELS", (kernel,))
+    monkeypatch.setattr(base, "KERNELS", (kernel,))
     if kernel == "rbf":
         model = kp.AutoKernelClassifier(n_components=30).fit(X[:90], np.digitize(Y[:90], [12, 14]))
     else:

@@ -22,11 +22,10 @@ from .._tables.columns import Column, as_table, comparable, read_columns
 from .._tables.encoder import Encoded, count_features, encoded, features, known_levels
 from .._tables.forms import UNUSED, conformed, interpreted
 from .._tables.identifiers import identifiers
-from .._tune import constants
 from .._tune.descent import Candidate
-from .._tune.metric import Metric, standardising
+from .._tune.metric import STARTS, Metric, standardising
 from .._tune.pool import Pool, on_grid
-from .._tune.race import race
+from .._tune.race import KERNELS, race
 from .._typing import AnyArray, Floats
 from .._uncertainty.evidence import Misses, held_out_misses
 from .._validation import (
@@ -163,9 +162,9 @@ class AutoKernelModel(CheckedEstimator, GroupsRouting):
     def _finalists(self, pool: Pool, encoding: Encoded) -> list[Candidate]:
         starts = [
             standardising(unit, encoding.owners, pool.X, pool.weights, by)
-            for unit, by in zip((encoding.tempered, encoding.linear), constants.STARTS, strict=True)
+            for unit, by in zip((encoding.tempered, encoding.linear), STARTS, strict=True)
         ]
-        kernels = [Kernel.named(name) for name in constants.KERNELS]
+        kernels = [Kernel.named(name) for name in KERNELS]
         with watched_budget(np.inf, self.verbose) as budget:
             found = race(pool, kernels, starts, encoding.owners, ("bends", "turns"), budget.report)
         # A second sketch would double a long fit, for about 1% of the error.

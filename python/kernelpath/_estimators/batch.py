@@ -19,9 +19,9 @@ from .._select.result import Result
 from .._select.scores import Score
 from .._sketches.matrix import SketchedMatrix
 from .._times import time_units
-from .._tune.constants import KERNELS
 from .._tune.kernel import Finalist, best_fit, with_given_widths, with_learned_widths
 from .._tune.pool import Task
+from .._tune.race import KERNELS
 from .._tune.spread import starting_kernels
 from .._typing import AnyArray, Floats, Points, Rows
 from .._validation import is_lazy, require_both_or_neither

@@ -12,8 +12,8 @@ import numpy as np
 
 from .. import _system
 from .._select.problem import Fold
-from .._tune.constants import MOST_FEATURES
 from .._tune.metric import Metric
+from .._tune.pool import MOST_FEATURES
 from .._typing import Floats, Indices
 from .._validation import require_floats
 from . import labels, numbers

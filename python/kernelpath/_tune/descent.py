@@ -7,9 +7,18 @@ import numpy as np
 
 from .._kernels import Kernel
 from .._typing import Floats
-from . import constants
-from .metric import Metric, Parameters
-from .pool import Batch, Halves
+from .metric import LEAST_LOG_ALPHA, Metric, Parameters
+from .pool import BATCH_BLOCKS, BLOCK_ROWS, Batch, Halves
+
+# The steps of a stage. A batch of few rows is cheap, and gets up to this many times more.
+STEPS = {"level": 10, "scouting": 30, "heat": 21, "bends": 42, "turns": 35}
+MOST_STEP_FACTOR = 4
+# How far each kind of parameter moves in a step. All but the turns are logarithms.
+RATES = {"level": 0.3, "widths": 0.3, "bends": 0.12, "turns": 0.03, "alpha": 0.4}
+# What a step keeps of the running means of the gradient, of its square, and of the loss.
+MOMENTUM, SQUARE_MEMORY, LOSS_MEMORY = 0.7, 0.9, 0.8
+# Each gradient's size counts as this share of its kind's mean more, so that noise moves less.
+DAMPING = 0.5
 
 # A mean loss counts as at least this, and a matrix that is not definite as this.
 _PERFECT, _HOPELESS = 1e-14, 1e6
@@ -70,8 +79,8 @@ def _descended(
     It moves each parameter at the same pace, so a feature with a faint effect is not left behind.
     """
     observations = sum(b.weight for b in batches) ** 2 / sum(b.squared_weight for b in batches)
-    cheapness = constants.BATCH_BLOCKS * constants.BLOCK_ROWS // len(batches[0].X)
-    steps *= int(np.clip(cheapness, 1, constants.MOST_STEP_FACTOR))
+    cheapness = BATCH_BLOCKS * BLOCK_ROWS // len(batches[0].X)
+    steps *= int(np.clip(cheapness, 1, MOST_STEP_FACTOR))
     moments, usual = {name: _Moments() for name in free}, None
     for step in range(steps):
         batch = batches[step % len(batches)]
@@ -81,16 +90,16 @@ def _descended(
             at = replace(at, alpha=at.alpha + 2)
             continue
         # Dividing by the batch's own loss too keeps a few far rows from steering.
-        usual = loss if usual is None else loss + constants.LOSS_MEMORY * (usual - loss)
+        usual = loss if usual is None else loss + LOSS_MEMORY * (usual - loss)
         slopes, pulls = at.slopes(batch.X, errors), at.pulls()
         pace, moved = min(1, 2 * (1 - step / steps)), {}
         for name in free:
             slope = (
                 slopes[name] / ((loss + usual) * batch.weight) + pulls.get(name, 0) / observations
             )
-            move = pace * constants.RATES[name] * moments[name].direction(slope)
+            move = pace * RATES[name] * moments[name].direction(slope)
             moved[name] = getattr(at, name) - move
-        moved["alpha"] = np.maximum(moved["alpha"], constants.LEAST_LOG_ALPHA)
+        moved["alpha"] = np.maximum(moved["alpha"], LEAST_LOG_ALPHA)
         at = replace(at, **moved)
     return at
 
@@ -101,10 +110,10 @@ class _Moments:
 
     def direction(self, slope: Floats) -> Floats:
         """The running mean of the slopes, over their running size."""
-        first, second = constants.MOMENTUM, constants.SQUARE_MEMORY
+        first, second = MOMENTUM, SQUARE_MEMORY
         self._count += 1
         self._mean = first * self._mean + (1 - first) * slope
         self._square = second * self._square + (1 - second) * slope**2
         size = np.sqrt(self._square / (1 - second**self._count))
-        size += constants.DAMPING * size.sum() / size.size + 1e-9
+        size += DAMPING * size.sum() / size.size + 1e-9
         return np.asarray(self._mean / (1 - first**self._count) / size)

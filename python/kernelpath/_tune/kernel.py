@@ -11,10 +11,9 @@ from .._kernels import Kernel
 from .._select.problem import Budget, Lessons
 from .._select.result import Result
 from .._typing import Rows
-from . import constants
 from .gamma import search_gamma
-from .metric import Metric, standardising
-from .pool import Pool, Task, fenced
+from .metric import STARTS, Metric, standardising
+from .pool import MOST_FEATURES, STRAY_SPREADS, Pool, Task, fenced
 from .race import race, rank
 
 Fit = Callable[[Kernel, Lessons], Result]
@@ -34,8 +33,8 @@ def with_learned_widths(
     unit, owners = Metric(d * [1], np.full((d, 1), d**-0.5)), np.arange(d)
     starts = [unit]
     if is_stationary:
-        starts = [standardising(unit, owners, pool.X, pool.weights, by) for by in constants.STARTS]
-        if (fenced(pool.X, constants.STRAY_SPREADS) != pool.X).any():
+        starts = [standardising(unit, owners, pool.X, pool.weights, by) for by in STARTS]
+        if (fenced(pool.X, STRAY_SPREADS) != pool.X).any():
             starts += [standardising(unit, owners, fenced(pool.X, 1), pool.weights, "deviation")]
     finalists = []
     for line in race(pool, kernels, starts, owners, (), budget.report):
@@ -54,7 +53,7 @@ def with_given_widths(
     kernels: list[Kernel], X: Rows, task: Task, seed: int, *, are_scaled: bool
 ) -> list[Finalist]:
     """`are_scaled` says that a search will move all of a kernel's widths together."""
-    if (d := X.shape[1]) > constants.MOST_FEATURES:
+    if (d := X.shape[1]) > MOST_FEATURES:
         return [Finalist(kernel) for kernel in kernels]
     rises = (np.broadcast_to(own.gamma, d) ** (1 / own.traits.gamma_power) for own in kernels)
     metrics = [Metric(d * [1], own[:, None]) for own in rises]

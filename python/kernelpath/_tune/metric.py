@@ -10,7 +10,15 @@ import numpy as np
 
 from .. import _core
 from .._typing import Floats, Indices
-from . import constants
+
+# Before anything is learned, the features have equal deviations, or equal ranges.
+STARTS = ("deviation", "range")
+# At the lowest alpha a block's Cholesky factor still exists in float64.
+FIRST_LOG_ALPHA, LEAST_LOG_ALPHA = -3.0, -24.0
+# The priors' precisions: a bend is about a factor of e, and a turn mixes in about a third.
+BEND_PRECISION, TURN_PRECISION = 1.0, 10.0
+# A wider kernel with a lower alpha is often nearly the same model, and is harder to solve.
+ALPHA_PRECISION = 0.1
 
 
 @dataclass(frozen=True)
@@ -67,7 +75,7 @@ class Parameters:
     @classmethod
     def at(cls, start: Metric, owners: Indices) -> "Parameters":
         zeros = np.zeros(1), np.zeros(owners.max() + 1), np.zeros(start.rises.shape)
-        alpha = np.array([constants.FIRST_LOG_ALPHA])
+        alpha = np.array([FIRST_LOG_ALPHA])
         return cls(start, owners, *zeros, start.turned, start.turns, alpha)
 
     @property
@@ -103,9 +111,9 @@ class Parameters:
         pulls = 2 * spread / np.hypot(1, spread)
         return {
             "widths": pulls - pulls.mean(),
-            "bends": constants.BEND_PRECISION * self.bends,
-            "turns": constants.TURN_PRECISION * self.turns,
-            "alpha": constants.ALPHA_PRECISION * (self.alpha - constants.FIRST_LOG_ALPHA),
+            "bends": BEND_PRECISION * self.bends,
+            "turns": TURN_PRECISION * self.turns,
+            "alpha": ALPHA_PRECISION * (self.alpha - FIRST_LOG_ALPHA),
         }
 
 

@@ -11,7 +11,31 @@ from .._kernels import Kernel
 from .._select.problem import Fold, power_of_two_scale
 from .._sketches.blocks import float_rows, sample
 from .._typing import AnyArray, Floats, Indices, Mask, Points, Rows
-from . import constants
+
+# A value this many of its feature's spreads from the others is stray. If there is one, a third
+# start measures the deviations with it held to one spread.
+STRAY_SPREADS = 30
+# The blocks see no value further out than this, so that the others keep their digits.
+FAR_SPREADS = 1000
+# A feature whose range is under this share of its size is constant but for rounding.
+ROUNDING = 1e-15
+# A row costs the square of its block's size, and a step reads a batch of blocks.
+BLOCK_ROWS, BATCH_BLOCKS = 200, 2
+# Neighbours are sought in a pool, and each half of it gives blocks of at most so many rows in all.
+POOL_ROWS, HALF_ROWS = 20_000, 4000
+# The pool is dense, so a wide table has fewer rows in it.
+POOL_ENTRIES, MOST_FEATURES = 2**24, 10_000
+# With fewer judged rows in a half, nothing is learned.
+FEWEST_ROWS = 16
+# With fewer groups, the halves would have too few each, and are drawn by rows.
+FEWEST_GROUPS = 10
+# The sets of rows that are left out of a block hold at most this many times its rows.
+SET_ROWS = 4
+# Features are rounded to this share of their spread, so that the rounding in a change of units
+# does not steer the descent.
+GRID = 2.0**-20
+# A weight is at least this share of the mean, which keeps alpha / weight finite.
+LEAST_WEIGHT = 1e-8
 
 
 @dataclass(frozen=True)
@@ -59,14 +83,14 @@ class Pool:
 
     def __init__(self, X: Rows, task: Task, seed: int, most: int | None = None) -> None:
         """With its own limit of `most` rows, the pool is only judged, and sparse rows stay so."""
-        if most is None and X.shape[1] > constants.MOST_FEATURES:
+        if most is None and X.shape[1] > MOST_FEATURES:
             raise ValueError(
                 f"X has {X.shape[1]:,} features, and widths are learned for at most "
-                f"{constants.MOST_FEATURES:,}. Use fewer, or one width for all, from "
+                f"{MOST_FEATURES:,}. Use fewer, or one width for all, from "
                 'KernelRegressor or KernelClassifier with gamma="cv"'
             )
         self._rng = np.random.default_rng(seed)
-        size = most or min(constants.POOL_ROWS, constants.POOL_ENTRIES // X.shape[1])
+        size = most or min(POOL_ROWS, POOL_ENTRIES // X.shape[1])
         rows, self.weights = _drawn(task, size, self._rng)
         distinct = (
             task.weights if task.originals is None else np.bincount(task.originals, task.weights)
@@ -88,7 +112,7 @@ class Pool:
         units = np.arange(len(rows))
         if task.groups is not None:
             groups = np.unique(task.groups[rows], return_inverse=True)[1]
-            if groups.max() + 1 >= constants.FEWEST_GROUPS:
+            if groups.max() + 1 >= FEWEST_GROUPS:
                 units = self._rng.permutation(groups.max() + 1)[groups]
         self._halves = [np.flatnonzero(units % 2 == half) for half in (0, 1)]
 
@@ -100,20 +124,20 @@ class Pool:
     def can_teach(self) -> bool:
         """Whether there are rows enough, and anything to predict."""
         fewest = min(np.count_nonzero(self._is_judged[half]) for half in self._halves)
-        return bool(fewest >= constants.FEWEST_ROWS and np.ptp(self._Y, axis=0).any())
+        return bool(fewest >= FEWEST_ROWS and np.ptp(self._Y, axis=0).any())
 
     @property
     def seen_share(self) -> float:
         """Of all the rows, those that the blocks hold."""
-        return min(len(self.X), 2 * constants.HALF_ROWS) / self._all_rows
+        return min(len(self.X), 2 * HALF_ROWS) / self._all_rows
 
     def standardise(self, *, centre: bool) -> Floats:
         """Give each feature a mean square of 1, and return what it was divided by."""
-        X = fenced(self.X, constants.FAR_SPREADS) if centre else self.X
+        X = fenced(self.X, FAR_SPREADS) if centre else self.X
         p, scale = self.weights / self.weights.sum(), power_of_two_scale(X)
         X = X / scale
         if centre:
-            is_varied = np.ptp(X, axis=0) > constants.ROUNDING * abs(X[0])
+            is_varied = np.ptp(X, axis=0) > ROUNDING * abs(X[0])
             X = (X - X[0] - p @ (X - X[0])) * is_varied
         spreads = np.sqrt(p @ X**2)
         spreads[spreads == 0] = 1
@@ -131,7 +155,7 @@ class Pool:
     def _batches(self, parts: list[Indices]) -> list[Batch]:
         parts = [parts[i] for i in self._rng.permutation(len(parts))]
         parts = [part for part in parts if self._is_judged[part].any()]
-        parts, size = parts[: _block_count(constants.HALF_ROWS)], constants.BATCH_BLOCKS
+        parts, size = parts[: _block_count(HALF_ROWS)], BATCH_BLOCKS
         return [self._batch(parts[i : i + size]) for i in range(0, len(parts), size)]
 
     def _batch(self, parts: list[Indices]) -> Batch:
@@ -149,7 +173,7 @@ class Pool:
 
     def _sets(self, part: Indices) -> list[tuple[list[int], int]]:
         """For each fold, the block's rows that it judges, and then the others that it lacks."""
-        sets, room = [], constants.SET_ROWS * len(part)
+        sets, room = [], SET_ROWS * len(part)
         for f in self._rng.permutation(len(self._folds or ())):
             assert self._folds is not None
             judged, away = (np.flatnonzero(mask[part]).tolist() for mask in self._folds[f])
@@ -174,7 +198,7 @@ def _drawn(task: Task, most: int, rng: np.random.Generator) -> tuple[Indices, Fl
         weights = weights / np.sqrt(np.where(totals > 0, totals, 1))[kinds]
     rows, chances = sample(weights, most, rng)
     order, weights = rng.permutation(len(rows)), weights[rows] / chances
-    return rows[order], np.maximum(weights / weights.mean(), constants.LEAST_WEIGHT)[order]
+    return rows[order], np.maximum(weights / weights.mean(), LEAST_WEIGHT)[order]
 
 
 def _targets(task: Task, rows: Indices, weights: Floats) -> tuple[Floats, tuple[Floats, Floats]]:
@@ -205,13 +229,13 @@ def fenced(X: Floats, reach: float) -> Floats:
 
 
 def on_grid(values: Floats) -> Floats:
-    return np.asarray(np.rint(values / constants.GRID) * constants.GRID)
+    return np.asarray(np.rint(values / GRID) * GRID)
 
 
 def _block_count(rows: int) -> int:
     """One, or whole batches."""
-    size = constants.BATCH_BLOCKS
-    return 1 if rows <= constants.BLOCK_ROWS else size * -(-rows // (size * constants.BLOCK_ROWS))
+    size = BATCH_BLOCKS
+    return 1 if rows <= BLOCK_ROWS else size * -(-rows // (size * BLOCK_ROWS))
 
 
 def _neighbours(points: Points, rows: Indices, count: int) -> list[Indices]:

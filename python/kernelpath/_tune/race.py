@@ -8,11 +8,28 @@ import numpy as np
 from .._blas import one_blas_thread
 from .._kernels import Kernel
 from .._typing import Indices
-from . import constants
-from .constants import STEPS
-from .descent import Candidate, judged, learned, mean_loss
+from .descent import STEPS, Candidate, judged, learned, mean_loss
 from .metric import Metric, Parameters
 from .pool import Halves, Pool
+
+# kernel="auto" fits the best of each family to all the rows. Blocks tell the members of a family
+# apart well, but flatter a smooth kernel, which swings more in the gaps of the whole data.
+ROUGH, SMOOTH = ("matern12", "laplacian"), ("matern32", "rbf")
+KERNELS = (*ROUGH, *SMOOTH)
+# This one finds the features that matter first. Under a rough kernel the others hide them longer.
+SCOUT = "matern32"
+# So many rows show how far apart the points lie.
+GLANCE_ROWS = 1000
+# Bends are learned for at most this many features.
+MOST_BENT = 128
+# Turns are learned among the widest few features, if they hold this share of the variance.
+MOST_TURNED, TURNED_SHARE = 16, 0.25
+# Equal widths leave the race when their loss is this many times that of learned ones.
+OUTRUN = 1.15
+# A family of kernels leaves it at this many times the leader's loss.
+FAR_BEHIND = 2.0
+# A finalist tries to do without the features that together have these shares of its variance.
+PRUNED_SHARES = (3e-4, 3e-3, 3e-2)
 
 
 def race(
@@ -24,7 +41,7 @@ def race(
     report: Callable[[str], object],
 ) -> list[Candidate]:
     """The finalists, from the best. Each of the `stages` frees one more kind of parameter."""
-    scout = Kernel.named(constants.SCOUT) if kernels[0].traits.frequencies else kernels[0]
+    scout = Kernel.named(SCOUT) if kernels[0].traits.frequencies else kernels[0]
     firsts = [Candidate(scout, 2 * [Parameters.at(start, owners)]) for start in starts]
     if not pool.can_teach:
         return [_handed_to(kernel, firsts[0], pool) for kernel in kernels]
@@ -43,7 +60,7 @@ def race(
             learned(_handed_to(kernel, scouted, pool), blocks, ["widths"], STEPS["heat"])
             for kernel in kernels
         ]
-        if equal.loss < constants.OUTRUN * scouted.loss:
+        if equal.loss < OUTRUN * scouted.loss:
             lines += [
                 learned(_handed_to(kernel, equal, pool), blocks, ["level"], STEPS["level"])
                 for kernel in kernels
@@ -72,14 +89,14 @@ def rank(pool: Pool, kernels: list[Kernel], metrics: list[Metric], free: list[st
 
 def _refined(line: Candidate, pool: Pool, blocks: Halves, stages: Sequence[str]) -> Candidate:
     best, free, pieces = _pruned(line, pool, blocks), ["widths"], np.array(line.metric.pieces)
-    if "bends" in stages and 0 < np.count_nonzero(pieces > 1) <= constants.MOST_BENT:
+    if "bends" in stages and 0 < np.count_nonzero(pieces > 1) <= MOST_BENT:
         best = _best([best, learned(best, blocks, ["widths", "bends"], STEPS["bends"])])
         free += ["bends"] if best.halves[0].bends.any() else []
     else:
         best = _best([best, learned(best, blocks, free, STEPS["bends"])])
-    spreads = best.metric(pool.X[: constants.GLANCE_ROWS]).var(axis=0)
-    widest = np.argsort(-spreads, kind="stable")[: constants.MOST_TURNED]
-    can_turn = len(widest) > 1 and spreads[widest].sum() > constants.TURNED_SHARE * spreads.sum()
+    spreads = best.metric(pool.X[:GLANCE_ROWS]).var(axis=0)
+    widest = np.argsort(-spreads, kind="stable")[:MOST_TURNED]
+    can_turn = len(widest) > 1 and spreads[widest].sum() > TURNED_SHARE * spreads.sum()
     # The Laplacian kernel's strength is that it follows the axes.
     if "turns" in stages and can_turn and best.kernel.traits.gamma_power == 2:
         turns = np.zeros((len(widest), len(widest)))
@@ -91,11 +108,11 @@ def _refined(line: Candidate, pool: Pool, blocks: Halves, stages: Sequence[str])
 
 def _pruned(line: Candidate, pool: Pool, blocks: Halves) -> Candidate:
     """The descent leaves each useless feature a small width, and many of them add up."""
-    best, X = judged(line, blocks), pool.X[: constants.GLANCE_ROWS]
-    for share in constants.PRUNED_SHARES:
+    best, X = judged(line, blocks), pool.X[:GLANCE_ROWS]
+    for share in PRUNED_SHARES:
         halves = [half.pruned(X, share) for half in line.halves]
         best = _best([best, pruned := judged(replace(line, halves=halves), blocks)])
-        if pruned.loss > constants.OUTRUN * best.loss:
+        if pruned.loss > OUTRUN * best.loss:
             break
     return best
 
@@ -112,7 +129,7 @@ def _telling_blocks(pool: Pool, line: Candidate) -> Halves:
 
 def _handed_to(kernel: Kernel, line: Candidate, pool: Pool) -> Candidate:
     """With the level at which the rows lie as far apart in this kernel's norm as in the last's."""
-    points, p = line.metric(pool.X[: constants.GLANCE_ROWS]), pool.weights[: constants.GLANCE_ROWS]
+    points, p = line.metric(pool.X[:GLANCE_ROWS]), pool.weights[:GLANCE_ROWS]
     gaps = abs(points - p @ points / p.sum())
     old, new = (
         (p @ (2**0.5 * gaps) ** power / p.sum()).sum() ** (1 / power)
@@ -130,6 +147,6 @@ def _leaders(lines: list[Candidate]) -> list[Candidate]:
     """The best of each family that is not far behind, from the best."""
     leaders: dict[bool, Candidate] = {}
     for line in sorted(lines, key=lambda line: line.loss):
-        if line.loss <= constants.FAR_BEHIND * _best(lines).loss:
-            leaders.setdefault(line.kernel.function in constants.ROUGH, line)
+        if line.loss <= FAR_BEHIND * _best(lines).loss:
+            leaders.setdefault(line.kernel.function in ROUGH, line)
     return list(leaders.values())
