@@ -11,7 +11,7 @@ from sklearn.model_selection import GroupKFold, KFold, LeaveOneOut, PredefinedSp
 
 import kernelpath as kp
 from helpers import assert_close, cauchy_kernel, regression_problem
-from kernelpath._uncertainty import constants, summarising
+from kernelpath._uncertainty import summarising
 from kernelpath.reference import gram
 
 X, y = regression_problem(150)
@@ -38,8 +38,8 @@ def std(model, new=NEW):
 @pytest.fixture
 def local(monkeypatch):
     """Landmarks and neighbours, on few rows."""
-    monkeypatch.setattr(constants, "EXACT_ROWS", 100)
-    monkeypatch.setattr(constants, "FIRST_LANDMARKS", 16)
+    monkeypatch.setattr("kernelpath._uncertainty.posterior.EXACT_ROWS", 100)
+    monkeypatch.setattr("kernelpath._uncertainty.posterior.FIRST_LANDMARKS", 16)
 
 
 @pytest.mark.parametrize("options", [{"alpha": 1e-6}, {"alpha": 0.3}, {"method": "ridge"}], ids=str)
@@ -97,7 +97,7 @@ def test_each_target_has_the_ridge_that_its_model_resembles(rng):
 
 @pytest.mark.parametrize("exact_rows", [2000, 100])
 def test_a_free_intercept_adds_its_variance(exact_rows, monkeypatch):
-    monkeypatch.setattr(constants, "EXACT_ROWS", exact_rows)
+    monkeypatch.setattr("kernelpath._uncertainty.posterior.EXACT_ROWS", exact_rows)
     model = kp.KernelRegressor(kernel="linear", alpha=2.0).fit(X + 3, y)
     expected = dense_deviation(X + 3, NEW, 2.0, constant=1e7, kernel="linear")
     assert spread_of(std(model) / expected).max() < 1e-5
@@ -133,7 +133,7 @@ def test_landmarks_and_neighbours_find_the_same_scale(kernel, cv, rng, monkeypat
     model = kp.KernelRegressor(kernel=kernel, method="ridge", cv=cv)
     model.fit(points, targets + 0.02 * rng.standard_normal(600), groups=groups)
     copy, exact = pickle.loads(pickle.dumps(model)), std(model)
-    monkeypatch.setattr(constants, "EXACT_ROWS", 140)
+    monkeypatch.setattr("kernelpath._uncertainty.posterior.EXACT_ROWS", 140)
     assert np.median(std(copy) / exact) == pytest.approx(1, abs=0.06)
 
 
@@ -188,7 +188,7 @@ def test_a_stored_model_gives_the_same_and_stores_no_posterior(options, tmp_path
     ids=["nothing_fitted", "zero_kernel", "no_noise", "one_point"],
 )
 def test_degenerate_fits_give_finite_deviations(options, points, exact_rows, monkeypatch):
-    monkeypatch.setattr(constants, "EXACT_ROWS", exact_rows)
+    monkeypatch.setattr("kernelpath._uncertainty.posterior.EXACT_ROWS", exact_rows)
     deviations = std(kp.KernelRegressor(**options).fit(points, y))
     assert np.isfinite(deviations).all()
     assert deviations.min() > 0

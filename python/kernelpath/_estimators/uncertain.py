@@ -12,10 +12,9 @@ from .._select.problem import power_of_two_scale
 from .._sketches.blocks import float_rows
 from .._sketches.features import rebuild
 from .._typing import Floats, Indices, Points, Rows
-from .._uncertainty.constants import MOST_NOISE
 from .._uncertainty.doubt import Doubt
 from .._uncertainty.evidence import Evidence
-from .._uncertainty.posterior import Seen
+from .._uncertainty.posterior import MOST_NOISE, Seen
 from .._uncertainty.sketched import SketchDoubt, Summary
 from .._validation import check_flag
 from .checked import CheckedRegressor

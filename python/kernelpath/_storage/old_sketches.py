@@ -10,7 +10,7 @@ import numpy as np
 
 from .._kernels import Kernel
 from .._sketches.blocks import float_rows
-from .._uncertainty.constants import SCALING_ROWS
+from .._uncertainty.doubt import SCALING_ROWS
 from .._uncertainty.evidence import NEW
 from .._uncertainty.posterior import Seen
 

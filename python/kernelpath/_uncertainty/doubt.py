@@ -8,10 +8,14 @@ import numpy as np
 from .._select.problem import power_of_two_scale
 from .._sketches.blocks import sample
 from .._typing import Floats, Indices, Points
-from . import constants
 from .evidence import NEW, Evidence
 from .posterior import Posterior, Seen
 from .spreads import Spreads
+
+# Targets with their own ridge each need a posterior. More than these are not kept between calls.
+MOST_KEPT_POSTERIORS = 4
+# Held-out rows that set the deviation's scale. Drawn by their squared misses, they give it to 2%.
+SCALING_ROWS = 512
 
 
 class Doubt:
@@ -31,7 +35,7 @@ class Doubt:
 
     def posterior(self, alpha: float) -> Posterior:
         posterior = self._posteriors.get(alpha) or self.seen.posterior(alpha)
-        if len(set(self.alphas)) <= constants.MOST_KEPT_POSTERIORS:
+        if len(set(self.alphas)) <= MOST_KEPT_POSTERIORS:
             self._posteriors[alpha] = posterior
         return posterior
 
@@ -69,7 +73,7 @@ class Doubt:
         p, units = evidence.witness_weights, power_of_two_scale(evidence.misses)
         p, squares = p / p.sum(), np.square(evidence.misses / units)
         importance = p * (0.1 + (squares / (p @ squares + 1e-300)).mean(axis=1))
-        rows, chances = sample(importance, constants.SCALING_ROWS, np.random.default_rng(0))
+        rows, chances = sample(importance, SCALING_ROWS, np.random.default_rng(0))
         own = self._witness_deviations(rows)
         # Dividing by the sample's own estimate of the mean square cancels the luck of the draw.
         shares = p[rows] / chances

@@ -11,7 +11,11 @@ from .._select.result import Result
 from .._sketches.blocks import sample
 from .._typing import AnyArray, Floats, Indices, Points, Rows
 from .._validation import require_floats, require_shape, width
-from . import constants
+
+# Held-out rows, and numbers in their misses. A coverage is then known to 0.3%.
+MOST_WITNESSES, MOST_MISSES = 16_384, 2**20
+# Rows of X_val, which an exact model would not keep otherwise: 2 MB of them, within these counts.
+SAMPLE_NUMBERS, SAMPLE_ROWS = 2**18, (512, 8192)
 
 # The fold of a training row that none holds out, and of a row that is not among the training rows.
 NEVER_HELD_OUT, NEW = -1, -2
@@ -64,12 +68,12 @@ class Evidence:
         self, problem: Problem, held_out: Misses, X_val: Rows | None, *, are_random: bool
     ) -> "Evidence":
         """Of an exact fit. Witnesses among its rows need no points of their own."""
-        folds, most = first_folds(problem), constants.SAMPLE_ROWS[0]
+        folds, most = first_folds(problem), SAMPLE_ROWS[0]
         if X_val is None:
-            most = min(constants.MOST_WITNESSES, max(constants.MOST_MISSES // problem.k, most))
+            most = min(MOST_WITNESSES, max(MOST_MISSES // problem.k, most))
         else:
-            fitting = constants.SAMPLE_NUMBERS / numbers_in_a_row(X_val)
-            most = int(np.clip(fitting, *constants.SAMPLE_ROWS))
+            fitting = SAMPLE_NUMBERS / numbers_in_a_row(X_val)
+            most = int(np.clip(fitting, *SAMPLE_ROWS))
         rows, shares, misses, _ = first_misses(held_out)
         taken, chances = sample(shares, most, np.random.default_rng(problem.seed))
         rows, shares, misses = rows[taken], shares[taken] / chances, misses[taken]

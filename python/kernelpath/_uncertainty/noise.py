@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._typing import Floats, Indices
-from . import constants
+from .spreads import LEAST_GAIN
 
 # The penalties that are tried, as shares of the features' whole variance. The first fits nothing.
 _RIDGES = np.append(np.inf, 10.0 ** -np.arange(0, 6))
@@ -59,7 +59,7 @@ def fitted_noise(
     noises = np.clip(fits, lows[:, None], highs[:, None]) ** 2
     # The misses' log likelihood, at the best multiple of each noise.
     losses = len(p) * (p @ np.log(noises) + np.log(p @ (roots**2 / noises) + 1e-300))
-    losses[0] -= constants.LEAST_GAIN * np.square(weights).mean()
+    losses[0] -= LEAST_GAIN * np.square(weights).mean()
     best, targets = losses.argmin(axis=0), np.arange(Y.shape[1])
     chosen = slopes(square, cross)[best, :, targets].T
     noise = Noise(chosen, levels - centre @ chosen, lows[best, targets], highs[best, targets])

@@ -17,8 +17,24 @@ from .._kernels import Kernel
 from .._sketches.features import require_definite
 from .._solvers.subspace_run import EXPLAINED
 from .._typing import Floats, Indices, Mask, Points
-from . import constants
 from .evidence import NEVER_HELD_OUT, NEW, numbers_in_a_row
+
+# Up to this many rows, one Cholesky factor (32 MB) takes no longer than landmarks would.
+EXACT_ROWS = 2000
+# The least noise, as a share of the mean k(x, x), that stays above the rounding of each method.
+LEAST_NOISE_EXACT, LEAST_NOISE_LOCAL = 1e-12, 1e-9
+# A model that has fitted nothing has no ridge. This one is as good as infinite.
+MOST_NOISE = 1e12
+# Neighbours cost their square for each landmark. Twice as many saved half of the landmarks.
+NEIGHBOURS = 32
+# The landmarks grow until using half of the neighbours moves the deviation by under this share, at
+# all but a twentieth of the probes. The error itself was 1.5 to 4.5 times that move.
+FIRST_LANDMARKS, PROBES, MOST_MOVE = 128, 128, 0.035
+# The factor is held three times. So they stop at a third of the rows, or at this many numbers in it
+# (1.6 GB in all).
+MOST_FACTOR = 2**26
+# Numbers in the points or kernel values that are gathered for one batch of new rows (16 MB).
+BATCH_NUMBERS = 2**21
 
 
 @dataclass(frozen=True)
@@ -50,7 +66,7 @@ class Seen:
         return replace(self, X=self.X[rows], weights=weights[rows], folds=folds, trained=None)
 
     def posterior(self, alpha: float) -> "Posterior":
-        is_small = len(self.weights) <= constants.EXACT_ROWS
+        is_small = len(self.weights) <= EXACT_ROWS
         return (ExactPosterior if is_small else LocalPosterior)(self, alpha)
 
 
@@ -66,10 +82,10 @@ class Posterior(ABC):
     def noise_of(self, weights: Floats | float) -> Floats:
         with np.errstate(over="ignore"):
             shares = np.divide(self._alpha, weights) / self._size
-        return np.asarray(self._size * np.clip(shares, self.least_noise, constants.MOST_NOISE))
+        return np.asarray(self._size * np.clip(shares, self.least_noise, MOST_NOISE))
 
     def variances(self, X: Points, folds: Indices) -> Floats:
-        height = max(int(constants.BATCH_NUMBERS / self._numbers_for_a_row), 64)
+        height = max(int(BATCH_NUMBERS / self._numbers_for_a_row), 64)
         batches = (slice(first, first + height) for first in range(0, X.shape[0], height))
         return np.concatenate([self._variances(X[rows], folds[rows]) for rows in batches])
 
@@ -82,7 +98,7 @@ class Posterior(ABC):
 
 
 class ExactPosterior(Posterior):
-    least_noise = constants.LEAST_NOISE_EXACT
+    least_noise = LEAST_NOISE_EXACT
 
     def __init__(self, seen: Seen, alpha: float) -> None:
         super().__init__(seen, alpha)
@@ -131,7 +147,7 @@ def _cholesky(A: Floats) -> Floats | None:
 class LocalPosterior(Posterior):
     """From landmarks and each row's neighbours: see cpp/kernelpath/posterior/local.hpp."""
 
-    least_noise = constants.LEAST_NOISE_LOCAL
+    least_noise = LEAST_NOISE_LOCAL
 
     def __init__(self, seen: Seen, alpha: float) -> None:
         super().__init__(seen, alpha)
@@ -142,10 +158,10 @@ class LocalPosterior(Posterior):
         landmarks = _core.Landmarks(K, F, seen.diagonal, shares, 100 * EXPLAINED[False])
 
         # A probe is a seen row, which stands for a new one by being left out.
-        rows = rng.choice(n, constants.PROBES, p=shares / shares.sum())
+        rows = rng.choice(n, PROBES, p=shares / shares.sum())
         probes = _Surroundings(self, seen.X[rows], rows, np.arange(n))
-        count, most = constants.FIRST_LANDMARKS, max(n // 3, constants.EXACT_ROWS)
-        most = max(min(most, constants.MOST_FACTOR // n), 1)
+        count, most = FIRST_LANDMARKS, max(n // 3, EXACT_ROWS)
+        most = max(min(most, MOST_FACTOR // n), 1)
         while True:
             count = min(count, most)
             _system.require_memory(24.0 * n * count, "The deviation", "fit on fewer rows")
@@ -154,21 +170,20 @@ class LocalPosterior(Posterior):
             self._native = _core.LocalPosterior(F, landmarks, self._noise, seen.is_free)
             self._pivots = seen.X[landmarks.pivots]
             whole, half = (
-                self._at(probes, near) + self._noise[rows]
-                for near in (constants.NEIGHBOURS, constants.NEIGHBOURS // 2)
+                self._at(probes, near) + self._noise[rows] for near in (NEIGHBOURS, NEIGHBOURS // 2)
             )
-            excess = np.quantile(abs(np.sqrt(half / whole) - 1), 0.95) / constants.MOST_MOVE
+            excess = np.quantile(abs(np.sqrt(half / whole) - 1), 0.95) / MOST_MOVE
             if excess <= 1 or F.rank < count or count == most:
                 return
             count = int(count * np.clip(1.3 * excess, 1.5, 4))
 
     @property
     def _numbers_for_a_row(self) -> float:
-        gathered = constants.NEIGHBOURS * max(numbers_in_a_row(self.seen.X), constants.NEIGHBOURS)
+        gathered = NEIGHBOURS * max(numbers_in_a_row(self.seen.X), NEIGHBOURS)
         return float(max(gathered, self._pivots.shape[0]))
 
     def _variances(self, X: Points, folds: Indices) -> Floats:
-        return self._at(_Surroundings(self, X, folds, self.seen.folds), constants.NEIGHBOURS)
+        return self._at(_Surroundings(self, X, folds, self.seen.folds), NEIGHBOURS)
 
     def _at(self, around: "_Surroundings", near: int) -> Floats:
         assert self._native is not None
@@ -183,7 +198,7 @@ class _Surroundings:
     """Of some rows: the nearest seen rows outside their folds, and the nearest within them."""
 
     def __init__(self, of: LocalPosterior, X: Points, folds: Indices, seen_folds: Indices) -> None:
-        kernel, count = of.seen.kernel, constants.NEIGHBOURS
+        kernel, count = of.seen.kernel, NEIGHBOURS
         self.X, self.own = X, kernel.operator(X).diagonal()
         search = kernel.operator(X, of.seen.X), of._factors, folds, seen_folds
         self.neighbours, self.entries = _core.nearest_columns(*search, False, count)

@@ -9,8 +9,23 @@ import numpy as np
 from .. import _core
 from .._kernels import Kernel
 from .._typing import Floats, Indices, Points
-from . import constants
 from .evidence import NEW, Evidence
+
+# The noise near a row is judged on this many held-out rows, and on this many more of average noise.
+# Half or twice as many moved the interval score by under 1%.
+NOISE_NEIGHBOURS, AVERAGE_ROWS = 64, 2
+# The local noise is used only if it raises the misses' log likelihood by more than chance would.
+LEAST_GAIN = 2
+# Widths that differ by under this factor, on standardised features, find much the same neighbours.
+UNEVEN = 4
+# Real errors grow with novelty faster or slower than the process says. So the held-out rows are cut
+# by their deviation into at most this many bands of at least these rows, and each band's widths are
+# stretched to the same coverage at this level. Intervals at all levels are then nested.
+BANDS, BAND_ROWS, LEVEL = 5, 200, 0.9
+# In the local noise, a miss counts as at most this many times the quantile at that level.
+OUTLIER = 3
+# A band whose misses are all but 0 gets this share of the widest's stretch.
+LEAST_STRETCH = 0.05
 
 
 class Spreads:
@@ -40,7 +55,7 @@ class Spreads:
         mixed = np.tensordot(mixtures, noises, 1)
         mixed[mixed == 0] = 1
         losses = self.weights @ (np.log(mixed) + self._sizes / mixed)
-        losses[0] -= constants.LEAST_GAIN * np.square(self.weights).mean()
+        losses[0] -= LEAST_GAIN * np.square(self.weights).mean()
         best = losses.argmin(axis=0)
         self._shares = mixtures[best].T
 
@@ -60,11 +75,11 @@ class Spreads:
 
     def _noise_by(self, view: Kernel, X: Points, labels: Indices) -> Floats:
         """The mean miss over deviation of the nearest witnesses. The r-th counts 1 / sqrt(r)."""
-        diagonal, count = abs(view.operator(self._X).diagonal()), constants.NOISE_NEIGHBOURS
+        diagonal, count = abs(view.operator(self._X).diagonal()), NOISE_NEIGHBOURS
         search = 1 / np.sqrt(np.where(diagonal > 0, diagonal, 1)), labels, self._labels
         nearest = _core.nearest_columns(view.operator(X, self._X), *search, False, count)[0]
         by_rank = np.arange(1, count + 1) ** -0.5
-        totals = np.full((len(nearest), 1), constants.AVERAGE_ROWS * by_rank.mean())
+        totals = np.full((len(nearest), 1), AVERAGE_ROWS * by_rank.mean())
         sums = totals * self._mean
         for share, rows in zip(by_rank, nearest.T, strict=True):
             shares = np.where(rows < 0, 0, share * self.weights[rows])[:, None]
@@ -83,12 +98,12 @@ def even_view(kernel: Kernel, X: Points) -> list[Kernel]:
         gamma = 1 / (X.shape[1] * (X - X[0]).std(axis=0) ** kernel.traits.gamma_power)
         is_varied = np.isfinite(gamma) & (gamma > 0)
         ratios = (kernel.gamma / gamma)[is_varied]
-    if not len(ratios) or ratios.max() <= constants.UNEVEN * ratios.min():
+    if not len(ratios) or ratios.max() <= UNEVEN * ratios.min():
         return []
     return [replace(kernel, gamma=np.where(is_varied, gamma, 0))]
 
 
-def quantile(values: Floats, weights: Floats, level: Floats | float = constants.LEVEL) -> Any:
+def quantile(values: Floats, weights: Floats, level: Floats | float = LEVEL) -> Any:
     order = values.argsort()
     below = np.cumsum(weights[order])
     return values[order[np.searchsorted(below, level * below[-1])]]
@@ -97,7 +112,7 @@ def quantile(values: Floats, weights: Floats, level: Floats | float = constants.
 def capped(sizes: Floats, weights: Floats) -> Floats:
     """So that a few outliers hardly move the local noise."""
     usual = np.array([quantile(own, weights) for own in sizes.T])
-    return np.asarray(np.minimum(sizes, np.where(usual > 0, constants.OUTLIER * usual, np.inf)))
+    return np.asarray(np.minimum(sizes, np.where(usual > 0, OUTLIER * usual, np.inf)))
 
 
 def bands_of(deviations: Floats, scores: Floats, weights: Floats) -> Floats:
@@ -113,10 +128,10 @@ def stretches(deviations: Floats, bands: Floats) -> Floats:
 def _bands(deviations: Floats, scores: Floats, weights: Floats) -> tuple[Floats, Floats]:
     """Each band's median deviation, and its stretch."""
     rows, order = weights.sum() ** 2 / np.square(weights).sum(), deviations.argsort()
-    count = int(np.clip(rows / constants.BAND_ROWS, 1, constants.BANDS))
+    count = int(np.clip(rows / BAND_ROWS, 1, BANDS))
     ends = np.searchsorted(np.cumsum(weights[order]), np.arange(1, count) / count * weights.sum())
     centres, widths = np.empty(count), np.empty(count)
     for b, band in enumerate(np.split(order, ends)):
         centres[b] = deviations[band[len(band) // 2]]
         widths[b] = quantile(scores[band], weights[band])
-    return centres, np.maximum(widths / (widths.max() or 1), constants.LEAST_STRETCH)
+    return centres, np.maximum(widths / (widths.max() or 1), LEAST_STRETCH)

@@ -13,10 +13,10 @@ from .._sketches.blocks import float_rows, sample
 from .._sketches.features import FeatureMap, Fourier
 from .._sketches.matrix import SketchedMatrix
 from .._typing import Floats, Indices, Points
-from . import constants
 from .evidence import Misses, first_folds, first_misses
 from .linear import Design, some_of
 from .noise import fitted_noise
+from .posterior import MOST_NOISE
 from .sketched import Summary, posteriors, variances, viewed
 from .spreads import bands_of, capped, even_view, quantile, stretches
 
@@ -127,7 +127,7 @@ class _Summariser:
         trace = sums.diagonal()[: self._size].sum() or 1.0
         with np.errstate(divide="ignore"):
             alphas = self._count / choice.path.time[choice.best]
-        return sums, np.clip(alphas, _LEAST_RIDGE * trace, constants.MOST_NOISE * trace)
+        return sums, np.clip(alphas, _LEAST_RIDGE * trace, MOST_NOISE * trace)
 
     def _views(self, X: Points) -> list[dict[str, Any]]:
         sketch: FeatureMap = self._K.features
