@@ -100,6 +100,26 @@ def test_float32_rows_go_on_in_float64_where_their_path_ends_too_soon(backend):
     assert model.X_fit_.dtype == np.float64
 
 
+@pytest.mark.parametrize(
+    ("name", "gram"), [("cuda", "_cuda.matrix.DeviceGram"), ("dask", "_dask.shares.SharedGram")]
+)
+def test_an_attempt_frees_the_device_or_the_workers_before_the_next(name, gram, monkeypatch):
+    events = []
+
+    class StandIn:
+        storage = "free"
+
+        def __init__(self, kernel, X, Z, *others):
+            self.operator = lambda: kernel.operator(X, Z)
+            self.close = lambda: events.append("closed")
+            events.append(X.dtype.name)
+
+    monkeypatch.setattr(f"kernelpath.{gram}", StandIn)
+    monkeypatch.setattr("kernelpath._cuda.matrix.require_cupy", lambda: None)
+    fitted(X.astype(np.float32), SMOOTH, gamma=0.01, solver="krylov", backend=name)
+    assert events == ["float32", "closed", "float64", "closed"]
+
+
 def test_a_float64_model_that_gains_nothing_is_recorded_and_not_kept():
     model = fitted(X[:, :1].astype(np.float32), y, gamma=0.1, solver="krylov")
     assert attempts(model) == ["krylov float32", "krylov float64"]

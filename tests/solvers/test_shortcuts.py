@@ -45,6 +45,13 @@ def test_a_long_lanczos_search_computes_in_float32_and_predicts_in_float64():
     assert model.X_fit_.dtype == model.predict(NEW).dtype == np.float64
 
 
+def test_the_kept_model_takes_the_products_that_its_own_limit_needs(monkeypatch):
+    """With no products to spare, ten times that limit leaves an error of 3.6% here."""
+    monkeypatch.setattr("kernelpath._solvers.lanczos.ROWS_IN_A_LOOK", 1)
+    smooth = np.sin(X).sum(axis=1) + 0.05 * np.cos(np.arange(500) ** 2)
+    check(X, smooth, kernel="matern32", method="nu")
+
+
 def test_lanczos_goes_on_in_float64_past_the_end_of_float32():
     model = check(X[:, :2], np.sin(X[:, 0]) + 1e-3 * np.cos(np.arange(500)), gamma=0.05)
     assert attempts(model) == ["krylov float32", "krylov float64"]
@@ -102,6 +109,7 @@ def test_a_narrower_width_starts_with_the_landmarks_of_a_wider_one(monkeypatch):
     monkeypatch.setattr("kernelpath._solvers.landmark_costs.MOST_LANDMARKS", 400)
     monkeypatch.setattr("kernelpath._solvers.landmark_costs.FIRST_LANDMARKS_COST", 0)
     monkeypatch.setattr("kernelpath._solvers.landmark_costs.STEP_SECONDS", 1)
+    monkeypatch.setattr("kernelpath._select.judge.BEATEN", np.inf)  # which saves products too
     searched = kp.KernelRegressor(gamma="cv", solver="subspace").fit(X, y)
     wider = kp.KernelRegressor(solver="subspace").fit(X, y)
     narrower = kp.KernelRegressor(gamma=3 * wider.gamma_, solver="subspace").fit(X, y)

@@ -8,7 +8,7 @@ from typing import Any
 from .._kernels import Kernel
 from .._methods import METHODS
 from .._select.rules import RULES
-from .._solvers.large_sketch import LARGE_SKETCH
+from .._solvers import large_sketch
 from .._validation import is_default
 from .._warnings import warn
 from .folds import lists_splits
@@ -43,7 +43,7 @@ class Use:
     @property
     def is_large_sketch(self) -> bool:
         """A tolerance then rules out the quick search."""
-        return (self.given["n_components"] or 0) >= LARGE_SKETCH
+        return (self.given["n_components"] or 0) >= large_sketch.LARGE_SKETCH
 
     @property
     def repeats_a_choice(self) -> bool:
