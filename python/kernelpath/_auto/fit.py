@@ -21,18 +21,17 @@ from .._kernels import Kernel
 from .._models.blend import Blend, Term
 from .._models.calibration import calibration_curves
 from .._models.intervals import held_out_residuals
-from .._select.constants import SMALL_ROWS
+from .._select.accuracy import SMALL_ROWS
 from .._select.problem import Fold
 from .._sketches.reduction import MOST_HELD_OUT
 from .._tables.columns import Column, comparable, read_columns
 from .._tables.encoder import Encoded, encoded
 from .._tables.forms import UNUSED, interpreted
 from .._tables.identifiers import identifiers
-from .._tune import constants
 from .._tune.descent import Candidate
-from .._tune.metric import Metric, standardising
+from .._tune.metric import STARTS, Metric, standardising
 from .._tune.pool import Pool, on_grid
-from .._tune.race import race
+from .._tune.race import KERNELS, race
 from .._typing import Floats
 from .._validation import check_choice, check_integer, check_points, check_seed
 from .._warnings import warn
@@ -103,9 +102,9 @@ def _encoded(data: Data, splitting: Splitting, listed: Any) -> tuple[Encoder, En
 def _finalists(pool: Pool, encoding: Encoded, verbose: bool) -> list[Candidate]:
     starts = [
         standardising(unit, encoding.owners, pool.X, pool.weights, by)
-        for unit, by in zip((encoding.tempered, encoding.linear), constants.STARTS, strict=True)
+        for unit, by in zip((encoding.tempered, encoding.linear), STARTS, strict=True)
     ]
-    kernels = [Kernel.named(name) for name in constants.KERNELS]
+    kernels = [Kernel.named(name) for name in KERNELS]
     with watched_budget(np.inf, verbose) as budget:
         return race(pool, kernels, starts, encoding.owners, ("bends", "turns"), budget.report)
 

@@ -11,7 +11,7 @@ from .._frames import require_same_order
 from .._kernels import Kernel
 from .._methods import check_parameter
 from .._sketches.choice import SKETCHES, Sketch
-from .._solvers import SOLVER_CHOICES
+from .._solvers.plan import SOLVER_CHOICES
 from .._validation import check_choice, check_integer, check_number, check_step, is_default
 from .._warnings import warn
 

@@ -1,7 +1,6 @@
 """One fit of the same rows and folds, with whichever kernel is being tried."""
 
 import sys
-from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -22,6 +21,8 @@ from .._typing import Floats
 from .leverage import rests_on_gcv, solve_by_gcv
 from .spec import Spec
 
+_MATRICES = {"cpu": ExactMatrix, "cuda": DeviceMatrix, "dask": SharedMatrix}
+
 
 @dataclass(frozen=True)
 class Fitter:
@@ -36,35 +37,31 @@ class Fitter:
         data, spec = self.data, self.spec
         self.budget.on_outcome = partial(self._record, kernel)
         chooses = spec.validates or spec.rule.searches
-        with ExitStack() as held:
-            problem = Problem(
-                self._matrix(kernel, held),
-                data.targets.columns,
-                self.folds,
-                spec.step,
-                spec.fit_intercept,
-                spec.loss,
-                spec.score,
-                self.budget,
-                spec.seed,
-                spec.splitting.copies if chooses and data.X_val is None else 0,
-                lessons,
-            )
-            run = partial(solve, wanted=spec.solver, tol=spec.tol)
-            if rests_on_gcv(spec.rule):
-                return Solved(kernel, *solve_by_gcv(run, problem, spec.rule, spec.splitting))
-            return Solved(kernel, problem, run(problem, spec.rule))
+        problem = Problem(
+            self._matrix(kernel),
+            data.targets.columns,
+            self.folds,
+            spec.step,
+            spec.fit_intercept,
+            spec.loss,
+            spec.score,
+            self.budget,
+            spec.seed,
+            spec.splitting.copies if chooses and data.X_val is None else 0,
+            lessons,
+        )
+        run = partial(solve, wanted=spec.solver, tol=spec.tol)
+        if rests_on_gcv(spec.rule):
+            return Solved(kernel, *solve_by_gcv(run, problem, spec.rule, spec.splitting))
+        return Solved(kernel, problem, run(problem, spec.rule))
 
-    def _matrix(self, kernel: Kernel, held: ExitStack) -> KernelMatrix:
+    def _matrix(self, kernel: Kernel) -> KernelMatrix:
         spec = self.spec
         X, X_val = (measured_from(self.origin, own) for own in (self.data.X, self.data.X_val))
-        if spec.sketch is not None:
-            features = spec.sketch.feature_map(kernel, X, self.data.targets.weights, spec.seed)
-            return SketchedMatrix(features, X, X_val)
-        if spec.backend == "cpu":
-            return ExactMatrix(kernel, X, X_val, spec.storage)
-        kind = DeviceMatrix if spec.backend == "cuda" else SharedMatrix
-        return kind(kernel, X, X_val, spec.storage, held=held)
+        if spec.sketch is None:
+            return _MATRICES[spec.backend](kernel, X, X_val, spec.storage)
+        features = spec.sketch.feature_map(kernel, X, self.data.targets.weights, spec.seed)
+        return SketchedMatrix(features, X, X_val)
 
     def _record(self, kernel: Kernel, outcome: Outcome) -> None:
         name = kernel.function if isinstance(kernel.function, str) else "callable"

@@ -12,7 +12,7 @@ from .._models.coding import Coding
 from .._models.expansions import Expansion, Features, Linear, has_many_gammas
 from .._models.intervals import held_out_residuals
 from .._models.stages import Recipe, in_users_units
-from .._select.result import Models, Result
+from .._select.result import Models
 from .._sketches.matrix import SketchedMatrix
 from .._sketches.reduction import MOST_HELD_OUT
 from .._tune.gamma import Solved
@@ -38,7 +38,8 @@ def kept(fitter: Fitter, solved: Solved, optimism: float, warning: str | None) -
     report = report_of(problem, result, path, fitter.attempts, single)
     misses = held_out_misses(problem, result, optimism) if result.held_out else None
 
-    notes = [Note(warning)] if warning else _notes(result)
+    cause, remedy = (warning, "") if warning else result.shortfall or (result.warning or "", "")
+    notes = [Note(cause, remedy)] if cause else []
     model, stages = _model(solved, data, spec, origin), _stages(solved, data, spec, origin)
     fit = Fit(data.schema, model, stages, report, held_out=misses, notes=notes)
     if data.targets.coding is not None:
@@ -46,12 +47,6 @@ def kept(fitter: Fitter, solved: Solved, optimism: float, warning: str | None) -
     most = 2 * MOST_HELD_OUT if spec.sketch else None
     residuals = None if misses is None else held_out_residuals(misses, most, spec.seed)
     return replace(fit, residuals=residuals, evidence=_evidence(solved, data, spec, misses))
-
-
-def _notes(result: Result) -> list[Note]:
-    if result.choice.criterion is not None and result.shortfall:
-        return [Note(*result.shortfall)]
-    return [Note(result.warning)] if result.warning else []
 
 
 def _model(solved: Solved, data: Data, spec: Spec, origin: Floats | None) -> Expansion:

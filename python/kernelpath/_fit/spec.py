@@ -10,11 +10,11 @@ from .._data.folds import Splitting, copies_among, lists_splits
 from .._kernels import NAMES, Kernel
 from .._losses import Loss, SquaredLoss
 from .._partitioned import Partitioned
-from .._select.constants import LARGE_SKETCH
 from .._select.rules.rule import Rule
 from .._select.scores import Score
 from .._sketches.choice import Sketch
-from .._tune.constants import KERNELS
+from .._solvers import large_sketch
+from .._tune.race import KERNELS
 from .._validation import (
     BACKENDS,
     STORAGES,
@@ -96,7 +96,10 @@ def checked_spec(arguments: Arguments, data: Data) -> Spec:
     sketch = arguments.sketch(kernel, data.schema)
     is_whole = sketch is not None and isinstance(loss, SquaredLoss)
     solver = "auto" if is_whole else checked_solver(read("solver"), rule, loss)
-    tol = None if is_whole and (given["n_components"] or 0) < LARGE_SKETCH else read("tol")
+    is_large = (
+        sketch is not None and sketch.centres is None and sketch.size >= large_sketch.LARGE_SKETCH
+    )
+    tol = read("tol") if is_large or not is_whole else None
 
     if (limit := given["max_products"]) is not None:
         limit = check_integer(limit, "max_products", at_least=2)

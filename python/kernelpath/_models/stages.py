@@ -2,7 +2,6 @@
 a model some hundred times the size of its coefficients.
 """
 
-from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Any
 
@@ -40,14 +39,12 @@ class Recipe:
         methods = [[Method.checked(name, **self.parameters)] for name in path.method]
         values = np.where(path.method == "ridge", path.alpha, path.iteration)
         kernel, X = model.kernel, measured_from(model.origin, model.X)
-        with ExitStack() as held:
-            K = ExactMatrix(kernel, X, storage=self.storage)
-            if model.on_gpu and can_serve(kernel, model.X):
-                K = DeviceMatrix(kernel, X, held=held)
-            folds, loss = [Fold(self.weights)], named_loss(**self.loss)
-            problem = Problem(K, self.targets, folds, self.step, self.fit_intercept, loss)
-            # A path that a replay chose can be far too long to walk, and the iterates are the same.
-            result = solve(problem, Given.of(methods, values[:, None]), "auto", self.tol)
+        on_gpu = model.on_gpu and can_serve(kernel, model.X)
+        K = DeviceMatrix(kernel, X) if on_gpu else ExactMatrix(kernel, X, storage=self.storage)
+        folds, loss = [Fold(self.weights)], named_loss(**self.loss)
+        problem = Problem(K, self.targets, folds, self.step, self.fit_intercept, loss)
+        # A path that a replay chose can be far too long to walk, and the iterates are the same.
+        result = solve(problem, Given.of(methods, values[:, None]), "auto", self.tol)
         return in_users_units(result.models, problem, model.X, model.origin)
 
 

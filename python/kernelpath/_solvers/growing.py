@@ -1,19 +1,22 @@
 """The two phases of the solvers whose spectra grow with each product."""
 
 from abc import abstractmethod
+from dataclasses import replace
 
 import numpy as np
 
-from .._select import constants
-from .._select.accuracy import Accuracy
+from .._select.accuracy import DIRECTIONS, QUICK_PATIENCE, TIGHT_PATIENCE, Accuracy
 from .._select.judge import Choice, Judge
 from .._select.path import Path
 from .._select.problem import Fold, Problem
 from .._select.rules.rule import Rule
-from .._typing import Floats, Indices
+from .._typing import Floats
 from .lanczos_run import LanczosRun
 from .spectral import SpectralSolver
 from .subspace_run import SubspaceRun
+
+# Sign vectors that estimate the degrees of freedom, to about sqrt(df / 8).
+PROBES = 16
 
 
 class GrowingSolver(SpectralSolver):
@@ -25,8 +28,8 @@ class GrowingSolver(SpectralSolver):
 
     def __init__(self, problem: Problem, rule: Rule, tol: float | None) -> None:
         self.problem, self.folds, self._rule = problem, problem.folds, rule
-        patience = constants.QUICK_PATIENCE if tol is None else constants.TIGHT_PATIENCE
-        self.accuracy = Accuracy(tol, patience, constants.DIRECTIONS)
+        patience = QUICK_PATIENCE if tol is None else TIGHT_PATIENCE
+        self.accuracy = Accuracy(tol, patience, DIRECTIONS)
         self._measured = problem.judged if rule.validates else [problem.kept]
 
     def path(self) -> Path:
@@ -51,23 +54,15 @@ class GrowingSolver(SpectralSolver):
             self._run.release(range(self.problem.kept))
         return self._finish(choice)
 
+    def _given_path(self) -> Path:
+        """Only now are the rows on the way to a given model evaluated."""
+        self.fill(np.arange(len(self.grid)), [self.problem.kept])
+        return replace(self.grid, kept_error=self._path.kept_error)
+
     def held_out(self, choice: Choice) -> list[tuple[Fold, Floats]]:
         return super().held_out(choice) if self._held_out is None else self._held_out
 
 
 def probes_for(rule: Rule) -> int:
     """The random columns from which a search without held-out rows gets its degrees of freedom."""
-    return constants.PROBES if rule.searches and not rule.validates else 0
-
-
-def sampled_rows(problem: Problem) -> tuple[Indices, Indices]:
-    """Training rows that stand for them all, and how often each was drawn."""
-    places = (np.arange(constants.CONFIRMED_ROWS) + 0.5) / constants.CONFIRMED_ROWS
-    return np.unique(np.searchsorted(np.cumsum(problem.folds[-1].p), places), return_counts=True)
-
-
-def exceeds_limits(choice: Choice, misses: Floats, counts: Indices, limits: Floats) -> bool:
-    """Whether the RMS of a chosen model's misses on the `sampled_rows` is over its limit."""
-    errors = np.sqrt(choice.path.pooled(counts @ np.square(misses) / counts.sum()))
-    scores = np.arange(len(errors))
-    return bool((errors > limits[choice.best[scores], scores]).any())
+    return PROBES if rule.searches and not rule.validates else 0

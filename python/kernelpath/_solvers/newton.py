@@ -6,32 +6,56 @@ from dataclasses import replace
 import numpy as np
 
 from .. import _core, _system
-from .._methods import Method
-from .._select import constants
-from .._select.accuracy import Accuracy
+from .._select.accuracy import (
+    DIRECTIONS,
+    TIGHT_TOLERANCE,
+    WALK_PATIENCE,
+    Accuracy,
+    is_small,
+    tolerance,
+)
 from .._select.judge import Choice
 from .._select.path import Path
 from .._select.problem import Problem
 from .._select.result import Models, Result
 from .._select.rules.rule import Rule
 from .._typing import Floats
-from .recursion import RecursionSolver, Stage, needs_newton
+from .landmark_costs import LEAST_LANDMARKS
+from .recursion import needs_newton
+from .subspace_run import EXPLAINED
+from .top import top_eigenvalues
+from .walk import Stage, Walk
+
+# Each alpha costs products, and the losses' curves are flat, so they are an octave apart. The first
+# is this many steps of GD.
+NEWTON_RATIO, FIRST_NEWTON_STEPS = 2, 0.25
+# A search's error, as a share of the training residuals. It moves the loss by about its square.
+NEWTON_TOLERANCE = 0.04
+# A fit holds this many vectors, most of them for a step's directions.
+NEWTON_VECTORS = 50
+# The landmarks' moments may take about this share of the products' time. They grow by at least
+# this factor.
+NEWTON_FACTOR_SHARE, NEWTON_GROWTH = 0.25, 1.3
+# For one alpha, where max_products sets no limit.
+MOST_NEWTON_PRODUCTS = 3000
 
 
-class NewtonSolver(RecursionSolver):
+class NewtonSolver:
     """A walk down the alphas. Landmarks precondition its steps, and grow as those get longer."""
 
     name = "newton"
-    vectors = constants.NEWTON_VECTORS
 
     @staticmethod
-    def cost(problem: Problem, rule: Rule, tol: float | None) -> float:
-        return 0 if needs_newton(problem.loss, rule) else np.inf
+    def supports(problem: Problem, rule: Rule, tol: float | None) -> bool:
+        return needs_newton(problem.loss, rule)
 
     def __init__(self, problem: Problem, rule: Rule, tol: float | None) -> None:
-        self._rule, self._loss = rule, problem.loss.native(problem.scale)
-        tight = tol or constants.TIGHT_TOLERANCE[problem.K.single_precision]
-        self._tight = min(tight, constants.NEWTON_TOLERANCE)
+        self.problem, self._rule, self._loss = problem, rule, problem.loss.native(problem.scale)
+        directions = DIRECTIONS if rule.searches else 0
+        limit = tolerance(problem, rule, tol, problem.K.single_precision)
+        self.accuracy = Accuracy(limit, WALK_PATIENCE, directions)
+        tight = tol or TIGHT_TOLERANCE[problem.K.single_precision]
+        self._tight = min(tight, NEWTON_TOLERANCE)
         self._is_quick = rule.searches and tol is None
         self._errors: list[Floats] = []
         self._generator = np.random.default_rng(problem.seed)
@@ -44,97 +68,96 @@ class NewtonSolver(RecursionSolver):
             self._factor,
             self._diagonal,
             problem.folds[-1].p,
-            constants.EXPLAINED[is_rough],
+            EXPLAINED[is_rough],
         )
         self._wanted = 0
-        self._grow(constants.LEAST_LANDMARKS)
-        super().__init__(problem, rule, tol)
+        self._grow(LEAST_LANDMARKS)
+
+        self._walk = Walk(problem, rule, NEWTON_VECTORS)
+        tops = self._top_eigenvalues()
+        self._top = tops[-1]
+        self._walk.start(self._candidates(), tops, self._ridge)
+
+    def path(self) -> Path:
+        return self._walk.path()
+
+    def refine(self, choice: Choice) -> bool:
+        self.accuracy = self._walk.affordable(self.accuracy)
+        return self._walk.advance(choice)
 
     def _grow(self, count: int) -> None:
         self._wanted = count
         self._landmarks.grow(count, self._generator.random)
 
-    def _patience(self, accuracy: Accuracy) -> Accuracy:
-        return replace(accuracy, directions=constants.DIRECTIONS)
-
     def _top_eigenvalues(self) -> list[float]:
         """Where it only places the grid, the landmarks' serves, and takes no product."""
-        if not self._rule.is_all_ridge:
-            return super()._top_eigenvalues()
         problem, p = self.problem, self.problem.folds[-1].p
+        if not self._rule.is_all_ridge:
+            return top_eigenvalues(problem, self._walk.K, problem.folds, problem.budget)
         moments = self._factor.moments(np.arange(problem.n), p)
         top = np.linalg.eigvalsh(moments).max(initial=(p * self._diagonal).max())
         return [problem.resolved_top(float(top))] * len(problem.folds)
 
-    def _candidates(self, rule: Rule, top: float, longest: float) -> Path:
+    def _candidates(self) -> Path:
+        problem, rule, longest = self.problem, self._rule, self.problem.longest_time(self._top)
+        step = problem.step_of(-1, self._top)
         if not rule.searches:
-            return super()._candidates(rule, top, longest)
-        times = self._times(top, longest, constants.NEWTON_RATIO)
-        grids = {rule.methods[0]: self.problem.folds[-1].total_weight / times}
-        return Path.blank(self.problem, self._steps[-1], top, grids)
+            return rule.candidates(problem, step, self._top, longest)
+        alphas = problem.folds[-1].total_weight / self._times(longest, NEWTON_RATIO)
+        return Path.blank(problem, step, self._top, {rule.methods[0]: alphas})
 
-    def _times(self, top: float, last: float, ratio: float) -> Floats:
-        first = constants.FIRST_NEWTON_STEPS / (self.problem.loss.curvature * top)
+    def _times(self, last: float, ratio: float) -> Floats:
+        first = FIRST_NEWTON_STEPS / (self.problem.loss.curvature * self._top)
         return np.asarray(first * ratio ** np.arange(max(np.log(last / first) / np.log(ratio), 1)))
 
-    def _ridge(self, method: Method, alphas: Floats) -> Iterator[Stage]:
-        problem, total = self.problem, self.problem.folds[-1].total_weight
-        start = np.zeros_like(self._Y), problem.intercepts.ravel()
-        run = _core.Newton(
-            self._K, self._factor, self._loss, self._Y, self._P, *start, problem.is_free
-        )
-        totals = np.repeat([fold.total_weight for fold in problem.folds], problem.k)
+    def _ridge(self, alphas: Floats) -> Iterator[Stage]:
+        problem, walk, total = self.problem, self._walk, self.problem.folds[-1].total_weight
+        start = walk.Y, walk.P, np.zeros_like(walk.Y), problem.intercepts.ravel()
+        run = _core.Newton(walk.K, self._factor, self._loss, *start, problem.is_free)
         if not self._rule.searches:  # from far away, Newton's steps would be short
-            way = total / self._times(self._grid.top, total / alphas[0], constants.NEWTON_RATIO**2)
+            way = total / self._times(total / alphas[0], NEWTON_RATIO**2)
             for alpha in way[way > alphas[0]]:
-                self._solve(run, alpha / totals, constants.NEWTON_TOLERANCE)
+                self._solve(run, alpha / walk.totals, NEWTON_TOLERANCE)
+        tol = NEWTON_TOLERANCE if self._is_quick else self._tight
         for alpha in alphas:
-            tolerance = constants.NEWTON_TOLERANCE if self._is_quick else self._tight
-            left = self._solve(run, alpha / totals, tolerance)
+            left = self._solve(run, alpha / walk.totals, tol)
             self._errors.append(run.errors().reshape(-1, problem.k).max(axis=0))
-            yield Stage(
-                alpha,
-                run.coefficients(),
-                run.intercepts(),
-                run.predictions(),
-                run.training_loss(),
-                left,
-            )
+            yield Stage.of(run, alpha, left)
 
-    def _solve(self, run: _core.Newton, lambdas: Floats, tolerance: float) -> Floats:
+    def _solve(self, run: _core.Newton, lambdas: Floats, tol: float) -> Floats:
         """The errors that a limit on the products has left, which are otherwise 0."""
         problem, budget, products = self.problem, self.problem.budget, 0
-        run.aim(lambdas, tolerance, self._grid.top)
-        most = budget.left if budget.left < np.inf else constants.MOST_NEWTON_PRODUCTS
+        run.aim(lambdas, tol, self._top)
+        most = budget.left if budget.left < np.inf else MOST_NEWTON_PRODUCTS
         # A step's factorisations may cost a share of its products.
-        steps = np.log(tolerance) / np.log(constants.NEWTON_TOLERANCE)
+        steps = np.log(tol) / np.log(NEWTON_TOLERANCE)
         each = problem.n * (1 + min(problem.K.entry_cost, 10) / len(lambdas))
         while run.running and products < most:
             run.advance()
             budget.spend(1)
             products += 1
-            count = np.sqrt(constants.NEWTON_FACTOR_SHARE * each * products / steps)
-            if count > constants.NEWTON_GROWTH * self._wanted:
-                room = constants.MEMORY_SHARE * _system.available_memory() / (16 * problem.n)
+            count = np.sqrt(NEWTON_FACTOR_SHARE * each * products / steps)
+            if count > NEWTON_GROWTH * self._wanted:
+                room = _system.MEMORY_SHARE * _system.available_memory() / (16 * problem.n)
                 self._grow(int(min(count, self._wanted + room)))
         return np.minimum(run.errors(), 1) * run.running
 
     def result(self, choice: Choice) -> Result:
-        result, problem = super().result(choice), self.problem
+        result, problem = self._walk.result(self.name, choice), self.problem
         path = result.choice.path
         if self._rule.searches:
             path = replace(path, solver_error=np.array(self._errors)[: len(path)])
             result = replace(result, choice=replace(result.choice, path=path))
-        if self._is_quick and problem.n <= constants.SMALL_ROWS and problem.budget.left > 2:
+        if self._is_quick and is_small(problem) and problem.budget.left > 2:
             result = replace(result, models=self._polished(path.time[result.choice.best]))
-        return replace(result, tol=None)
+        return result
 
     def _polished(self, times: Floats) -> Models:
         """The kept model, to the tolerance that a small fit has with any other solver."""
-        problem, k = self.problem, self.problem.k
-        (coefficients,), (intercepts,) = self._models
-        own = self._Y[:, -k:], self._P[:, -k:], coefficients, intercepts
-        run = _core.Newton(self._K, self._factor, self._loss, *own, problem.is_free)
+        problem, walk, k = self.problem, self._walk, self.problem.k
+        (coefficients,), (intercepts,) = walk.models
+        own = walk.Y[:, -k:], walk.P[:, -k:], coefficients, intercepts
+        run = _core.Newton(walk.K, self._factor, self._loss, *own, problem.is_free)
         problem.budget.spend(1)
         self._solve(run, 1 / times, self._tight)
         return Models(

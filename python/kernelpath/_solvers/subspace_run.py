@@ -7,16 +7,24 @@ import numpy as np
 
 from .. import _core, _system
 from .._matrices import ExactMatrix
-from .._select import constants
 from .._select.groups import groupings
-from .._select.loop import CannotServe
+from .._select.loop import GaveUp
 from .._select.problem import Problem
 from .._typing import Floats
 from .landmark_costs import LandmarkCosts
+from .spectral import CHEAP_STEPS
+
+# A row is no landmark once all but this share of K_ii is explained, by whether K is float32. Its
+# column of the factor is then still a hundred times its rounding.
+EXPLAINED = {True: 1e-5, False: 1e-12}
+# Lanczos takes over where a fold has this many corrections, whose own work outweighs the products.
+MOST_CORRECTIONS = 600
+# The vectors of n that a product takes for each column.
+PRODUCT_VECTORS = 8
 
 
 class SubspaceRun:
-    """`K` is the problem's matrix, or that in float32. The kept fold's targets are followed by
+    """`K` is the problem's matrix, or stands for a sketch. The kept fold's targets are followed by
     `probes` columns of random signs. `folds` holds those that are still corrected.
     """
 
@@ -26,12 +34,12 @@ class SubspaceRun:
         self._generator = np.random.default_rng(problem.seed)
         self._probes = self._generator.choice([-1.0, 1.0], (problem.n, probes))
         self._products = K.for_few_products().operator(self.costs.columns)
-        self._memory = _system.available_memory() * constants.MEMORY_SHARE
+        self._memory = _system.available_memory() * _system.MEMORY_SHARE
         self._most = self.costs.most_landmarks(K.factor_memory(), self._memory)
 
         submatrices, self._diagonal = K.kernel.submatrices(K.X, K.X_val), K.diagonal()
         self.entry_rounding = K.epsilon * float(problem.folds[-1].p @ abs(self._diagonal))
-        self._factor, floor = K.factor(submatrices), constants.EXPLAINED[K.single_precision]
+        self._factor, floor = K.factor(submatrices), EXPLAINED[K.single_precision]
         shares = K.landmark_shares(problem.folds[-1].p)
         self._landmarks = _core.Landmarks(submatrices, self._factor, self._diagonal, shares, floor)
         self.folds: dict[int, _core.Subspace] = {}
@@ -52,11 +60,11 @@ class SubspaceRun:
         try:
             self._landmarks.grow(rank, self._generator.random)
         except ValueError as error:  # Lanczos can tell an indefinite K from a rounded one
-            raise CannotServe from error
+            raise GaveUp("the kernel matrix is indefinite or coarsely rounded") from error
         if self._factor.rank < rank:  # they explain every row
             self._most = self._factor.rank
         if self._factor.rank == 0:
-            raise CannotServe
+            raise GaveUp("no row can be a landmark, as in a kernel matrix of zeros")
         if self._factor.rank == self.rank:
             return
         self.rank, self.products_on_rank = self._factor.rank, 0
@@ -69,7 +77,7 @@ class SubspaceRun:
             self.folds[f] = self._subspace(f, reduced, own)
             if f in earlier:
                 self.folds[f].inherit(earlier.pop(f))
-        level = self.top(self.problem.kept).value / constants.CHEAP_STEPS
+        level = self.top(self.problem.kept).value / CHEAP_STEPS
         self.large_values = int(reduced.counts_above(np.array([level]))[0]) if level > 0 else 0
 
     def _reduced(self, folds: list[int], sums: list[Floats]) -> Iterator[_core.Reduction]:
@@ -141,13 +149,13 @@ class SubspaceRun:
     def correct(self, parts: dict[int, Floats]) -> None:
         """One product. Where that cannot help, or would not fit, another solver has to."""
         counts = [fold.corrections for fold in self.folds.values()]
-        vectors = 2 * sum(counts) + constants.PRODUCT_VECTORS * self.costs.columns
+        vectors = 2 * sum(counts) + PRODUCT_VECTORS * self.costs.columns
         if 8.0 * len(self.problem.Y) * vectors > self._memory:
-            raise CannotServe
-        if max(counts) > constants.MOST_CORRECTIONS:
-            raise CannotServe
+            raise GaveUp("its corrections would take over half of the free memory")
+        if max(counts) > MOST_CORRECTIONS:
+            raise GaveUp(f"a fold needed over {MOST_CORRECTIONS} corrections")
         if not _core.correct(self._products, [self.folds[f] for f in parts], list(parts.values())):
-            raise CannotServe
+            raise GaveUp("rounding stalled its corrections")
         self.problem.budget.spend(1)
         self.products += 1
         self.products_on_rank += 1

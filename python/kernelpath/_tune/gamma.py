@@ -6,10 +6,17 @@ from typing import NamedTuple
 import numpy as np
 
 from .._kernels import Kernel
-from .._select import constants
+from .._select.judge import FLAT
 from .._select.problem import Budget, Lessons, Problem
 from .._select.result import Result
 from .._typing import Floats
+
+# The error changes slowly with gamma, so strides are long. Seven reach 2,187 times the start.
+_GAMMA_STRIDE, _MOST_GAMMA_STRIDES = 3.0, 7
+# A further stride must gain as much as the grid loses. One that loses this margin is no plateau.
+_WORTHWHILE, _CLEARLY_WORSE = FLAT, 0.2
+# The parabola's vertex is worth a fit if it is this many strides from the best point.
+_LEAST_VERTEX_SHIFT = 0.1
 
 
 class Solved(NamedTuple):
@@ -44,7 +51,7 @@ def search_gamma(kernel: Kernel, fit: Fit, budget: Budget) -> tuple[Solved, str 
             # A narrower kernel needs more landmarks.
             wider = (count for earlier, count in landmarks.items() if earlier < stride)
             lessons = Lessons(kept.errors, max(wider, default=0))
-            solved = fit(kernel.narrowed(constants.GAMMA_STRIDE**stride), lessons)
+            solved = fit(kernel.narrowed(_GAMMA_STRIDE**stride), lessons)
             landmarks[stride] = solved.result.landmarks
             errors[stride] = 1 + solved.change_from(first)
             if errors[stride] < errors[place]:
@@ -53,8 +60,8 @@ def search_gamma(kernel: Kernel, fit: Fit, budget: Budget) -> tuple[Solved, str 
 
     # A kernel that is far too wide learns nothing, so going narrower crosses plateaus.
     best = stride = 0
-    gain, most = 1 - constants.WORTHWHILE, constants.MOST_GAMMA_STRIDES
-    while stride <= most and error(stride) < (1 + constants.CLEARLY_WORSE) * error(best):
+    gain, most = 1 - _WORTHWHILE, _MOST_GAMMA_STRIDES
+    while stride <= most and error(stride) < (1 + _CLEARLY_WORSE) * error(best):
         if error(stride) < gain * error(best):
             best = stride
         stride += 1
@@ -64,9 +71,9 @@ def search_gamma(kernel: Kernel, fit: Fit, budget: Budget) -> tuple[Solved, str 
     left, middle, right = (errors.get(best + offset, np.inf) for offset in (-1, 0, 1))
     if middle < min(left, right) and np.isfinite(left + right):
         shift = (left - right) / (2 * (left + right - 2 * middle))
-        if abs(shift) > constants.LEAST_VERTEX_SHIFT:
+        if abs(shift) > _LEAST_VERTEX_SHIFT:
             error(best + shift)
-    factor, warning = constants.GAMMA_STRIDE**place, None
+    factor, warning = _GAMMA_STRIDE**place, None
     if np.inf in errors.values():
         warning = "The search for gamma ended at max_products. Raise it."
     elif abs(best) == most:
