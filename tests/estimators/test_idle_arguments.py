@@ -79,3 +79,9 @@ def test_arguments_that_work_and_choices_passed_back_are_silent(options):
     choices = {name: getattr(model, f"{name}_") for name in ("method", "n_iter", "alpha", "gamma")}
     again = clone(model).set_params(**choices).fit(X, y, groups=groups)
     assert_close(again.predict(X), model.predict(X), 1e-6)
+
+
+@pytest.mark.parametrize("name", ["scoring", "momentum", "huber_delta", "noise_std", "sketch"])
+def test_a_bad_value_is_refused_even_if_it_is_idle(name):
+    with pytest.raises(ValueError, match=name):
+        R(method="gd", n_iter=5, gamma=1.0, **{name: "nope"}).fit(*regression_problem(30))

@@ -1,7 +1,9 @@
 """An estimator only keeps a fit, and takes a new one whole."""
 
+import gc
 import pickle
 import sys
+import weakref
 
 import numpy as np
 import pytest
@@ -113,6 +115,12 @@ def test_a_subclass_may_hide_arguments_and_check_its_input():
         def fit(self, X, y):
             return super().fit(*validate_data(self, X, y))
 
+    class Early(kp.KernelClassifier):
+        def fit(self, X, y):
+            self.classes_ = np.unique(y)
+            return super().fit(X, y)
+
+    assert Early().fit(X, y > 0).fit(X, 1 + (y > 0)).classes_.tolist() == [1, 2]
     expected = kp.KernelRegressor(gamma=2.0).fit(X, y).predict(NEW)
     assert_close(clone(Narrow()).fit(X, y).predict(NEW), expected, 0)
 
@@ -124,3 +132,32 @@ def test_setting_a_fitted_attribute_changes_the_model_or_is_refused():
     assert_close(model.predict(NEW), expected, 1e-14)
     with pytest.raises(AttributeError, match="cannot be set"):
         model.gamma_ = 1.0
+
+
+def test_a_members_folds_are_saved_whatever_made_them(tmp_path):
+    class Halves:
+        def split(self, X, y, groups):
+            return [(np.arange(45), np.arange(45, 90)), (np.arange(45, 90), np.arange(45))]
+
+    kp.save(kp.AutoKernelRegressor(cv=Halves()).fit(X, y).set_params(cv=5), tmp_path / "model.kp")
+    np.testing.assert_equal(kp.load(tmp_path / "model.kp").estimator_.cv, Halves().split(X, y, 0))
+
+
+@pytest.mark.parametrize("options", [{}, {"n_components": 9}, {"gamma": "cv", "loss": "huber"}])
+def test_a_fit_lets_go_of_the_rows_at_once(options):
+    rows = X.copy()
+    reference = weakref.ref(rows)
+    gc.disable()
+    try:
+        kp.KernelRegressor(**options).fit(rows, y)
+        del rows
+        assert reference() is None
+    finally:
+        gc.enable()
+
+
+def test_linear_predictions_follow_the_coefficients():
+    model = kp.KernelRegressor(kernel="linear", alpha=1).fit(X, y)
+    slopes = model.predict(NEW) - model.intercept_
+    model.dual_coef_[:] *= 2
+    assert_close(model.predict(NEW) - model.intercept_, 2 * slopes, 1e-12)

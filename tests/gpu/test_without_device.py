@@ -174,3 +174,12 @@ def test_every_kernel_compiles_in_both_precisions(tmp_path):
     result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
     assert result.returncode == 0, result.stderr
     assert (tmp_path / "all.ptx").read_text().count(".entry") == text.count("__global__")
+
+
+def test_a_mean_beside_its_deviation_is_also_offered_to_the_device(monkeypatch, rng):
+    X = rng.standard_normal((30, 2))
+    model = kp.KernelRegressor().fit(X, X[:, 0]).set_params(backend="cuda")
+    monkeypatch.setattr("kernelpath._models.expansions.can_serve", asked := MagicMock())
+    asked.return_value = False
+    model.predict(X, return_std=True)
+    asked.assert_called_once()

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,7 @@ from .._models.intervals import held_out_residuals
 from .._select.accuracy import SMALL_ROWS
 from .._select.problem import Fold
 from .._sketches.reduction import MOST_HELD_OUT
+from .._storage.resampling import describe
 from .._tables.columns import Column, comparable, read_columns
 from .._tables.encoder import Encoded, encoded
 from .._tables.forms import UNUSED, interpreted
@@ -67,7 +69,10 @@ def fit_table(data: Data, given: dict[str, Any], defaults: dict[str, Any]) -> Ta
     pool = Pool(on_grid(encoding.X), splitting.task(), seed)
     sample, lines = pool.X[:MOST_SHUFFLED].copy(), _finalists(pool, encoding, given["verbose"])
     shared: dict[str, Any] = {"method": "ridge", "n_components": size, "random_state": seed}
-    shared |= {"cv": cv if validation is None else 5, "verbose": given["verbose"]}
+    shared |= {
+        "cv": _as_argument(splitting) if validation is None else 5,
+        "verbose": given["verbose"],
+    }
     if size is None and len(targets.y) <= SMALL_ROWS:
         shared["tol"] = _LOOSE_TOLERANCE
     # A second sketch would double a long fit, for about 1% of the error.
@@ -154,6 +159,14 @@ def _blended(
         return replace(fit, residuals=held_out_residuals(misses, 2 * MOST_HELD_OUT, seed))
     curves = calibration_curves(misses, targets.columns, is_multilabel=False)
     return replace(fit, coding=replace(targets.coding, calibration=curves))
+
+
+def _as_argument(splitting: Splitting) -> Any:
+    """A `cv` that gives the same folds, and that can be saved."""
+    if isinstance(splitting.cv, Real | None) or splitting.leaves_one_out or describe(splitting.cv):
+        return splitting.cv
+    rows = np.arange(len(splitting.targets.y))
+    return [(np.repeat(rows, fold.training_counts), fold.held_out) for fold in splitting.folds]
 
 
 def _keeps_order(splitting: Splitting) -> bool:

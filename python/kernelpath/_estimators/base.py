@@ -30,7 +30,8 @@ def fitted(place: str) -> Any:
     """A fitted attribute, which lies at this place in the fit. Setting it makes another fit."""
 
     def assign(estimator: "Estimator", value: Any) -> None:
-        estimator._keep(_replaced(estimator._fitted, place.split("."), value))
+        if "_fit" in vars(estimator):  # or else a subclass's `fit` sets what ours will replace
+            estimator._keep(_replaced(estimator._fitted, place.split("."), value))
 
     return property(lambda estimator: attrgetter(place)(estimator._fitted), assign)
 
@@ -106,7 +107,7 @@ def state_of(model: Estimator) -> State:
     if requests.ATTRIBUTE in stored:
         stored[requests.ATTRIBUTE] = requests.describe(stored[requests.ATTRIBUTE])
     fit = stored.pop("_fit", None)
-    return State(parameters, stored | (fit.state() if fit else {}))
+    return State(parameters, (fit.state() if fit else {}) | stored)
 
 
 def restore(model: Estimator, state: State) -> None:

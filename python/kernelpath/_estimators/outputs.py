@@ -36,7 +36,11 @@ class Regressor(MultiOutputMixin, RegressorMixin, Estimator):
         """
         if not check_flag(return_std, "return_std"):
             return self._answer(self._fitted, X)
-        return self._fitted.query(X, "return_std").with_deviations()
+        return self._query(self._fitted, X, "return_std").with_deviations()
+
+    def _query(self, fit: Any, X: Any, wanted: str) -> Query:
+        query: Query = fit.query(X, wanted)
+        return query
 
     def _interval(self, X: Any, coverage: float, adaptive: bool) -> tuple[Floats, Floats]:
         if (fit := self._fitted).residuals is None:
@@ -46,8 +50,7 @@ class Regressor(MultiOutputMixin, RegressorMixin, Estimator):
             )
         widths = half_widths(coverage, **fit.residuals)
         if check_flag(adaptive, "adaptive"):
-            query: Query = fit.query(X, "adaptive=True")
-            return query.interval(coverage)
+            return self._query(fit, X, "adaptive=True").interval(coverage)
         centre = self._answer(fit, X)
         return centre - widths, centre + widths
 

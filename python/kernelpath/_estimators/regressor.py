@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from .._data.targets import amount_targets
+from .._fit.fitted import Fit
+from .._models.uncertainty import Query
 from .._typing import Floats
 from .base import fitted
 from .batch import BatchEstimator
@@ -109,9 +111,9 @@ class KernelRegressor(Regressor, BatchEstimator, public=True):
     (100,)
     """
 
-    huber_delta_ = fitted("report.huber_delta")
-
     huber_delta: str | float = "auto"
+
+    huber_delta_ = fitted("report.huber_delta")
 
     def fit(
         self,
@@ -125,6 +127,9 @@ class KernelRegressor(Regressor, BatchEstimator, public=True):
         """Fit y, of shape (n,) or (n, k). `X_val` and `y_val` take the place of the folds."""
         self._fit_targets(amount_targets, X, y, sample_weight, X_val, y_val, groups)
         return self
+
+    def _query(self, fit: Fit, X: Any, wanted: str) -> Query:
+        return fit.query(X, wanted, self._placed(fit))
 
     def staged_predict(self, X: Any) -> Iterator[Floats]:
         """Yield the predictions at each row of `path_`. This costs about as much as a fit."""

@@ -6,6 +6,8 @@ from collections.abc import Callable, Collection
 from functools import partial
 from typing import Any
 
+from sklearn.metrics import get_scorer_names
+
 from .._data.schema import Schema
 from .._frames import require_same_order
 from .._kernels import Kernel
@@ -44,6 +46,15 @@ def _optional(check: Check) -> Check:
     return lambda value, name: None if value is None else check(value, name)
 
 
+def _check_scoring(scoring: Any, name: str) -> Any:
+    if not callable(scoring) and scoring not in get_scorer_names():
+        raise ValueError(
+            f"{name}={scoring!r} is unknown; use a callable or a name from "
+            "sklearn.metrics.get_scorer_names()"
+        )
+    return scoring
+
+
 _positive = partial(check_number, above=0)
 
 # A bad value is refused, whether or not it is read.
@@ -57,6 +68,7 @@ _CHECKS: dict[str, Check] = {
     ),
     "noise_std": _optional(_positive),
     "rkhs_norm": _positive,
+    "scoring": _optional(_check_scoring),
     "solver": partial(check_choice, choices=SOLVER_CHOICES),
     "tol": _optional(partial(check_number, above=0, below=1)),
 }

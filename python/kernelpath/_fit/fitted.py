@@ -60,11 +60,11 @@ class Fit:
             some = slice(first, first + most)
             yield replace(model, coefficients=stages[:, some], intercept=intercepts[some])
 
-    def query(self, X: Any, wanted: str) -> Query:
-        """`wanted` is the argument that asks for deviations."""
+    def query(self, X: Any, wanted: str, placed: Expansion) -> Query:
+        """`wanted` is the argument that asks for deviations, and `placed` gives the mean."""
         self.require_evidence(wanted)
         X = self.schema.new_rows(X)
-        return Query(self._doubt, kernel_points(self.model, X), self.model.values(X))
+        return Query(self._doubt, kernel_points(self.model, X), placed.values(X))
 
     def require_evidence(self, wanted: str) -> Evidence:
         if self.evidence is not None:

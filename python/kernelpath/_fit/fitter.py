@@ -35,7 +35,7 @@ class Fitter:
 
     def __call__(self, kernel: Kernel, lessons: Lessons) -> Solved:
         data, spec = self.data, self.spec
-        self.budget.on_outcome = partial(self._record, kernel)
+        self.budget.on_outcome = partial(_record, self.attempts, kernel, spec.verbose)
         chooses = spec.validates or spec.rule.searches
         problem = Problem(
             self._matrix(kernel),
@@ -63,11 +63,13 @@ class Fitter:
         features = spec.sketch.feature_map(kernel, X, self.data.targets.weights, spec.seed)
         return SketchedMatrix(features, X, X_val)
 
-    def _record(self, kernel: Kernel, outcome: Outcome) -> None:
-        name = kernel.function if isinstance(kernel.function, str) else "callable"
-        gamma = float(kernel.gamma.mean())
-        self.attempts.append(Bunch(kernel=name, gamma=gamma, **outcome._asdict()))
-        if self.spec.verbose:
-            solver, precision, products, seconds, reason = outcome
-            work = f"{solver} in {precision}, {products} products in {seconds:.3g} s"
-            tqdm.write(f"{name}, gamma {gamma:.3g}: {work}: {reason}", sys.stderr)
+
+def _record(attempts: list[Bunch], kernel: Kernel, verbose: bool, outcome: Outcome) -> None:
+    """No method: the budget holds it, and a cycle would keep X alive after the fit."""
+    name = kernel.function if isinstance(kernel.function, str) else "callable"
+    gamma = float(kernel.gamma.mean())
+    attempts.append(Bunch(kernel=name, gamma=gamma, **outcome._asdict()))
+    if verbose:
+        solver, precision, products, seconds, reason = outcome
+        work = f"{solver} in {precision}, {products} products in {seconds:.3g} s"
+        tqdm.write(f"{name}, gamma {gamma:.3g}: {work}: {reason}", sys.stderr)

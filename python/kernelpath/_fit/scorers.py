@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator, RegressorMixin
-from sklearn.metrics import get_scorer, get_scorer_names
+from sklearn.metrics import get_scorer
 from sklearn.utils import _safe_indexing
 
 from .._data import Data
@@ -74,11 +74,6 @@ class ScorerScore(Score):
     """How far a scorer's value is below its value for perfect predictions."""
 
     def __init__(self, scoring: Any, data: Data, model: Candidate | None = None) -> None:
-        if not callable(scoring) and scoring not in get_scorer_names():
-            raise ValueError(
-                f"scoring={scoring!r} is unknown; use a callable or a name from "
-                "sklearn.metrics.get_scorer_names()"
-            )
         self._scorer, self._data = get_scorer(scoring), data
         self._model = _Regressor() if model is None else model
         metric = getattr(self._scorer, "_score_func", None)  # that of make_scorer, which reads no X

@@ -2,7 +2,6 @@
 
 from contextlib import closing
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -91,7 +90,7 @@ class Expansion:
 class Linear(Expansion):
     """The linear kernel, on rows that are measured from an `origin`."""
 
-    @cached_property
+    @property
     def _weights(self) -> Floats:
         return linear_weights(self.X, self.origin, self.columns)
 

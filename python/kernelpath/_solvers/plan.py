@@ -42,7 +42,8 @@ SPECIALISTS: list[type[Solver]] = [NewtonSolver, LeaveOneOutSolver, LargeSketchS
 # These share the rest of least squares, by their costs.
 SOLVERS: list[type[GeneralSolver]] = [LanczosSolver, SubspaceSolver, DenseSolver, CholeskySolver]
 # What `solver=` takes. A sketch is asked for by `n_components`.
-SOLVER_CHOICES = ("auto", "direct", "newton", *dict.fromkeys(kind.name for kind in SOLVERS))
+_NAMES = dict.fromkeys([kind.name for kind in SPECIALISTS] + [kind.name for kind in SOLVERS])
+SOLVER_CHOICES = ("auto", "direct", *(name for name in _NAMES if name != "sketch"))
 
 
 class Ending(NamedTuple):

@@ -33,10 +33,11 @@ class Solved(NamedTuple):
         return float(((self.errors - errors) / np.maximum(abs(errors), 1e-300)).mean())
 
 
-Fit = Callable[[Kernel, Lessons], Solved]
+# Fits all the rows with one kernel. `fit_model` supplies it.
+Trial = Callable[[Kernel, Lessons], Solved]
 
 
-def search_gamma(kernel: Kernel, fit: Fit, budget: Budget) -> tuple[Solved, str | None]:
+def search_gamma(kernel: Kernel, fit: Trial, budget: Budget) -> tuple[Solved, str | None]:
     """The fit at the best factor for gamma, and a warning if a limit cut the search short.
 
     It strides downhill from a factor of 1, and then tries the vertex of a parabola.

@@ -8,7 +8,7 @@ import numpy as np
 from .._kernels import Kernel
 from .._select.problem import Budget, Lessons
 from .._typing import Rows
-from .gamma import Fit, Solved, search_gamma
+from .gamma import Solved, Trial, search_gamma
 from .metric import STARTS, Metric, standardising
 from .pool import MOST_FEATURES, STRAY_SPREADS, Pool, Task, fenced
 from .race import race, rank
@@ -57,7 +57,7 @@ def with_given_widths(
 
 
 def best_fit(
-    finalists: list[Finalist], fit: Fit, budget: Budget, *, searches_gamma: bool
+    finalists: list[Finalist], fit: Trial, budget: Budget, *, searches_gamma: bool
 ) -> tuple[Solved, float, str | None]:
     """With its finalist's optimism, and a warning if a limit cut the choice short."""
 
