@@ -262,6 +262,8 @@ class Judge:
         fitted = end < constants.INTERPOLATING * min(start, held_out)
         fitted &= path.problem.score.joint or not self.validates or self._evenness[j] >= 1
         spent = end <= (1 - min(2 * share, constants.MOST_FALL)) * then
+        # Outliers that are never fitted may be nearly all of Huber's training loss.
+        spent |= not (path.problem.is_least_squares or path.problem.score.joint)
         bar = errors[best] + min(share, constants.MOST_RISE) * abs(errors[best])
         # The solver's own error raises the far rows, so only a rise that outlasts it counts.
         later = seen[path.time[seen] >= min(path.time[best], path.time[last])]
