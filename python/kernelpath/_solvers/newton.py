@@ -17,6 +17,10 @@ from .._select.rules.rule import Rule
 from .._typing import Floats
 from .recursion import RecursionSolver, Stage, needs_newton
 
+# Landmarks make the first alphas cheap on any spectrum, so a search takes each for a steep one
+# until it has spent this many products. Generated clusters showed their second descent within 250.
+_FAR_LOOK_PRODUCTS = 300
+
 
 class NewtonSolver(RecursionSolver):
     """A walk down the alphas. Landmarks precondition its steps, and grow as those get longer."""
@@ -55,7 +59,13 @@ class NewtonSolver(RecursionSolver):
         self._landmarks.grow(count, self._generator.random)
 
     def _patience(self, accuracy: Accuracy) -> Accuracy:
-        return replace(accuracy, directions=constants.DIRECTIONS)
+        return replace(accuracy, directions=constants.MANY_DIRECTIONS)
+
+    def refine(self, choice: Choice) -> bool:
+        goes_on = super().refine(choice)
+        if self.problem.budget.used - self._start > _FAR_LOOK_PRODUCTS:
+            self.accuracy = replace(self.accuracy, directions=constants.DIRECTIONS)
+        return goes_on
 
     def _top_eigenvalues(self) -> list[float]:
         """Where it only places the grid, the landmarks' serves, and takes no product."""
