@@ -14,6 +14,9 @@ from ._typing import Floats, Indices, Points
 
 # In right-hand sides: about 40 features.
 _CHEAP_ENTRY = 25
+# The rows whose eigenvalues show the rounding of K, and the share of the largest eigenvalue past
+# which a negative one is no rounding, as in the core.
+_DEFECT_ROWS, _MOST_DEFECT = 512, 0.01
 
 
 class KernelMatrix(ABC):
@@ -25,6 +28,7 @@ class KernelMatrix(ABC):
     is_dropped = False  # whether the fitted model cannot rebuild it, and so must store its stages
     speed = 1.0  # of products, as a multiple of this machine's
     may_be_stored = False  # whether a solver may hold all of it without being asked to
+    may_be_rounded = False  # whether its entries are the user's, and may have only a few digits
 
     @property
     def epsilon(self) -> float:
@@ -37,6 +41,10 @@ class KernelMatrix(ABC):
 
     @abstractmethod
     def diagonal(self) -> Floats: ...
+
+    def defect(self, p: Floats, seed: int) -> float:
+        """About how far below 0 such rounding takes an eigenvalue of K diag(p)."""
+        return 0.0
 
     def training_submatrices(self) -> tuple[_core.Submatrices, Floats]:
         """For drawing landmarks: the square part of K, and its diagonal."""
@@ -79,6 +87,7 @@ class ExactMatrix(KernelMatrix):
     def __post_init__(self) -> None:
         self.single_precision = self.X.dtype == np.float32
         self.is_dropped, self.may_be_stored = self.kernel.is_precomputed, self.storage != "free"
+        self.may_be_rounded = not self.kernel.is_built_in
 
     def operator(self, columns: int) -> _core.Operator:
         K, storage = self._products(self.X, None, self.storage, columns)
@@ -89,6 +98,20 @@ class ExactMatrix(KernelMatrix):
 
     def diagonal(self) -> Floats:
         return self.kernel.operator(self.X).diagonal()
+
+    def defect(self, p: Floats, seed: int) -> float:
+        if not self.may_be_rounded:
+            return 0.0
+        rows = np.sort(np.random.default_rng(seed).permutation(np.flatnonzero(p))[:_DEFECT_ROWS])
+        roots = np.sqrt(p[rows] / p[rows].sum())
+        entries = self.kernel.among(self.X, rows).entries()
+        values = np.linalg.eigvalsh(roots[:, None] * entries * roots)
+        if values[0] < -_MOST_DEFECT * values[-1]:
+            raise ValueError(
+                "the kernel matrix is not positive semi-definite (it is indefinite): check the "
+                "kernel and its parameters, or set the matrix's negative eigenvalues to zero"
+            )
+        return max(-float(values[0]), 0.0)
 
     def training_submatrices(self) -> tuple[_core.Submatrices, Floats]:
         return self.kernel.submatrices(self.X), self.diagonal()

@@ -20,6 +20,12 @@ from .recursion import RecursionSolver, Stage, needs_newton
 # Landmarks make the first alphas cheap on any spectrum, so a search takes each for a steep one
 # until it has spent this many products. Generated clusters showed their second descent within 250.
 _FAR_LOOK_PRODUCTS = 300
+# A rounded K has negative eigenvalues, along which the objective has no minimum, so the steps may
+# never end. A search on one gives each alpha this many products, and its path ends where they fail.
+_ROUNDED_PRODUCTS = 100
+# A row is no landmark once it has under this many of those eigenvalues left. That is about a
+# hundred times the rounding of an entry.
+_LEAST_PIVOT_DEFECTS = 1000
 
 
 class NewtonSolver(RecursionSolver):
@@ -33,7 +39,7 @@ class NewtonSolver(RecursionSolver):
         return 0 if needs_newton(problem.loss, rule) else np.inf
 
     def __init__(self, problem: Problem, rule: Rule, tol: float | None) -> None:
-        self._rule, self._loss = rule, problem.loss.native(problem.scale)
+        self.problem, self._rule, self._loss = problem, rule, problem.loss.native(problem.scale)
         tight = tol or constants.TIGHT_TOLERANCE[problem.K.single_precision]
         self._tight = min(tight, constants.NEWTON_TOLERANCE)
         self._is_quick = rule.searches and tol is None
@@ -42,13 +48,16 @@ class NewtonSolver(RecursionSolver):
 
         submatrices, self._diagonal = problem.K.training_submatrices()
         is_rough = problem.K.single_precision or problem.K.is_sketched
+        p = problem.folds[-1].p
+        floor = _LEAST_PIVOT_DEFECTS * problem.K.defect(p, problem.seed) / (p @ self._diagonal or 1)
+        self._is_rounded = floor > constants.EXPLAINED[is_rough]
         self._factor = _core.host_factor(submatrices, problem.K.single_precision)
         self._landmarks = _core.Landmarks(
             submatrices,
             self._factor,
             self._diagonal,
-            problem.folds[-1].p,
-            constants.EXPLAINED[is_rough],
+            p,
+            max(constants.EXPLAINED[is_rough], floor),
         )
         self._wanted = 0
         self._grow(constants.LEAST_LANDMARKS)
@@ -56,16 +65,21 @@ class NewtonSolver(RecursionSolver):
 
     def _grow(self, count: int) -> None:
         self._wanted = count
-        self._landmarks.grow(count, self._generator.random)
+        try:
+            self._landmarks.grow(count, self._generator.random)
+        except ValueError:  # their pivots magnify the rounding, until K looks indefinite
+            if not self.problem.K.may_be_rounded:
+                raise
+            self._is_rounded = True
 
     def _patience(self, accuracy: Accuracy) -> Accuracy:
         return replace(accuracy, directions=constants.MANY_DIRECTIONS)
 
     def refine(self, choice: Choice) -> bool:
-        goes_on = super().refine(choice)
+        length, goes_on = self._grid.lengths[0], super().refine(choice)
         if self.problem.budget.used - self._start > _FAR_LOOK_PRODUCTS:
             self.accuracy = replace(self.accuracy, directions=constants.DIRECTIONS)
-        return goes_on
+        return goes_on or bool(self._grid.lengths[0] < length)  # a path that was cut is judged anew
 
     def _top_eigenvalues(self) -> list[float]:
         """Where it only places the grid, the landmarks' serves, and takes no product."""
@@ -101,6 +115,9 @@ class NewtonSolver(RecursionSolver):
         for alpha in alphas:
             tolerance = constants.NEWTON_TOLERANCE if self._is_quick else self._tight
             left = self._solve(run, alpha / totals, tolerance)
+            if run.running and self._may_stall and self._passed and problem.budget.left > 0:
+                self._grid.lengths[0] = len(self._passed)
+                return
             self._errors.append(run.errors().reshape(-1, problem.k).max(axis=0))
             yield Stage(
                 alpha,
@@ -111,6 +128,10 @@ class NewtonSolver(RecursionSolver):
                 left,
             )
 
+    @property
+    def _may_stall(self) -> bool:
+        return self._is_rounded and self._rule.searches
+
     def _solve(self, run: _core.Newton, lambdas: Floats, tolerance: float) -> Floats:
         """The errors that a limit on the products has left, which are otherwise 0."""
         problem, budget, products = self.problem, self.problem.budget, 0
@@ -120,6 +141,8 @@ class NewtonSolver(RecursionSolver):
         steps = np.log(tolerance) / np.log(constants.NEWTON_TOLERANCE)
         each = problem.n * (1 + min(problem.K.entry_cost, 10) / len(lambdas))
         while run.running and products < most:
+            if self._may_stall and products >= _ROUNDED_PRODUCTS:
+                break
             run.advance()
             budget.spend(1)
             products += 1

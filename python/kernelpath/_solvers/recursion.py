@@ -148,7 +148,7 @@ class RecursionSolver:
         grid = self._grid
         for method, rows in grid.curves.items():
             walk = self._ridge if method.is_ridge else self._iterate
-            for row, stage in zip(rows, walk(method, grid.value[rows]), strict=True):
+            for row, stage in zip(rows, walk(method, grid.value[rows]), strict=False):
                 if short := stage.value != grid.value[row] or stage.solver_error.any():
                     self._limit = "max_products"
                     grid.lengths[grid.curve[row]] += 1  # so that this is not taken for its end
