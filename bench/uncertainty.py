@@ -134,8 +134,8 @@ def probabilities(runner: Runner, options: Namespace) -> None:
     models: dict[str, dict[str, Any]] = {
         "default": {},
         "calibrated SVC": {"peer": True},
-        "logistic, ridge": {"loss": "logistic", "method": "ridge"},
-        "logistic, Nesterov": {"loss": "logistic"},
+        "logistic, ridge": {"loss": "logistic"},
+        "logistic, Nesterov": {"loss": "logistic", "method": "nesterov"},
     }
     rows = []
     with Table("Probabilities", "Test log loss, and the fit's seconds.", "data", *models) as table:

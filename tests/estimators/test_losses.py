@@ -13,6 +13,7 @@ from helpers import assert_close, regression_problem, top_eigenvalue
 from kernelpath import _core
 
 OTHER_LOSSES = [(kp.KernelRegressor, "huber"), (kp.KernelClassifier, "logistic")]
+both_searches = pytest.mark.parametrize("method", ["auto", "nesterov"])
 
 
 def test_huber_formulas_with_a_delta_for_each_target(rng):
@@ -113,9 +114,19 @@ def test_unknown_losses_and_bad_deltas(model):
 
 
 @pytest.mark.parametrize(("kind", "loss"), OTHER_LOSSES)
-def test_a_search_uses_nesterov_and_its_choice_can_be_passed_back(kind, loss, backend):
+def test_a_search_uses_ridge_unless_the_solver_is_direct(kind, loss, backend):
     X, y = estimator_problem(kind)
-    model = kind(loss=loss, backend=backend).fit(X, y)
+    for solver, method in {"auto": "ridge", "newton": "ridge", "direct": "nesterov"}.items():
+        model = kind(loss=loss, solver=solver, backend=backend).fit(X, y)
+        assert (model.method_, model.path_.stop_reason) == (method, "minimum")
+        named = clone(model).set_params(method=method).fit(X, y)
+        np.testing.assert_array_equal(model.dual_coef_, named.dual_coef_)
+
+
+@pytest.mark.parametrize(("kind", "loss"), OTHER_LOSSES)
+def test_the_choice_of_nesterovs_walk_can_be_passed_back(kind, loss, backend):
+    X, y = estimator_problem(kind)
+    model = kind(loss=loss, method="nesterov", backend=backend).fit(X, y)
     assert (model.method_, model.path_.stop_reason) == ("nesterov", "minimum")
     again = clone(model).set_params(method="nesterov", n_iter=model.n_iter_).fit(X, y)
     assert_close(again.dual_coef_, model.dual_coef_, 1e-10)
@@ -161,20 +172,24 @@ def test_huber_fits_targets_that_are_mostly_or_wholly_one_value():
 
 
 @pytest.mark.parametrize(("factor", "shift"), [(1e-6, 0), (1e6, 0), (1, 1e6)])
-def test_huber_follows_the_units_of_y(factor, shift):
+@both_searches
+def test_huber_follows_the_units_of_y(factor, shift, method):
     X, y = regression_problem()
-    model, moved = (kp.KernelRegressor(loss="huber").fit(X, t) for t in (y, y * factor + shift))
-    assert moved.n_iter_ == model.n_iter_
+    model, moved = (
+        kp.KernelRegressor(loss="huber", method=method).fit(X, t) for t in (y, y * factor + shift)
+    )
+    assert (moved.n_iter_, moved.alpha_) == (model.n_iter_, model.alpha_)
     assert_close((moved.predict(X) - shift) / factor, model.predict(X), 1e-7)
 
 
 @pytest.mark.parametrize("gamma", ["scale", "cv"])
-def test_huber_does_not_care_how_far_out_the_outliers_are(rng, gamma):
+@both_searches
+def test_huber_does_not_care_how_far_out_the_outliers_are(rng, gamma, method):
     X = rng.standard_normal((200, 2))
     y = np.sin(3 * X[:, 0]) + 0.2 * rng.standard_normal(200)
     outliers = np.arange(200) % 20 == 0
     near, far = (
-        kp.KernelRegressor(loss="huber", gamma=gamma).fit(X, y + size * outliers)
+        kp.KernelRegressor(loss="huber", method=method, gamma=gamma).fit(X, y + size * outliers)
         for size in (100, 1e9)
     )
     assert near.score(X, y) > 0.7
@@ -194,11 +209,12 @@ def test_huber_beats_least_squares_on_corrupted_targets(load_data, rng):
 
 
 @pytest.mark.parametrize("classes", [2, 4])
-def test_probabilities_are_close_to_the_true_ones(rng, classes):
+@pytest.mark.parametrize("options", [{"method": "nesterov"}, {"tol": 1e-8}], ids=str)
+def test_probabilities_are_close_to_the_true_ones(rng, classes, options):
     X = rng.standard_normal((1500, 2))
     true = softmax(1.5 * np.sin(X @ rng.standard_normal((2, classes))), axis=1)
     y = (rng.random((1500, 1)) > true.cumsum(axis=1)).sum(axis=1)
-    model = kp.KernelClassifier(loss="logistic").fit(X[:700], y[:700])
+    model = kp.KernelClassifier(loss="logistic", **options).fit(X[:700], y[:700])
     found = model.predict_proba(X[700:])
     assert_close(found.sum(axis=1), np.ones(800), 1e-12)
     assert_close(model.predict_log_proba(X[700:]), np.log(found), 1e-12)
@@ -209,10 +225,11 @@ def test_probabilities_are_close_to_the_true_ones(rng, classes):
 
 
 @pytest.mark.parametrize("classes", [2, 3])
-def test_the_logistic_search_ends_on_separable_classes(rng, classes):
+@both_searches
+def test_the_logistic_search_ends_on_separable_classes(rng, classes, method):
     y = np.arange(90) % classes
     X = 10 * np.eye(3)[y] + rng.standard_normal((90, 3))
-    model = kp.KernelClassifier(loss="logistic").fit(X, y)
+    model = kp.KernelClassifier(loss="logistic", method=method).fit(X, y)
     assert model.n_products_ < 1000
     assert model.predict_proba(X)[np.arange(90), y].min() > 0.99
 
@@ -223,8 +240,9 @@ def test_probabilities_without_folds_belong_to_the_fitted_logistic_loss():
     assert not hasattr(model.set_params(loss="logistic"), "predict_proba")
 
 
-def test_the_choices_for_several_targets_can_be_passed_back():
+@both_searches
+def test_the_choices_for_several_targets_can_be_passed_back(method):
     X, y = regression_problem(targets=2)
-    model = kp.KernelRegressor(loss="huber").fit(X, y)
+    model = kp.KernelRegressor(loss="huber", method=method).fit(X, y)
     choices = {"method": model.method_, "n_iter": model.n_iter_, "alpha": model.alpha_}
     assert_close(clone(model).set_params(**choices).fit(X, y).predict(X), model.predict(X), 1e-10)

@@ -115,7 +115,8 @@ def test_a_fold_may_lack_a_class(classes):
     X, y = classification_problem(90, classes)
     test = np.flatnonzero(y != 1)[:20]
     train = np.setdiff1d(np.arange(90), test)
-    model = C(loss="logistic", scoring="neg_log_loss", cv=[(train, test)]).fit(X, y)
+    model = C(loss="logistic", method="nesterov", scoring="neg_log_loss", cv=[(train, test)])
+    model.fit(X, y)
     fold = refit(model, loss="logistic").fit(X[train], y[train])
     expected = log_loss(y[test], fold.predict_proba(X[test]), labels=range(classes))
     assert chosen_errors(model)[0] == pytest.approx(expected)

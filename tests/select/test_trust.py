@@ -159,13 +159,14 @@ def test_far_rows_with_huge_margins_do_not_stop_the_classifier(seed):
 
 
 @pytest.mark.parametrize("case", ["huber", "logistic", "waves"])
-def test_a_walk_does_not_take_a_plateau_for_a_minimum(case, rng):
+@pytest.mark.parametrize("method", ["auto", "nesterov"])
+def test_a_walk_does_not_take_a_plateau_for_a_minimum(case, method, rng):
     Z = rng.standard_normal((500, 2))
     X, y = (Z[:, :1], np.sin(8 * Z[:, 0])) if case == "waves" else (Z * [300, 1], Z[:, 1])
     kind, y = (kp.KernelRegressor, y) if case == "huber" else (kp.KernelClassifier, y > 0)
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
-        model = kind(loss="huber" if case == "huber" else "logistic").fit(X, y)
+        model = kind(loss="huber" if case == "huber" else "logistic", method=method).fit(X, y)
     assert model.score(X, y) > 0.85
     assert all("max_products" in str(warning.message) for warning in caught)
 

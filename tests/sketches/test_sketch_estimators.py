@@ -55,6 +55,7 @@ def assert_same_fit(sketched, exact):
         {"kernel": lambda A, B: rbf_kernel(A, B, gamma=0.5), "alpha": 3.0},
         {"loss": "huber", "n_iter": [10, 30], "method": ["gd", "nesterov"], "step": "bound"},
         {"loss": "huber", "cv": 2},
+        {"loss": "huber", "cv": 2, "method": "nesterov"},
     ],
     ids=lambda options: "-".join(options),
 )
@@ -70,7 +71,13 @@ def test_every_row_as_a_centre_gives_the_exact_regressor(options):
 @pytest.mark.parametrize("classes", [2, 3])
 @pytest.mark.parametrize(
     "options",
-    [{}, {"class_weight": {0: 3}}, {"loss": "logistic", "cv": 2}, {"n_iter": 20}],
+    [
+        {},
+        {"class_weight": {0: 3}},
+        {"loss": "logistic", "cv": 2},
+        {"loss": "logistic", "cv": 2, "method": "nesterov"},
+        {"n_iter": 20},
+    ],
     ids=lambda options: "-".join(options),
 )
 def test_every_row_as_a_centre_gives_the_exact_classifier(options, classes):

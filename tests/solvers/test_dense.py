@@ -165,7 +165,7 @@ def test_a_matrix_that_cannot_fit_is_refused_with_its_size(options, monkeypatch)
         (600, 60, {}, "dense"),
         (60, None, {"storage": "free"}, "krylov"),
         (60, None, {"n_iter": 5}, "direct"),
-        (60, None, {"loss": "huber"}, "direct"),
+        (60, None, {"loss": "huber"}, "newton"),
         (60, None, {"n_components": 9}, "sketch"),
     ],
 )

@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 from scipy import sparse
-from scipy.special import expit, softmax
+from scipy.spatial.distance import cdist
+from scipy.special import expit, huber, softmax
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
@@ -110,10 +111,69 @@ def test_a_search_goes_past_a_plateau(rng):
     )
 
 
-def test_auto_keeps_its_meaning_and_targets_may_mix_methods():
+def reweighted_errors(model, K, y, n, alphas):
+    """The error past row n at each alpha, by dense reweighted least squares on the rows before."""
+    is_huber, c, b = model.loss == "huber", np.zeros(n), model.intercept_
+    for alpha in alphas:
+        for _ in range(8):
+            f = K[:n, :n] @ c
+            if is_huber:
+                w, z = np.minimum(model.huber_delta_ / abs(y[:n] - f - b), 1), y[:n] - b
+            else:
+                w = np.maximum(expit(f + b) * expit(-f - b), 1e-9)
+                z = f + (y[:n] - expit(f + b)) / w
+            c = np.linalg.solve(K[:n, :n] + np.diag(alpha / w), z)
+        f = K[n:, :n] @ c + b
+        if is_huber:
+            yield 2 * huber(model.huber_delta_, y[n:] - f).mean()
+        else:
+            yield np.logaddexp(0, np.where(y[n:], -f, f)).mean()
+
+
+@pytest.mark.parametrize(("kind", "loss", "d", "seed"), [(*LOSSES[0], 5, 4), (*LOSSES[1], 3, 0)])
+def test_a_search_passes_the_false_minimum_of_clusters(kind, loss, d, seed):
+    """The slopes and curvatures within the clusters are of no use, and the cubes explain y."""
+    rng = np.random.default_rng(seed)
+    Z, which = rng.standard_normal((900, d)), rng.integers(3, size=900)
+    X = Z + 20 * rng.standard_normal((3, d))[which]
+    y = Z[:, 0] ** 3 / 2 - 1.5 * Z[:, 0] + which / 2 + 0.2 * rng.standard_normal(900)
+    y = y if loss == "huber" else y > 0.5
+    model = kind(loss=loss, gamma="scale").fit(X[:500], y[:500], X_val=X[500:], y_val=y[500:])
+    K, path = kp.reference.gram(X, gamma=model.gamma_), model.path_
+    errors = reweighted_errors(model, K, y, 500, path.alpha[0] / 4.0 ** np.arange(22))
+    assert path.validation_error.min() < 1.02 * min(errors)
+
+
+def test_a_search_ends_once_a_rough_kernel_interpolates(rng):
+    X = rng.standard_normal((200, 3))
+    y = np.sin(2 * X[:, 0]) + X[:, 1] + 0.3 * rng.standard_normal(200)
+    assert kp.KernelRegressor(loss="huber", kernel="matern12").fit(X, y).n_products_ < 300
+
+
+@pytest.mark.parametrize(("d", "digits"), [(1, 7), (1, 5), (3, 3)])
+@pytest.mark.parametrize(("kind", "loss"), LOSSES)
+def test_a_matrix_of_few_digits_is_searched_like_the_exact_one(kind, loss, d, digits, rng):
+    X = rng.standard_normal((200, d))
+    K, y = kp.reference.gram(X), np.sin(2 * X[:, 0]) + 0.3 * rng.standard_normal(200)
+    y = y if loss == "huber" else y > 0
+    exact, rounded = (
+        kind(loss=loss, kernel="precomputed", cv=3).fit(own, y) for own in (K, K.round(digits))
+    )
+    assert rounded.path_.validation_error.min() < 1.02 * exact.path_.validation_error.min()
+    assert rounded.score(K.round(digits), y) > exact.score(K, y) - 0.02
+    assert rounded.n_products_ < 300
+
+
+@pytest.mark.parametrize("kernel", ["poly", lambda A, B: 1.0 * (cdist(A, B) < 2)])
+def test_an_indefinite_kernel_is_not_taken_for_a_rounded_one(kernel):
+    options = {} if callable(kernel) else {"coef0": -1.0}
+    with pytest.raises(ValueError, match="indefinite"):
+        kp.KernelRegressor(loss="huber", kernel=kernel, **options).fit(*regression_problem())
+
+
+def test_targets_may_mix_methods():
     X, Y = regression_problem(targets=2)
     model = kp.KernelRegressor(loss="huber", huber_delta=0.1)
-    assert set(model.fit(X, Y).method_) == {"nesterov"}
     both = clone(model).set_params(method=["ridge", "gd"], alpha=[0.5, None], n_iter=[None, 7])
     for j, options in enumerate([{"alpha": 0.5}, {"n_iter": 7}]):
         alone = clone(model).set_params(**options).fit(X, Y[:, j])
@@ -144,7 +204,7 @@ def test_a_kernel_of_zeros_leaves_the_intercept():
     "options",
     [
         {"solver": "newton", "alpha": 1.0},
-        {"solver": "newton", "loss": "huber"},
+        {"solver": "newton", "loss": "huber", "method": "nesterov"},
         {"solver": "direct", "loss": "huber", "method": "ridge"},
     ],
     ids=str,

@@ -51,8 +51,9 @@ class KernelClassifier(DecisionMixin, KernelModel):
     ----------
     loss : "squared" or "logistic"
         "squared" is the faster, and its `predict_proba` is calibrated on the held-out rows.
-        "logistic" fits probabilities, and is multinomial for three or more classes. It takes
-        "ridge", which is the fastest, "gd" or "nesterov", which is what "auto" then means.
+        "logistic" fits probabilities, and is multinomial for three or more classes. It takes the
+        methods "ridge", "gd" and "nesterov". A search with method="auto" uses ridge, which is the
+        fastest, or Nesterov with solver="direct".
     class_weight : dict or "balanced", optional
         Multiplies the sample weights of each class. "balanced" gives the classes equal totals.
         For a 0/1 matrix y the columns' factors multiply, and a list gives each column its own dict.

@@ -57,8 +57,8 @@ class KernelRegressor(UncertainRegressor, UncertainModel, KernelModel):
         True fits the best constant first. "free" fits a constant together with the model, with no
         penalty, and is what True means for a kernel that holds no constant, such as "linear".
     loss : "squared" or "huber"
-        "huber" resists outliers in y. It takes "ridge", which is the fastest, "gd" or "nesterov",
-        which is what "auto" then means.
+        "huber" resists outliers in y. It takes the methods "ridge", "gd" and "nesterov". A search
+        with method="auto" uses ridge, which is the fastest, or Nesterov with solver="direct".
     huber_delta : "auto" or float
         The residual, in the units of y, past which Huber's loss grows linearly. "auto" is 1.345
         standard deviations of each target, estimated from its median absolute deviation.

@@ -65,7 +65,8 @@ class Settings:
         if is_searched(given["n_iter"], given["alpha"]):
             kind = RULES[given["n_iter"]]
             automatic = ["ridge", "gd", "nu", "nesterov"] if kind.compares else ["gd"]
-            automatic = automatic if squared else ["nesterov"]
+            if not squared:  # the direct solver cannot fit ridge with another loss
+                automatic = ["nesterov" if solver == "direct" else "ridge"]
             rule = kind(searched_methods(given["method"], automatic, parameters), noise, norm)
         else:
             rule = given_models(given["method"], given["n_iter"], given["alpha"], k, parameters)
