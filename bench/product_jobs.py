@@ -1,7 +1,10 @@
 """The measurements behind products.py. Each imports only what it needs, to keep its peak honest."""
 
 import resource
+import signal
+import threading
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -227,3 +230,22 @@ def long_path(n: int, n_iter: int) -> Result:
     time = seconds(partial(model.fit, *problem(n, 3)))
     outcome = f"{len(model.path_.iteration)} rows in `path_`, {model.n_products_} products"
     return {"seconds": time, "outcome": outcome}
+
+
+def interrupted(n: int, one_pass: bool) -> Result:
+    """The time from Ctrl-C to the end of the work."""
+    import kernelpath as kp
+
+    X, y = problem(n, 3)
+    K, delay = kp.Gram(X, storage="free"), 0.25
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    timer = threading.Timer(delay, signal.raise_signal, [signal.SIGINT])
+
+    def work() -> None:
+        timer.start()
+        with suppress(KeyboardInterrupt):
+            while True:
+                kp.stochastic_approximation(K, y) if one_pass else K @ y
+
+    time = seconds(work) - delay
+    return {"seconds": time, "outcome": f"{'meets' if time < 1 else 'misses'} the target of 1 s"}

@@ -188,6 +188,8 @@ def large(runner: Runner, options: Namespace) -> None:
         f"predict {many:,} rows from {few:,}": Job(jobs.prediction, n=few, m=many, rounds=2),
         f"predict 1 row from {n:,}": Job(jobs.prediction, n=n, m=1, rounds=2),
         f"1,000,000 iterations on {few:,} rows": Job(jobs.long_path, n=few, n_iter=10**6),
+        f"Ctrl-C in a product of {3 * n:,} rows": Job(jobs.interrupted, n=3 * n, one_pass=False),
+        "Ctrl-C in a pass over them": Job(jobs.interrupted, n=3 * n, one_pass=True),
     }
     with Table(
         "Large inputs",

@@ -193,6 +193,15 @@ def test_an_exact_fit_matches_the_local_one(client, kind):
     assert_same_model(model, local, X)
 
 
+def test_the_search_with_another_loss_matches_the_local_one(client):
+    X, y = classification_problem(100, 2)
+    local = kp.KernelClassifier(loss="logistic", cv=2).fit(X, y)
+    model = clone(local).set_params(backend="dask").fit(X, y)
+    assert_released(client)
+    assert (model.solver_, model.alpha_) == ("newton", pytest.approx(local.alpha_))
+    assert_same_model(model, local, X)
+
+
 def test_an_exact_fit_learns_the_same_kernel(client):
     X, y = estimator_problem(kp.KernelRegressor, 150)
     local = kp.KernelRegressor(kernel="auto", gamma="learn", method="nu").fit(X, y)
@@ -213,10 +222,12 @@ def test_a_fitted_model_needs_no_cluster(shared_client, tmp_path):
         kp.KernelRegressor(n_components=5).fit(da.from_array(X), y)
 
 
+@pytest.mark.usefixtures("ctrl_c")
 def test_ctrl_c_ends_a_fit_and_frees_the_workers(client):
     X, y = regression_problem(300)
 
     def interrupt(*_):
+        assert client.futures  # so there is something to free
         signal.raise_signal(signal.SIGINT)
 
     for model, rows in [
@@ -230,7 +241,7 @@ def test_ctrl_c_ends_a_fit_and_frees_the_workers(client):
         ):
             model.fit(rows, y)
         assert_released(client)
-        assert caught.tb is not None
+        assert caught.traceback[-1].name == "interrupt"  # it still holds every frame of the fit
         assert not hasattr(model, "n_features_in_")
 
 
@@ -250,6 +261,7 @@ SKETCHES = {
     "splitter": (kp.KernelRegressor, {"cv": TimeSeriesSplit(2), "step": "bound", "gamma": 0.3}),
     "learned": (kp.KernelRegressor, {"kernel": "auto", "gamma": "learn"}),
     "huber": (kp.KernelRegressor, {"loss": "huber", "n_iter": 2, "step": "bound", "gamma": 0.3}),
+    "newton": (kp.KernelClassifier, {"loss": "logistic", "cv": 2}),
 }
 
 

@@ -163,7 +163,7 @@ def test_a_block_may_have_more_entries_than_32_bits_count(rng):
 
 
 @each_route
-@pytest.mark.usefixtures("small_launches")
+@pytest.mark.usefixtures("small_launches", "ctrl_c")
 def test_ctrl_c_ends_a_product_between_launches(d, columns, monkeypatch, rng):
     K, V = on_device(rng.standard_normal((600, d))), rng.standard_normal((600, columns))
     expected, waits = K.apply(V), []

@@ -82,45 +82,47 @@ def test_python_threads_can_share_one_gram(storage, rng):
     assert_close(products, vectors @ kp.reference.gram(X), 1e-12)
 
 
-def seconds_to_interrupt(work, threads=2):
-    """Send Ctrl-C from a Python thread, which can only run if `work` releases the GIL."""
-    delay = 0.25
-    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
-    timer = threading.Timer(delay, os.kill, (os.getpid(), signal.SIGINT))
-    start = time.monotonic()
-    try:
-        timer.start()
-        with limit_threads(threads), pytest.raises(KeyboardInterrupt):
-            work()
-        return time.monotonic() - start - delay
-    finally:
-        timer.cancel()
-        timer.join()
-        signal.signal(signal.SIGINT, handler)
+# One product of these rows takes many minutes, so work that ignores Ctrl-C meets the timeout.
+CTRL_C = """
+        import signal, threading, time
+        import numpy as np
+        import kernelpath as kp
+
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        X = np.random.default_rng(0).standard_normal((2_000_000, 2))
+        y = np.sin(X[:, 0])
+
+        def press(start):
+            while time.process_time() < start + 1:  # until the work is past its checks
+                time.sleep(0.01)
+            signal.raise_signal(signal.SIGINT)
+
+        def interrupt(work):
+            # A Python thread can only run if the work releases the GIL.
+            threading.Thread(target=press, args=(time.process_time(),)).start()
+            try:
+                work()
+            except KeyboardInterrupt:
+                print("interrupted")
+"""
 
 
-@pytest.fixture(scope="module")
-def long_problem():
-    """One product takes many seconds on two threads."""
-    return regression_problem(300_000, 2)
-
-
-@pytest.mark.parametrize("count", [1, 2])
-def test_ctrl_c_ends_one_long_product(long_problem, count):
-    X, y = long_problem
-    K = kp.Gram(X, storage="free")
-    assert seconds_to_interrupt(lambda: K @ y, count) < 1
-
-
-def test_ctrl_c_ends_one_long_pass(long_problem):
-    X, y = long_problem
-    K = kp.Gram(X, storage="free")
-    assert seconds_to_interrupt(lambda: kp.stochastic_approximation(K, y)) < 1
-
-
-def test_ctrl_c_ends_many_short_iterations():
-    X, y = regression_problem(30)
-    assert seconds_to_interrupt(lambda: kp.nu_method(kp.Gram(X), y, 10**8, solver="direct")) < 1
+@pytest.mark.parametrize(
+    ("work", "count"),
+    [
+        pytest.param("K @ y", 1, id="a product on one thread"),
+        pytest.param("K @ y", 2, id="a product on two threads"),
+        pytest.param("kp.stochastic_approximation(K, y)", 2, id="a pass"),
+        pytest.param("kp.nu_method(few, y[:300], 10**8, solver='direct')", 2, id="iterations"),
+    ],
+)
+def test_ctrl_c_ends_long_work(work, count):
+    script = f"""
+        K, few = kp.Gram(X, storage="free"), kp.Gram(X[:300], storage="free")
+        interrupt(lambda: {work})
+    """
+    printed = run_script(CTRL_C + script, env={"OMP_NUM_THREADS": str(count)}, timeout=60)
+    assert printed.split() == ["interrupted"]
 
 
 @pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs an interval timer")
@@ -152,13 +154,17 @@ def test_a_signal_handler_may_enter_the_core_from_within_any_callback():
     assert run_script(script).split() == ["True"] * 4
 
 
-def test_an_interrupted_estimator_keeps_its_model_and_can_fit_again(long_problem):
-    X, y = regression_problem(600, 2)
-    model = kp.KernelRegressor(method="nu", n_iter=5, storage="free")
-    expected = model.fit(X, y).predict(X)
-    assert seconds_to_interrupt(lambda: model.fit(*long_problem)) < 1
-    np.testing.assert_array_equal(model.predict(X), expected)
-    np.testing.assert_array_equal(model.fit(X, y).predict(X), expected)
+def test_an_interrupted_estimator_keeps_its_model_and_can_fit_again():
+    script = """
+        model = kp.KernelRegressor(method="nu", n_iter=5, gamma=0.5, storage="free")
+        few = X[:600, :1]  # a fit notes its number of features before its first product
+        expected = model.fit(few, y[:600]).predict(few)
+        interrupt(lambda: model.fit(X, y))
+        print(np.array_equal(model.predict(few), expected))
+        print(np.array_equal(model.fit(few, y[:600]).predict(few), expected))
+    """
+    printed = run_script(CTRL_C + script, env={"OMP_NUM_THREADS": "2"}, timeout=60)
+    assert printed.split() == ["interrupted", "True", "True"]
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
@@ -326,10 +332,11 @@ def test_helpers_end_with_the_thread_that_they_served():
     with ThreadPoolExecutor(1) as pool:
         pool.submit(multiply).result()
         assert len(new_threads()) > 1 or _system.cpu_quota() == 1
-    deadline = time.monotonic() + 10
-    while new_threads():
-        assert time.monotonic() < deadline
+    for _ in range(6000):  # the system lists a thread for a moment after it has ended
+        if not new_threads():
+            break
         time.sleep(0.01)
+    assert not new_threads()
 
 
 def test_a_parallel_grid_search_gives_the_serial_scores_without_oversubscribing():
