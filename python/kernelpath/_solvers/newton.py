@@ -49,7 +49,8 @@ class NewtonSolver(RecursionSolver):
         submatrices, self._diagonal = problem.K.training_submatrices()
         is_rough = problem.K.single_precision or problem.K.is_sketched
         p = problem.folds[-1].p
-        floor = _LEAST_PIVOT_DEFECTS * problem.K.defect(p, problem.seed) / (p @ self._diagonal or 1)
+        defect = problem.K.defect(p, problem.seed) / float(p @ self._diagonal or 1)
+        floor = _LEAST_PIVOT_DEFECTS * defect
         self._is_rounded = floor > constants.EXPLAINED[is_rough]
         self._factor = _core.host_factor(submatrices, problem.K.single_precision)
         self._landmarks = _core.Landmarks(
