@@ -168,7 +168,9 @@ def test_a_walk_does_not_take_a_plateau_for_a_minimum(case, method, rng):
         warnings.simplefilter("always")
         model = kind(loss="huber" if case == "huber" else "logistic", method=method).fit(X, y)
     assert model.score(X, y) > 0.85
-    assert all("max_products" in str(warning.message) for warning in caught)
+    # Without noise the error falls to the end: of the products, or of the path if it gets there.
+    end = "max_products" if method == "nesterov" else "ends the path"
+    assert all(end in str(warning.message) for warning in caught)
 
 
 def test_a_path_that_ends_while_its_error_falls_names_the_remedy(rng):
