@@ -31,8 +31,8 @@ def checked_rule(arguments: Arguments, loss: Loss, k: int) -> Rule:
         names = [method]
     elif isinstance(loss, SquaredLoss):
         names = ["ridge", "gd", "nu", "nesterov"] if kind.compares else ["gd"]
-    else:
-        names = ["nesterov"]
+    else:  # the direct solver cannot fit ridge with another loss
+        names = ["nesterov" if arguments.values["solver"] == "direct" else "ridge"]
     methods = [_method(name, arguments) for name in names]
     return kind(methods, **{name: arguments.read(name) for name in kind.reads})
 

@@ -300,6 +300,8 @@ class Judge:
         fitted = end < INTERPOLATING * min(start, held_out)
         fitted &= path.facts.is_joint or not self.validates or self._evenness[j] >= 1
         spent = end <= (1 - min(2 * share, MOST_FALL)) * then
+        # Outliers that are never fitted may be nearly all of Huber's training loss.
+        spent |= not (path.facts.is_least_squares or path.facts.is_joint)
         bar = errors[best] + min(share, MOST_RISE) * abs(errors[best])
         # The solver's own error raises the far rows, so only a rise that outlasts it counts.
         later = seen[path.time[seen] >= min(path.time[best], path.time[last])]

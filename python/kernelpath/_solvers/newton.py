@@ -8,6 +8,7 @@ import numpy as np
 from .. import _core, _system
 from .._select.accuracy import (
     DIRECTIONS,
+    MANY_DIRECTIONS,
     TIGHT_TOLERANCE,
     WALK_PATIENCE,
     Accuracy,
@@ -38,6 +39,15 @@ NEWTON_VECTORS = 50
 NEWTON_FACTOR_SHARE, NEWTON_GROWTH = 0.25, 1.3
 # For one alpha, where max_products sets no limit.
 MOST_NEWTON_PRODUCTS = 3000
+# Landmarks make the first alphas cheap on any spectrum, so a search takes each for a steep one
+# until it has spent this many products. Generated clusters showed their second descent within 250.
+_FAR_LOOK_PRODUCTS = 300
+# A rounded K has negative eigenvalues, along which the objective has no minimum, so the steps may
+# never end. A search on one gives each alpha this many products, and its path ends where they fail.
+_ROUNDED_PRODUCTS = 100
+# A row is no landmark once it has under this many of those eigenvalues left. That is about a
+# hundred times the rounding of an entry.
+_LEAST_PIVOT_DEFECTS = 1000
 
 
 class NewtonSolver:
@@ -51,7 +61,7 @@ class NewtonSolver:
 
     def __init__(self, problem: Problem, rule: Rule, tol: float | None) -> None:
         self.problem, self._rule, self._loss = problem, rule, problem.loss.native(problem.scale)
-        directions = DIRECTIONS if rule.searches else 0
+        directions = MANY_DIRECTIONS if rule.searches else 0
         limit = tolerance(problem, rule, tol, problem.K.single_precision)
         self.accuracy = Accuracy(limit, WALK_PATIENCE, directions)
         tight = tol or TIGHT_TOLERANCE[problem.K.single_precision]
@@ -62,13 +72,13 @@ class NewtonSolver:
 
         submatrices, self._diagonal = problem.K.training_submatrices()
         is_rough = problem.K.single_precision or problem.K.is_sketched
+        p = problem.folds[-1].p
+        trace = float(p @ self._diagonal) or 1
+        floor = _LEAST_PIVOT_DEFECTS * problem.K.defect(p, problem.seed) / trace
+        self._is_rounded = floor > EXPLAINED[is_rough]
         self._factor = _core.host_factor(submatrices, problem.K.single_precision)
         self._landmarks = _core.Landmarks(
-            submatrices,
-            self._factor,
-            self._diagonal,
-            problem.folds[-1].p,
-            EXPLAINED[is_rough],
+            submatrices, self._factor, self._diagonal, p, max(EXPLAINED[is_rough], floor)
         )
         self._wanted = 0
         self._grow(LEAST_LANDMARKS)
@@ -83,11 +93,19 @@ class NewtonSolver:
 
     def refine(self, choice: Choice) -> bool:
         self.accuracy = self._walk.affordable(self.accuracy)
-        return self._walk.advance(choice)
+        goes_on = self._walk.advance(choice)
+        if self._walk.products > _FAR_LOOK_PRODUCTS:
+            self.accuracy = replace(self.accuracy, directions=DIRECTIONS)
+        return goes_on
 
     def _grow(self, count: int) -> None:
         self._wanted = count
-        self._landmarks.grow(count, self._generator.random)
+        try:
+            self._landmarks.grow(count, self._generator.random)
+        except ValueError:  # their pivots magnify the rounding, until K looks indefinite
+            if not self.problem.K.may_be_rounded:
+                raise
+            self._is_rounded = True
 
     def _top_eigenvalues(self) -> list[float]:
         """Where it only places the grid, the landmarks' serves, and takes no product."""
@@ -121,8 +139,15 @@ class NewtonSolver:
         tol = NEWTON_TOLERANCE if self._is_quick else self._tight
         for alpha in alphas:
             left = self._solve(run, alpha / walk.totals, tol)
+            if run.running and self._may_stall and self._errors and problem.budget.left > 0:
+                walk.cut()
+                return
             self._errors.append(run.errors().reshape(-1, problem.k).max(axis=0))
             yield Stage.of(run, alpha, left)
+
+    @property
+    def _may_stall(self) -> bool:
+        return self._is_rounded and self._rule.searches
 
     def _solve(self, run: _core.Newton, lambdas: Floats, tol: float) -> Floats:
         """The errors that a limit on the products has left, which are otherwise 0."""
@@ -133,6 +158,8 @@ class NewtonSolver:
         steps = np.log(tol) / np.log(NEWTON_TOLERANCE)
         each = problem.n * (1 + min(problem.K.entry_cost, 10) / len(lambdas))
         while run.running and products < most:
+            if self._may_stall and products >= _ROUNDED_PRODUCTS:
+                break
             run.advance()
             budget.spend(1)
             products += 1

@@ -15,7 +15,7 @@ from .._select.problem import Problem
 from .._select.result import Models, Result
 from .._select.rules.given import Given
 from .._select.rules.rule import Rule
-from .._select.scores import held_out_errors
+from .._select.scores import held_out_errors, held_out_mean
 from .._typing import Floats
 
 # The log loss of separable classes falls for thousands of iterations. After this many products, a
@@ -80,23 +80,30 @@ class Walk:
     def path(self) -> Path:
         return self._grid[np.array(self._passed)]
 
+    @property
+    def products(self) -> int:
+        return self._problem.budget.used - self._start
+
+    def cut(self) -> None:
+        """The path of a search ends with the candidates so far."""
+        self._grid.lengths[0] = len(self._passed)
+
     def affordable(self, accuracy: Accuracy) -> Accuracy:
         """A long walk with another loss settles for a small score."""
-        is_long = self._problem.budget.used - self._start > LONG_WALK
-        if is_long and not self._problem.is_least_squares:
+        if self.products > LONG_WALK and not self._problem.is_least_squares:
             return replace(accuracy, negligible=SMALL_CLASS_SCORE)
         return accuracy
 
     def advance(self, choice: Choice) -> bool:
-        """To the next candidate, if there is one."""
+        """To the next candidate, if there is one. A path that was cut is judged anew."""
         self._store(choice)
         path = choice.path
         goal = f"the best so far is {path.value[choice.best].max():g}"
         goal = goal if choice.criterion is not None else f"the last is {self._grid.value.max():g}"
         self._problem.budget.report(f"at candidate {path.value[-1]:g}, and {goal}")
-        following = next(self._walk, None)
+        length, following = self._grid.lengths[0], next(self._walk, None)
         self._newest = following or self._newest
-        return following is not None
+        return following is not None or self._grid.lengths[0] < length
 
     def result(self, solver: str, choice: Choice) -> Result:
         self._store(choice)
@@ -129,7 +136,7 @@ class Walk:
         for method, rows in grid.curves.items():
             values = grid.value[rows]
             stages = ridge(values) if method.is_ridge else self._iterates(method, values)
-            for row, stage in zip(rows, stages, strict=True):
+            for row, stage in zip(rows, stages, strict=False):
                 if short := stage.value != grid.value[row] or stage.solver_error.any():
                     self._limit = "max_products"
                     grid.lengths[grid.curve[row]] += 1  # so that this is not taken for its end
@@ -164,6 +171,8 @@ class Walk:
             predictions = stage.predictions[None, fold.held_out, f * k : (f + 1) * k]
             squared, score = held_out_errors(problem, fold, predictions)
             grid.squared_error[row] += squared[0] / len(problem.judged)
+            misses = abs(predictions - problem.Y[fold.held_out])
+            grid.absolute_error[row] += held_out_mean(fold, misses)[0] / len(problem.judged)
             grid.fold_errors[row, place] = score[0]
         if problem.K.is_dropped:
             coefficients = problem.K.basis_coefficients(stage.coefficients[:, -k:].copy())
