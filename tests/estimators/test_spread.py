@@ -168,3 +168,13 @@ def test_a_column_that_the_linear_kernel_loses_is_named():
     X, y = problem()
     with pytest.warns(UserWarning, match="column 1 of X, column 0 is so narrow"):
         kp.KernelRegressor(kernel="linear", n_iter=3).fit(X * [1, 1e9, 1, 1], y)
+
+
+@pytest.mark.parametrize("convert", [np.asarray, sparse.csr_array])
+def test_a_polynomial_that_would_lose_a_far_column_warns(convert, rng):
+    X = rng.standard_normal((200, 3))
+    y, model = X[:, 1] ** 2 + 0.1 * rng.standard_normal(200), kp.KernelRegressor(kernel="poly")
+    near = convert(X + np.array([0, 5, 0]))
+    assert model.fit(near, y).score(near, y) > 0.98
+    with pytest.warns(UserWarning, match="^Column 1 of X lies so far from 0"):
+        model.fit(convert(X + np.array([0, 1e4, 0])), y)

@@ -16,7 +16,7 @@ from scipy.optimize import minimize_scalar
 
 from .._blas import one_blas_thread
 from .._kernels import Kernel
-from .._sketches.blocks import filled_columns
+from .._sketches.blocks import filled_columns, spaced_rows
 from .._typing import Floats, Rows
 from .._validation import is_default, is_numeric, width
 from .._warnings import warn
@@ -42,6 +42,9 @@ _VOCABULARY = 512
 
 # The linear kernel has no widths, so float64 loses a column with this share of the widest spread.
 _LOST = 1e-7
+# A polynomial is not free of the origin. It loses its higher terms in a column that lies this many
+# deviations from 0. The rows show where each column lies.
+_FAR_FROM_ZERO, _PLACING_ROWS = 30, 32
 
 # The blocks hold about this many entries, and between these many rows.
 _JUDGED_ENTRIES, _FEWEST_JUDGED, _MOST_JUDGED = 2**18, 400, 3200
@@ -89,6 +92,8 @@ def starting_kernels(
         spreads = _Spreads(plain[columns], usual_values(filled, weights))
         if not spreads.varies.any():
             return scale
+        if kernel.traits.frequencies is None and kernel.degree > 1 and not is_stream:
+            _warn_of_far_columns(X, weights, plain)
         rivals = spreads.rivals(kernel, scale)
         timeless = rivals[0] * ~running(filled, np.flatnonzero(weights)) if drifts else rivals[0]
         rivals = sorted(rivals, key=len) if drifts or spreads.share_a_unit else rivals
@@ -120,6 +125,16 @@ def _warn_of_lost_columns(X: Rows, weights: Floats) -> None:
         warn(
             f"Beside column {wide} of X, column {narrow} is so narrow that "
             'kernel="linear" loses it to rounding. Standardise X.'
+        )
+
+
+def _warn_of_far_columns(X: Rows, weights: Floats, spreads: Floats) -> None:
+    rows = np.flatnonzero(weights)
+    means = np.ravel(X[rows[spaced_rows(len(rows), _PLACING_ROWS)]].mean(axis=0))
+    if (far := (spreads > 0) & (abs(means) > _FAR_FROM_ZERO * spreads)).any():
+        warn(
+            f"Column {far.argmax()} of X lies so far from 0, for its spread, that a polynomial "
+            "kernel loses its higher terms to rounding. Subtract each column's mean."
         )
 
 
