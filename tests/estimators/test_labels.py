@@ -108,7 +108,7 @@ def test_ensembles_line_up_the_classes():
         np.testing.assert_array_equal(ensemble.predict(X[kept]), y[kept])
     for rows in slice(102), slice(52):
         bag = BaggingClassifier(model, n_estimators=20, random_state=0).fit(X[rows], y[rows])
-        assert not all(member._fit.coding.fitted.all() for member in bag.estimators_)
+        assert not all(member._kept.coding.fitted.all() for member in bag.estimators_)
         assert bag.score(X[rows], y[rows]) > 0.95
 
 

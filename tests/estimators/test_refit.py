@@ -80,7 +80,7 @@ def test_a_refit_during_a_prediction_leaves_it_one_models(kind):
 
         def refit(model=model, left=left):
             if next(left, None) == 0:
-                model.__dict__ = dict(vars(new))
+                model._kept = new._kept
 
         found = watching(lambda model=model: model.predict(NEW), refit)
         assert any(np.array_equal(found, own) for own in expected)
@@ -88,8 +88,8 @@ def test_a_refit_during_a_prediction_leaves_it_one_models(kind):
 
 def test_a_chunk_leaves_the_stream_before_it_whole():
     model = kp.OnlineKernelRegressor(gamma=0.3, forgetting="auto").partial_fit(X[:40], y[:40])
-    stream, before = model._fit, pickle.dumps(model)
-    model.partial_fit(X[40:], y[40:])._keep(stream)
+    stream, before = model._kept, pickle.dumps(model)
+    model.partial_fit(X[40:], y[40:])._kept = stream
     assert pickle.dumps(model) == before
 
 
@@ -161,3 +161,30 @@ def test_linear_predictions_follow_the_coefficients():
     slopes = model.predict(NEW) - model.intercept_
     model.dual_coef_[:] *= 2
     assert_close(model.predict(NEW) - model.intercept_, 2 * slopes, 1e-12)
+
+
+class Shifted(kp.KernelRegressor):
+    def fit(self, X, y):
+        self.classes_, self._fitted = np.unique(y > 0), True
+        return super().fit(X, y)
+
+    def predict(self, X):
+        return super().predict(X) + 100
+
+
+def test_a_subclass_keeps_its_attributes_and_its_intervals_follow_its_predictions():
+    model = pickle.loads(pickle.dumps(Shifted().fit(X, y)))
+    assert model.classes_.tolist() == [False, True]
+    assert_close(np.mean(model.predict_interval(NEW), axis=0), model.predict(NEW), 1e-14)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_names_that_are_set_after_a_fit_are_checked_until_they_are_deleted(kind):
+    frame = pytest.importorskip("pandas").DataFrame(NEW, columns=list("cba"))
+    model = kind().fit(*problems(kind())[0])
+    model.feature_names_in_ = np.array(list("abc"), object)
+    with pytest.raises(ValueError, match="feature names should match"):
+        pickle.loads(pickle.dumps(model)).predict(frame)
+    del model.feature_names_in_
+    assert not hasattr(model, "feature_names_in_")
+    assert len(model.predict(NEW)) == 4

@@ -43,7 +43,7 @@ def test_all_the_points_as_centres_give_the_exact_model(kind, options):
 def test_fourier_features_give_the_linear_model_on_them():
     X, y = stream_problem(Regressor)
     model = Regressor(gamma=0.3, **SKETCHES["fourier"]).fit(X, y)
-    Z = model._fit.model.feature_map.transform(X)
+    Z = model._kept.model.feature_map.transform(X)
     assert_close(model.predict(X), Regressor(kernel="linear").fit(Z, y).predict(Z), 1e-10)
     assert model.X_fit_ is None
 
@@ -162,9 +162,9 @@ def test_the_seed_matters_and_fit_can_drop_the_sketch(sketch):
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
-        (lambda model: model._fit.model.sketch.update(whitening=np.eye(3)), "whitening has shape"),
-        (lambda model: vars(model._fit).update(plan={"rows": 3}), "planned sketch's rows"),
-        (lambda model: model._fit.settings.update(keeps=np.ones(2)), "share to keep"),
+        (lambda model: model._kept.model.sketch.update(whitening=np.eye(3)), "whitening has shape"),
+        (lambda model: vars(model._kept).update(plan={"rows": 3}), "planned sketch's rows"),
+        (lambda model: model._kept.settings.update(keeps=np.ones(2)), "share to keep"),
     ],
 )
 def test_a_sketch_that_disagrees_with_itself_is_refused(damage, message, tmp_path):

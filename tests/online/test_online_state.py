@@ -138,7 +138,7 @@ def test_storage_moves_rarely_and_its_spare_room_is_not_stored(convert):
     for i in range(150):
         points = model.partial_fit(convert(X[[i]]), y[[i]]).X_fit_
         values = points.data if sparse.issparse(points) else points
-        addresses.append([values.ctypes.data, model._fit.updates.ctypes.data])
+        addresses.append([values.ctypes.data, model._kept.updates.ctypes.data])
     assert (np.count_nonzero(np.diff(addresses, axis=0), axis=0) < 16).all()
     whole = Regressor(gamma=0.3).fit(convert(X), y)
     assert abs(len(pickle.dumps(model)) - len(pickle.dumps(whole))) < 100
@@ -183,20 +183,20 @@ def test_a_stored_stream_resumes_bit_for_bit_in_another_process(tmp_path):
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
-        (lambda model: model._fit.sums.update(rows=3), "not that of 120 rows"),
-        (lambda model: model._fit.sums.update(leaders=np.array([16])), "does not match"),
-        (lambda model: model._fit.sums.update(bias=np.zeros(2)), "does not match"),
-        (lambda model: model._fit.sums.update(weight=np.nan), "weight must be finite"),
-        (lambda model: model._fit.sums.update(centre="none"), "incomplete"),
-        (lambda model: model._fit.sums.pop("reach"), "incomplete"),
-        (lambda model: model._fit.settings.update(targets=2**40), "not that of 120 rows"),
-        (lambda model: model._fit.settings.update(unit="other"), "no setting called other"),
+        (lambda model: model._kept.sums.update(rows=3), "not that of 120 rows"),
+        (lambda model: model._kept.sums.update(leaders=np.array([16])), "does not match"),
+        (lambda model: model._kept.sums.update(bias=np.zeros(2)), "does not match"),
+        (lambda model: model._kept.sums.update(weight=np.nan), "weight must be finite"),
+        (lambda model: model._kept.sums.update(centre="none"), "incomplete"),
+        (lambda model: model._kept.sums.pop("reach"), "incomplete"),
+        (lambda model: model._kept.settings.update(targets=2**40), "not that of 120 rows"),
+        (lambda model: model._kept.settings.update(unit="other"), "no setting called other"),
         (
-            lambda model: vars(model._fit).update(updates=np.ones((5, 2))),
+            lambda model: vars(model._kept).update(updates=np.ones((5, 2))),
             "the updates has shape",
         ),
         (
-            lambda model: vars(model._fit.classes).update(totals=np.zeros(2)),
+            lambda model: vars(model._kept.classes).update(totals=np.zeros(2)),
             "class totals has shape",
         ),
     ],

@@ -112,5 +112,5 @@ def test_no_layer_reads_anothers_private_names():
         given[layer] |= own
         taken[layer] |= others
     ours = set().union(*given.values())
-    assert "_fitted" in given["_estimators"] & taken["_estimators"]
+    assert "_kept_fit" in given["_estimators"] & taken["_estimators"]
     assert {layer: names for layer in taken if (names := taken[layer] & ours - given[layer])} == {}

@@ -214,7 +214,7 @@ def test_sampled_held_out_rows_give_intervals_and_keep_a_rare_class(monkeypatch)
     points, y = regression_problem(20_000)
     model = kp.KernelRegressor(n_components=30).fit(points[:15_000], y[:15_000])
     lower, upper = model.predict_interval(points[15_000:], 0.8)
-    assert len(model._fit.residuals["weights"]) < 1700
+    assert len(model._kept.residuals["weights"]) < 1700
     assert np.mean((lower <= y[15_000:]) & (y[15_000:] <= upper)) == pytest.approx(0.8, abs=0.03)
 
     rare = y > np.sort(y)[-11]

@@ -76,7 +76,7 @@ def test_a_wide_tables_importances_are_those_of_shuffling(kernel, monkeypatch):
         model = kp.AutoKernelClassifier(n_components=30).fit(X[:90], np.digitize(Y[:90], [12, 14]))
     else:
         model = kp.AutoKernelRegressor().fit(X[:90], Y[:90])
-    metric = vars(model._fit.blend.terms[0].metric)
+    metric = vars(model._kept.blend.terms[0].metric)
     metric.update(turned=np.array([0, 3]), turns=np.array([[0, 0.5], [-0.3, 0]]))
     metric["carried"] = np.setdiff1d(metric["carried"], [0, 3])
     expected = model.feature_importances_
@@ -228,10 +228,10 @@ def test_it_is_stored_and_plotted(model, tmp_path):
     np.testing.assert_array_equal(curve, model.estimator_.path_.validation_error)
 
 
-@pytest.mark.parametrize("name", ["encoder.parts", "blend.terms", "encoder.forms", "members"])
+@pytest.mark.parametrize("name", ["encoder.parts", "blend.metrics", "encoder.forms", "members"])
 def test_a_model_with_a_missing_piece_is_not_saved(model, name, tmp_path):
     broken = pickle.loads(pickle.dumps(model))
-    attrgetter(name)(broken._fit).pop()
+    attrgetter(name)(broken._kept).pop()
     with pytest.raises(ValueError, match=r"shape|match|shorter|incomplete"):
         kp.save(broken, tmp_path / "model.kp")
 
@@ -292,5 +292,5 @@ def test_a_sketch_keeps_its_importances_and_no_sample_of_rows(tmp_path, rng):
     points = rng.standard_normal((120, 2))
     model = kp.AutoKernelRegressor(n_components=9).fit(points, np.sin(points[:, 1]))
     kp.save(model, tmp_path / "model.kp")
-    assert model._fit.sample.size == 0
+    assert model._kept.sample.size == 0
     assert kp.load(tmp_path / "model.kp").feature_importances_[1] > 0.95

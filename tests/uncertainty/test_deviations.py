@@ -77,9 +77,9 @@ def test_the_scale_standardises_the_held_out_residuals(cv):
 
 def test_random_folds_need_no_posteriors_of_their_own():
     model = kp.KernelRegressor(method="ridge").fit(X, y)
-    folds = model._fit.evidence.folds
+    folds = model._kept.evidence.folds
     listed = kp.KernelRegressor(method="ridge", cv=PredefinedSplit(folds)).fit(X, y)
-    assert model._fit.evidence.trained is None
+    assert model._kept.evidence.trained is None
     assert_close(std(model), std(listed), 1e-6)
 
 

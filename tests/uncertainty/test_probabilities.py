@@ -20,7 +20,7 @@ X, LABELS = classification_problem(240)
 def test_the_curve_has_the_lowest_penalised_log_loss(classes):
     points, labels = classification_problem(300, classes)
     model = kp.KernelClassifier().fit(points[:200], labels[:200], None, points[200:], labels[200:])
-    values, knots = model.decision_function(points[200:]), model._fit.coding.calibration[0, 0]
+    values, knots = model.decision_function(points[200:]), model._kept.coding.calibration[0, 0]
     values = np.column_stack([0 * values, values]) if classes == 2 else values
     truth = (100 * np.eye(classes)[labels[200:]] + 1) / (100 + classes)
 

@@ -67,8 +67,8 @@ def test_fouriers_origin_is_near_far_rows_and_is_none_of_them():
         for shift in (0, offset)
     )
     assert_close(far.predict(points + offset), near.predict(points), 1e-9)
-    assert not near._fit.model.sketch["origin"].any()
-    assert not (far._fit.model.sketch["origin"] % 1024).any()
+    assert not near._kept.model.sketch["origin"].any()
+    assert not (far._kept.model.sketch["origin"] % 1024).any()
 
 
 def test_nystroems_deviation_is_the_sparse_gaussian_processs():
@@ -101,7 +101,7 @@ def test_a_sample_of_rows_and_some_features_serve_a_large_sketch(sketch, monkeyp
 
 def test_a_summary_that_disagrees_with_the_model_is_refused(tmp_path):
     model = kp.KernelRegressor(n_components=7, alpha=1.0).fit(X, y)
-    model._fit.evidence.summary["size"] = 6
+    model._kept.evidence.summary["size"] = 6
     with pytest.raises(ValueError, match="the features' sums"):
         kp.save(model, tmp_path / "model.kp")
 
@@ -109,7 +109,7 @@ def test_a_summary_that_disagrees_with_the_model_is_refused(tmp_path):
 def test_a_given_sketch_of_version_3_keeps_the_scale_of_its_residuals():
     """It stored a sample of its rows, and no misses."""
     model = kp.KernelRegressor(n_components=12, gamma=0.3, alpha=0.1).fit(X[:90], y[:90])
-    exact = kp.KernelRegressor(alpha=0.1).fit(X[:90], y[:90])._fit.evidence
+    exact = kp.KernelRegressor(alpha=0.1).fit(X[:90], y[:90])._kept.evidence
     parameters, stored = state_of(model)
     stored["_evidence"] = vars(exact) | {"X": X[:90], "weights": np.ones(90)}
     stored["_recipe"] = {"sketch": stored.pop("_features")}
@@ -124,3 +124,15 @@ def test_a_given_sketch_of_version_3_keeps_the_scale_of_its_residuals():
     spent = min(variances(X[:90]).mean() / 0.1, 12 / 90)
     noise = np.mean((model.predict(X[:90]) - y[:90]) ** 2) / (1 - spent)
     assert_close(old.predict(NEW, True)[1], np.sqrt(noise * (1 + variances(NEW) / 0.1)), 1e-7)
+
+
+def test_adaptive_intervals_cover_after_a_dozen_validation_rows():
+    covered = []
+    for rng in map(np.random.default_rng, range(80)):
+        rows = rng.standard_normal((500, 2))
+        targets = np.cos(rows[:, 1]) + np.where(rows[:, 0] > 0, 0.1, 0.6) * rng.standard_normal(500)
+        model = kp.KernelRegressor(gamma=1.0, method="ridge", n_components=50)
+        model.fit(rows[:200], targets[:200], X_val=rows[200:212], y_val=targets[200:212])
+        lower, upper = model.predict_interval(rows[212:], adaptive=True)
+        covered.append((lower < targets[212:]) & (targets[212:] < upper))
+    assert np.mean(covered) > 0.885

@@ -13,13 +13,12 @@ from sklearn.utils import Bunch
 from .._data import Data
 from .._data.folds import MOST_FOLDS, Splitting, copies_among
 from .._data.schema import Schema
-from .._data.targets import Targets
 from .._fit.arguments import Arguments
 from .._fit.fit import fit_model
 from .._fit.progress import watched_budget
 from .._fit.spec import checked_spec
 from .._kernels import Kernel
-from .._models.blend import Blend, Term
+from .._models.blend import Blend
 from .._models.calibration import calibration_curves
 from .._models.intervals import held_out_residuals
 from .._select.accuracy import SMALL_ROWS
@@ -64,7 +63,7 @@ def fit_table(data: Data, given: dict[str, Any], defaults: dict[str, Any]) -> Ta
     cv = list(islice(cv, MOST_FOLDS + 1)) if isinstance(cv := given["cv"], Iterator) else cv
     splitting = Splitting(cv, given["groups"], data.X, targets, seed)
     encoder, encoding, splitting = _encoded(data, splitting, given["categorical_features"])
-    validation = None if data.X_val is None else encoder.features(data.X_val, "X_val")
+    validation = None if data.X_val is None else encoder.features(data.schema, data.X_val, "X_val")
 
     pool = Pool(on_grid(encoding.X), splitting.task(), seed)
     sample, lines = pool.X[:MOST_SHUFFLED].copy(), _finalists(pool, encoding, given["verbose"])
@@ -80,7 +79,7 @@ def fit_table(data: Data, given: dict[str, Any], defaults: dict[str, Any]) -> Ta
         _member(line, encoding.X, validation, splitting, defaults | shared)
         for line in (lines if size is None else lines[:1])
     ]
-    return _blended(encoder, tried, targets, sample, seed)
+    return _blended(data, encoder, tried, sample, seed)
 
 
 def sketch_size(n_components: Any, weights: Floats) -> int | None:
@@ -101,7 +100,7 @@ def _encoded(data: Data, splitting: Splitting, listed: Any) -> tuple[Encoder, En
         forms[j] = dict(UNUSED)
     splitting = replace(splitting, originals=copies_among(comparable(columns), data.targets))
     encoding = encoded(columns, Y, weights, lambda: _encoding_folds(splitting))
-    return Encoder(data.schema, forms, encoding.parts, encoding.columns), encoding, splitting
+    return Encoder(forms, encoding.parts, encoding.columns), encoding, splitting
 
 
 def _finalists(pool: Pool, encoding: Encoded, verbose: bool) -> list[Candidate]:
@@ -133,13 +132,9 @@ def _member(
 
 
 def _blended(
-    encoder: Encoder,
-    tried: list[tuple[Metric, Member]],
-    targets: Targets,
-    sample: Floats,
-    seed: int,
+    data: Data, encoder: Encoder, tried: list[tuple[Metric, Member]], sample: Floats, seed: int
 ) -> TableFit:
-    fits = [member.fit for _, member in tried]
+    targets, fits = data.targets, [member.fit for _, member in tried]
     each = [fit.held_out for fit in fits if fit.held_out is not None]
     shares = shares_of(each, targets.columns if targets.coding else None)
     misses = each[0]._replace(values=np.tensordot(shares, [own.values for own in each], 1))
@@ -149,10 +144,10 @@ def _blended(
         for attempt in fit.report.attempts
     ]
     kept = [m for m in np.argsort(-shares, kind="stable") if shares[m] > 0]
-    blend = Blend([Term(shares[m], tried[m][0], fits[m].model) for m in kept])
+    blend = Blend(shares[kept], [tried[m][0] for m in kept], [fits[m].model for m in kept])
     members = [Member(tried[m][1].arguments, fits[m].stripped()) for m in kept]
     size, products = members[0].arguments["n_components"], sum(own.products for own in attempts)
-    fit = TableFit(encoder, blend, members, sample, None, size, products, attempts)
+    fit = TableFit(data.schema, encoder, blend, members, sample, None, size, products, attempts)
     if size is not None:  # a sketch keeps no rows, so this cannot wait
         fit = replace(fit, sample=sample[:0].copy(), shuffled=fit.importances())
     if targets.coding is None:

@@ -24,6 +24,7 @@ from .._uncertainty.sketched import SketchDoubt
 from .._validation import require_floats, require_shape
 from .importances import importances
 
+_ENCODER_KEYS = "_forms", "_parts", "_columns"
 _KEYS = "_sample", "_importances", "n_components_", "n_products_", "attempts_"
 
 
@@ -35,23 +36,23 @@ class Member(NamedTuple):
 class Encoder(NamedTuple):
     """From a table like the training one to its features."""
 
-    schema: Schema
     forms: list[Form]
     parts: list[Part]
     columns: Indices  # each feature's
 
-    def read(self, X: Any, name: str = "X") -> list[Column]:
-        self.schema.compare(table := as_table(X, name), name)
+    def read(self, schema: Schema, X: Any, name: str = "X") -> list[Column]:
+        schema.compare(table := as_table(X, name), name)
         return conformed(read_columns(table, name), self.forms, known_levels(self.parts), name)
 
-    def features(self, X: Any, name: str = "X") -> Floats:
-        return features(self.parts, self.read(X, name))
+    def features(self, schema: Schema, X: Any, name: str = "X") -> Floats:
+        return features(self.parts, self.read(schema, X, name))
 
 
 @dataclass(frozen=True)
 class TableFit:
     """f(row) = sum_m share_m model_m(metric_m(features(row)))"""
 
+    schema: Schema
     encoder: Encoder
     blend: Blend
     members: list[Member]  # one for each of its terms
@@ -63,12 +64,8 @@ class TableFit:
     coding: Coding | None = None
     residuals: dict[str, Floats] | None = None
 
-    @property
-    def schema(self) -> Schema:
-        return self.encoder.schema
-
     def values(self, X: Any) -> Floats:
-        return self.blend.values(self.encoder.features(X))
+        return self.blend.values(self.encoder.features(self.schema, X))
 
     def importances(self) -> Floats:
         if self.shuffled is not None:
@@ -77,11 +74,8 @@ class TableFit:
 
     def query(self, X: Any, wanted: str) -> Query:
         self.members[0].fit.require_evidence(wanted)
-        (_, metric, model), parts, columns = (
-            self.blend.terms[0],
-            self.encoder.parts,
-            self.encoder.read(X),
-        )
+        _, metric, model = self.blend.terms[0]
+        parts, columns = self.encoder.parts, self.encoder.read(self.schema, X)
         points = metric(own := features(parts, columns))
         # The prediction stops changing beyond the training range, and the truth does not.
         beyond = metric(features(parts, columns, are_bounded=False)) - points
@@ -96,30 +90,27 @@ class TableFit:
         return self.members[0].fit.doubt(replace(each[0], misses=misses))
 
     def state(self) -> Stored:
-        _, forms, parts, columns = self.encoder
         own = self.sample, self.shuffled, self.n_components, self.n_products, self.attempts
         stored = self.schema.state() | self.blend.state() | dict(zip(_KEYS, own, strict=True))
-        stored |= {"_forms": forms, "_parts": parts, "_columns": columns}
+        stored |= dict(zip(_ENCODER_KEYS, self.encoder, strict=True))
         stored["_members"] = [State(arguments, fit.state()) for arguments, fit in self.members]
         return stored | (self.coding.state() if self.coding else {"_residuals": self.residuals})
 
     @classmethod
     def restored(cls, stored: Stored, owner: str) -> "TableFit":
         schema, coding = Schema.restored(stored, owner), Coding.restored(stored)
-        encoder = Encoder(schema, *map(stored.pop, ("_forms", "_parts", "_columns")))
+        encoder = Encoder(*map(stored.pop, _ENCODER_KEYS))
         inner, states = member_name(coding), stored.pop("_members")
         members = [Member(given, Fit.restored(own, inner)) for given, own in states]
         blend = Blend.restored(stored, [own.fit.model for own in members])
         residuals = None if coding else stored.pop("_residuals")
-        sample, shuffled, size, products, attempts = map(stored.pop, _KEYS)
-        return cls(
-            encoder, blend, members, sample, shuffled, size, products, attempts, coding, residuals
-        )
+        values: list[Any] = [*map(stored.pop, _KEYS), coding, residuals]
+        return cls(schema, encoder, blend, members, *values)
 
     def check(self) -> None:
         """Raise at the first part that disagrees with the others."""
-        (_, forms, parts, columns), count = self.encoder, self.schema.width
-        d, C = count_features(parts, count), self.blend.terms[0].model.coefficients
+        (forms, parts, columns), count = self.encoder, self.schema.width
+        d, C = count_features(parts, count), self.blend.models[0].coefficients
         require_floats(self.blend.shares, "estimator_weights_", (len(self.members),))
         require_floats(self.sample, "the sample of rows", (len(self.sample), d))
         require_shape(columns, "the features' columns", (d,))

@@ -11,7 +11,7 @@ from sklearn.utils.validation import validate_data
 from .._callables import own_rows
 from .._frames import is_frame, names_of, require_same_order
 from .._times import Units, counted, time_units
-from .._typing import Rows, Stored
+from .._typing import AnyArray, Rows, Stored
 from .._validation import check_integer, check_points, check_rows, require_shape
 
 _KEYS = "_names", "_row_kind", "_time_units", "_target_units"
@@ -20,8 +20,9 @@ _KEYS = "_names", "_row_kind", "_time_units", "_target_units"
 @dataclass(frozen=True)
 class Schema:
     owner: str  # the class that messages name
-    recorded: Stored = field(default_factory=dict)  # n_features_in_ and feature_names_in_
-    names: list[str] = field(default_factory=list)
+    width: int = 0
+    feature_names: AnyArray | None = None  # scikit-learn's, which are all text
+    names: list[str] = field(default_factory=list)  # any frame's, as text
     # "numbers", or for a callable kernel the user's "own" rows, or "flat" if each is one object.
     row_kind: str = "numbers"
     time_units: Units | None = field(default_factory=dict)
@@ -30,14 +31,16 @@ class Schema:
     @classmethod
     def of(cls, table: Any, owner: str) -> "Schema":
         validate_data(recorder := _stand_in(owner)(), table, skip_check_array=True)
-        return cls(owner, vars(recorder), names_of(table))
+        found = getattr(recorder, "feature_names_in_", None)
+        return cls(owner, recorder.n_features_in_, found, names_of(table))
 
     @property
-    def width(self) -> int:
-        return int(self.recorded["n_features_in_"])
+    def _recorded(self) -> Stored:
+        found = {"n_features_in_": self.width, "feature_names_in_": self.feature_names}
+        return {name: value for name, value in found.items() if value is not None}
 
     def compare(self, table: Any, name: str) -> None:
-        vars(recorder := _stand_in(self.owner)()).update(self.recorded)
+        vars(recorder := _stand_in(self.owner)()).update(self._recorded)
         try:
             validate_data(recorder, table, skip_check_array=True, reset=False)
         except ValueError as error:
@@ -62,16 +65,14 @@ class Schema:
 
     def state(self) -> Stored:
         values = self.names, self.row_kind, self.time_units, self.target_units
-        return self.recorded | dict(zip(_KEYS, values, strict=True))
+        return self._recorded | dict(zip(_KEYS, values, strict=True))
 
     @classmethod
     def restored(cls, stored: Stored, owner: str) -> "Schema":
         d = check_integer(stored.pop("n_features_in_"), "n_features_in_", at_least=1)
-        recorded: Stored = {"n_features_in_": d}
-        if (name := "feature_names_in_") in stored:
-            recorded[name] = stored.pop(name)
-            require_shape(recorded[name], name, (d,))
-        return cls(owner, recorded, *map(stored.pop, _KEYS))
+        if (found := stored.pop("feature_names_in_", None)) is not None:
+            require_shape(found, "feature_names_in_", (d,))
+        return cls(owner, d, found, *map(stored.pop, _KEYS))
 
 
 def training_rows(X: Any, owner: str, kernel: Any, *, in_blocks: bool) -> tuple[Schema, Rows]:

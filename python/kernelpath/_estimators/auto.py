@@ -36,15 +36,15 @@ class AutoEstimator(Estimator):
     def _fit_table(self, table: Any, targets: Targets, X_val: Any, groups: Any) -> None:
         schema = replace(Schema.of(table, type(self).__name__), target_units=targets.units)
         given, defaults = self._arguments(groups=groups).values, self._MEMBER().get_params()
-        self._keep(fit_table(Data(schema, table, targets, X_val), given, defaults))
+        self._kept = fit_table(Data(schema, table, targets, X_val), given, defaults)
 
     @property
     def estimators_(self) -> list[Any]:
         """The inner models, with the largest share first."""
-        members = self._fitted.members
+        members = self._kept_fit.members
         estimators = [self._MEMBER(**own.arguments) for own in members]
         for estimator, member in zip(estimators, members, strict=True):
-            estimator._keep(member.fit)
+            estimator._kept = member.fit
         return estimators
 
     @property
@@ -55,7 +55,7 @@ class AutoEstimator(Estimator):
     @property
     def feature_importances_(self) -> Floats:
         """Each column's share of how far the predictions move when it is shuffled."""
-        shares: Floats = self._fitted.importances()
+        shares: Floats = self._kept_fit.importances()
         return shares
 
     def __dir__(self) -> list[str]:

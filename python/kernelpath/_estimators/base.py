@@ -26,14 +26,22 @@ Reading = Callable[[Coding, Floats], AnyArray]
 PUBLIC_CLASSES: dict[str, type["Estimator"]] = {}
 
 
-def fitted(place: str) -> Any:
-    """A fitted attribute, which lies at this place in the fit. Setting it makes another fit."""
+def fitted(place: str, *, is_optional: bool = False) -> Any:
+    """A fitted attribute, which lies at this place in the fit. Setting it makes another fit.
 
-    def assign(estimator: "Estimator", value: Any) -> None:
-        if "_fit" in vars(estimator):  # or else a subclass's `fit` sets what ours will replace
-            estimator._keep(_replaced(estimator._fitted, place.split("."), value))
+    One that `is_optional` is absent where the fit has None.
+    """
 
-    return property(lambda estimator: attrgetter(place)(estimator._fitted), assign)
+    def read(estimator: "Estimator") -> Any:
+        if (value := attrgetter(place)(estimator._kept_fit)) is None and is_optional:
+            raise AttributeError(f"this {type(estimator).__name__}'s fit has no {place}")
+        return value
+
+    def assign(estimator: "Estimator", value: Any = None) -> None:
+        if estimator._kept is not None:  # or else a subclass's `fit` sets what ours will replace
+            estimator._kept = _replaced(estimator._kept, place.split("."), value)
+
+    return property(read, assign, assign if is_optional else None)
 
 
 def _replaced(whole: Any, place: list[str], value: Any) -> Any:
@@ -44,12 +52,16 @@ def _replaced(whole: Any, place: list[str], value: Any) -> Any:
 
 
 class Estimator(BaseEstimator):
-    """A fit is a value that never changes. So a method that reads `_fitted` once sees one model,
+    """A fit is a value that never changes. So a method that reads `_kept_fit` once sees one model,
     whatever another thread is fitting, and a fit that fails leaves the estimator as it was.
     """
 
     # The fit's class, which has a `schema`, a `coding`, `values`, `state`, `restored` and `check`.
     _FIT: ClassVar[Any]
+    _kept: Any = None
+
+    n_features_in_ = fitted("schema.width")
+    feature_names_in_ = fitted("schema.feature_names", is_optional=True)
 
     def __init_subclass__(cls, *, public: bool = False, **options: Any) -> None:
         super().__init_subclass__(**options)
@@ -58,17 +70,12 @@ class Estimator(BaseEstimator):
             PUBLIC_CLASSES[cls.__name__] = cls
 
     def __sklearn_is_fitted__(self) -> bool:
-        return "_fit" in vars(self)
+        return self._kept is not None
 
     @property
-    def _fitted(self) -> Any:
+    def _kept_fit(self) -> Any:
         check_is_fitted(self)
-        return vars(self)["_fit"]
-
-    def _keep(self, fit: Any) -> None:
-        """scikit-learn writes its record of the columns itself, so that cannot be a property."""
-        others = {name: own for name, own in vars(self).items() if name != "feature_names_in_"}
-        self.__dict__ = others | fit.schema.recorded | {"_fit": fit}
+        return self._kept
 
     def _arguments(self, **of_fit: Any) -> Arguments:
         """Those of our own class, since a subclass may fix an argument or rename it."""
@@ -106,7 +113,7 @@ def state_of(model: Estimator) -> State:
     parameters = {name: stored.pop(name) for name in _defaults(type(model)) if name in stored}
     if requests.ATTRIBUTE in stored:
         stored[requests.ATTRIBUTE] = requests.describe(stored[requests.ATTRIBUTE])
-    fit = stored.pop("_fit", None)
+    fit = stored.pop("_kept", None)
     return State(parameters, (fit.state() if fit else {}) | stored)
 
 
@@ -120,7 +127,7 @@ def restore(model: Estimator, state: State) -> None:
             "upgrade kernelpath"
         )
     if attributes.keys() & {"dual_coef_", "_members"}:
-        model._keep(model._FIT.restored(attributes, name))
+        model._kept = model._FIT.restored(attributes, name)
     given = {name: own for name, own in defaults.items() if own is not inspect.Parameter.empty}
     model.__dict__.update(given | parameters | attributes)
     requests.rebuild(model)

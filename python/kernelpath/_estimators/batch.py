@@ -98,7 +98,7 @@ class BatchEstimator(Estimator):
             fit = fit_model(data, spec)
         for note in fit.notes:
             warn(" ".join(note).rstrip(), ConvergenceWarning)
-        self._keep(fit.stripped())
+        self._kept = fit.stripped()
 
     def _checked_rows(
         self, X: Any, X_val: Any, is_sketched: bool, held: ExitStack
@@ -143,7 +143,7 @@ class BatchEstimator(Estimator):
     @property
     def coef_(self) -> Floats:
         """The linear kernel's weights, of shape (features,) or (targets, features), as in Ridge."""
-        if not (model := (fit := self._fitted).model).kernel.is_linear:
+        if not (model := (fit := self._kept_fit).model).kernel.is_linear:
             raise AttributeError('coef_ needs a model that is fitted with kernel="linear"')
         w = linear_weights(model.X, model.origin, model.coefficients).T
         return w if fit.coding is None else np.atleast_2d(w)
@@ -155,7 +155,7 @@ class BatchEstimator(Estimator):
         the decision values, with a target for each column of `dual_coef_`. A kernel with a cusp,
         such as "laplacian", gives the mean of the two slopes there.
         """
-        return gradient(self._fitted, X)
+        return gradient(self._kept_fit, X)
 
 
 def _lazily(

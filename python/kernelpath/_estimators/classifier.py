@@ -98,8 +98,8 @@ class KernelClassifier(Classifier, BatchEstimator, public=True):
 
     def staged_decision_function(self, X: Any) -> Iterator[Floats]:
         """Yield the decision values at each row of `path_`. This costs about as much as a fit."""
-        return self._staged(self._fitted, X, Coding.decisions)
+        return self._staged(self._kept_fit, X, Coding.decisions)
 
     def staged_predict(self, X: Any) -> Iterator[AnyArray]:
         """Yield the labels at each row of `path_`. This costs about as much as a fit."""
-        return self._staged(self._fitted, X, Coding.labels)
+        return self._staged(self._kept_fit, X, Coding.labels)

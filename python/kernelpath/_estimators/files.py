@@ -83,8 +83,8 @@ def _check_path(path: Any) -> None:
 
 
 def _check_if_fitted(model: Any) -> None:
-    if "_fit" in vars(model):
-        model._fitted.check()
+    if model._kept is not None:
+        model._kept_fit.check()
 
 
 @contextmanager

@@ -89,11 +89,11 @@ class OnlineEstimator(Estimator):
             shuffles = (stream.settings["keeps"] == 1).all() and are_sorted(X, Y, rows)
         if whole and shuffles:
             rows = np.random.default_rng(check_seed(self.random_state)).permutation(rows)
-        self._keep(learned(stream, X, Y, weights, rows))
+        self._kept = learned(stream, X, Y, weights, rows)
 
     def predict_gradient(self, X: Any) -> Floats:
         """Return the derivative by each feature, as `KernelRegressor.predict_gradient` does."""
-        return gradient(self._fitted, X)
+        return gradient(self._kept_fit, X)
 
 
 def _equal(one: Any, other: Any) -> bool:

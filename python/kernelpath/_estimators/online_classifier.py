@@ -9,6 +9,7 @@ from .._data.labels import check_labels
 from .._online.classes import Classes
 from .._online.stream import Stream
 from .._typing import AnyArray
+from .base import fitted
 from .online import OnlineEstimator
 from .outputs import Classifier
 
@@ -50,10 +51,11 @@ class OnlineKernelClassifier(Classifier, OnlineEstimator, public=True):
     ['inside', 'outside']
     """
 
-    _NO_PROBABILITIES = 'it needs loss="logistic"'
-
     loss: str = "squared"
     class_weight: Any = None
+
+    _NO_PROBABILITIES = 'it needs loss="logistic"'
+    classes_ = fitted("classes.coding.classes")
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "OnlineKernelClassifier":
         """Begin a new stream with these rows, in the order that `shuffle` gives.
@@ -69,7 +71,7 @@ class OnlineKernelClassifier(Classifier, OnlineEstimator, public=True):
 
         The first call needs `classes`: every label that the stream will have.
         """
-        stream = vars(self).get("_fit")
+        stream = self._kept
         if classes is not None:
             classes = np.unique(check_labels(classes, np.size(classes), "classes"))
             if stream and classes.tolist() != self.classes_.tolist():

@@ -1,6 +1,6 @@
 """Kernel regression in one pass."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from sklearn.base import MultiOutputMixin, RegressorMixin
@@ -13,6 +13,7 @@ from .online import OnlineEstimator
 from .outputs import r2
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class OnlineKernelRegressor(MultiOutputMixin, RegressorMixin, OnlineEstimator, public=True):
     """Kernel least squares by stochastic approximation: each row is predicted, then learned once.
 
@@ -93,7 +94,7 @@ class OnlineKernelRegressor(MultiOutputMixin, RegressorMixin, OnlineEstimator, p
 
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> "OnlineKernelRegressor":
         """Learn more rows. If this fails or is interrupted, the model stays as it was."""
-        return self._fit_chunk(vars(self).get("_fit"), X, y, sample_weight)
+        return self._fit_chunk(self._kept, X, y, sample_weight)
 
     def _fit_chunk(
         self, stream: Stream | None, X: Any, y: Any, weights: Any, whole: bool = False
@@ -111,8 +112,8 @@ class OnlineKernelRegressor(MultiOutputMixin, RegressorMixin, OnlineEstimator, p
 
     def predict(self, X: Any) -> Floats:
         """Return the leading candidate's predictions."""
-        return self._answer(self._fitted, X)
+        return self._answer(self._kept_fit, X)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the coefficient of determination, R^2, averaged over the targets."""
-        return r2(self.predict(X), y, sample_weight, self._fitted)
+        return r2(self.predict(X), y, sample_weight, self._kept_fit)

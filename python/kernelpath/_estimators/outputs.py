@@ -35,15 +35,15 @@ class Regressor(MultiOutputMixin, RegressorMixin, Estimator):
         grows away from the training rows, and X must then be in memory.
         """
         if not check_flag(return_std, "return_std"):
-            return self._answer(self._fitted, X)
-        return self._query(self._fitted, X, "return_std").with_deviations()
+            return self._answer(self._kept_fit, X)
+        return self._query(self._kept_fit, X, "return_std").with_deviations()
 
     def _query(self, fit: Any, X: Any, wanted: str) -> Query:
         query: Query = fit.query(X, wanted)
         return query
 
     def _interval(self, X: Any, coverage: float, adaptive: bool) -> tuple[Floats, Floats]:
-        if (fit := self._fitted).residuals is None:
+        if (fit := self._kept_fit).residuals is None:
             raise ValueError(
                 "predict_interval needs held-out rows, and this fit had none: "
                 'fit with n_iter="cv" and no alpha, or pass X_val and y_val'
@@ -51,12 +51,14 @@ class Regressor(MultiOutputMixin, RegressorMixin, Estimator):
         widths = half_widths(coverage, **fit.residuals)
         if check_flag(adaptive, "adaptive"):
             return self._query(fit, X, "adaptive=True").interval(coverage)
-        centre = self._answer(fit, X)
+        centre = self.predict(X)  # which a subclass may have changed
+        if self._kept is not fit:  # another thread has fitted it again
+            return self._interval(X, coverage, adaptive)
         return centre - widths, centre + widths
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the coefficient of determination, R^2, averaged over the targets."""
-        return r2(self.predict(X), y, sample_weight, self._fitted)
+        return r2(self.predict(X), y, sample_weight, self._kept_fit)
 
 
 def r2(predicted: Any, y: Any, weights: Any, fit: Any) -> float:
@@ -89,7 +91,7 @@ class _IfProbabilities:
 
     def __get__(self, model: "Classifier | None", owner: type) -> Callable[..., Floats]:
         if model is not None:
-            fit = vars(model).get("_fit")
+            fit = model._kept
             if not (fit.coding.has_probabilities if fit else model._will_have_probabilities()):
                 name = self._method.__name__
                 raise AttributeError(f"{name} is not available: {model._NO_PROBABILITIES}")
@@ -109,21 +111,21 @@ class Classifier(ClassifierMixin, Estimator):
 
     def decision_function(self, X: Any) -> Floats:
         """Return shape (n, classes), or (n,) for two classes, where positive means the second."""
-        return self._answer(self._fitted, X, Coding.decisions)
+        return self._answer(self._kept_fit, X, Coding.decisions)
 
     def predict(self, X: Any) -> AnyArray:
         """Return the label with the highest decision value, or for several labels a 0/1 matrix."""
-        return self._answer(self._fitted, X, Coding.labels)
+        return self._answer(self._kept_fit, X, Coding.labels)
 
     @_IfProbabilities
     def predict_proba(self, X: Any) -> Floats:
         """Return the probability of each of `classes_`. The predicted label has the highest."""
-        return self._answer(self._fitted, X, Coding.probabilities)
+        return self._answer(self._kept_fit, X, Coding.probabilities)
 
     @_IfProbabilities
     def predict_log_proba(self, X: Any) -> Floats:
         """Return the logarithm of `predict_proba`, which stays finite where that underflows."""
-        return self._answer(self._fitted, X, Coding.log_probabilities)
+        return self._answer(self._kept_fit, X, Coding.log_probabilities)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the accuracy."""

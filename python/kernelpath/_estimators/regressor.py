@@ -133,7 +133,7 @@ class KernelRegressor(Regressor, BatchEstimator, public=True):
 
     def staged_predict(self, X: Any) -> Iterator[Floats]:
         """Yield the predictions at each row of `path_`. This costs about as much as a fit."""
-        return self._staged(self._fitted, X)
+        return self._staged(self._kept_fit, X)
 
     def predict_interval(
         self, X: Any, coverage: float = 0.9, adaptive: bool = False

@@ -22,22 +22,22 @@ class Term(NamedTuple):
 
 @dataclass(frozen=True)
 class Blend:
-    terms: list[Term]  # the largest share first
+    shares: Floats  # the largest first
+    metrics: list[Metric]
+    models: list[Expansion]
 
     @property
-    def shares(self) -> Floats:
-        return np.array([term.share for term in self.terms])
+    def terms(self) -> list[Term]:
+        return [Term(*own) for own in zip(self.shares, self.metrics, self.models, strict=True)]
 
     def values(self, X: Floats) -> Floats:
         return np.asarray(sum(term.values(X) for term in self.terms))
 
     def state(self) -> Stored:
         """Without the models, which are stored with their fits."""
-        metrics = [vars(term.metric) for term in self.terms]
-        return {"estimator_weights_": self.shares, "_metrics": metrics}
+        return {"estimator_weights_": self.shares, "_metrics": list(map(vars, self.metrics))}
 
     @classmethod
     def restored(cls, stored: Stored, models: list[Expansion]) -> "Blend":
         metrics = [Metric(**metric) for metric in stored.pop("_metrics")]
-        parts = zip(stored.pop("estimator_weights_"), metrics, models, strict=True)
-        return cls([Term(*own) for own in parts])
+        return cls(stored.pop("estimator_weights_"), metrics, models)

@@ -39,7 +39,7 @@ class Coding:
 
     @classmethod
     def restored(cls, stored: Stored) -> "Coding | None":
-        return cls(*map(stored.pop, _KEYS)) if "classes_" in stored else None
+        return cls(*map(stored.pop, _KEYS)) if "_fitted_classes" in stored else None
 
     def check(self, coefficients: Floats) -> None:
         require_shape(self.classes, "classes_", (max(len(self.fitted), 2),))

@@ -21,7 +21,7 @@ def to_version_2(parameters: Stored, attributes: Stored) -> None:
 def to_version_3(parameters: Stored, attributes: Stored) -> None:
     """A fitted model has none of what deviations and calibrated probabilities rest on."""
     if "_recipe" in attributes or "_members" in attributes:
-        if "classes_" in attributes:
+        if _is_classifier(attributes):
             attributes["_calibration"] = None
         elif "_recipe" in attributes:
             attributes["_evidence"] = None
@@ -48,11 +48,11 @@ def to_version_5(parameters: Stored, attributes: Stored) -> None:
         leader = attributes["_members"][0].attributes
         attributes.update(_importances=attributes.get("_importances"), attempts_=[])
         attributes["n_products_"] = sum(m.attributes["n_products_"] for m in attributes["_members"])
-        if "classes_" in attributes:
+        if _is_classifier(attributes):
             attributes.update(_fitted_classes=leader["_fitted_classes"], _logistic=False)
     else:
         (_batch_to_version_5 if "_recipe" in attributes else _stream_to_version_5)(attributes)
-    if "classes_" in attributes:
+    if _is_classifier(attributes):
         attributes.setdefault("_fitted_classes", np.ones(len(attributes["classes_"]), bool))
         attributes.setdefault("_multilabel", False)
         attributes.setdefault("_calibration", None)
@@ -62,7 +62,7 @@ def _batch_to_version_5(attributes: Stored) -> None:
     recipe = attributes["_recipe"]
     attributes.update(_features=recipe.pop("sketch", None), _origin=recipe.pop("origin", None))
     attributes.update(attempts_=[], huber_delta_=attributes.get("huber_delta_"))
-    if "classes_" in attributes:
+    if _is_classifier(attributes):
         attributes["_logistic"] = recipe["loss"]["name"] == "logistic"
     if attributes["_stages"] is not None:
         del attributes["_recipe"]
@@ -82,5 +82,12 @@ def _stream_to_version_5(attributes: Stored) -> None:
         attributes.setdefault(name, None)
     for name in ("step_", "average_", "forgetting_", "running_error_", "n_samples_seen_"):
         attributes.pop(name, None)
-    if "classes_" in attributes:
+    if _is_classifier(attributes):
         attributes["_logistic"] = settings["loss"] == "logistic"
+
+
+def _is_classifier(attributes: Stored) -> bool:
+    """A subclass of a regressor may have given it `classes_`."""
+    if "_settings" in attributes:
+        return bool(attributes["_settings"]["loss"] != "squared")
+    return "_residuals" not in attributes

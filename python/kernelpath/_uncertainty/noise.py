@@ -46,7 +46,8 @@ def fitted_noise(
     squares = [own.T @ own for own in scaled]
     crosses = [F[rows].T @ (p[rows, None] * Y[rows]) for rows in parts]
     square, cross = np.sum(squares, axis=0), np.sum(crosses, axis=0)
-    ridges = _RIDGES * (np.trace(square) or 1)
+    # A share s leaves at most 1 / s directions. With too few rows for each, a lucky fit would win.
+    ridges = _RIDGES[2 * np.minimum(1 / _RIDGES, F.shape[1]) < len(F)] * (np.trace(square) or 1)
 
     def slopes(square: Floats, cross: Floats) -> Floats:
         values, vectors = np.linalg.eigh(square)
