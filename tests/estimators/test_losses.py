@@ -209,7 +209,7 @@ def test_huber_beats_least_squares_on_corrupted_targets(load_data, rng):
 
 
 @pytest.mark.parametrize("classes", [2, 4])
-@pytest.mark.parametrize("options", [{"method": "nesterov"}, {"tol": 1e-8}], ids=str)
+@pytest.mark.parametrize("options", [{}, {"method": "nesterov"}, {"tol": 1e-8}], ids=str)
 def test_probabilities_are_close_to_the_true_ones(rng, classes, options):
     X = rng.standard_normal((1500, 2))
     true = softmax(1.5 * np.sin(X @ rng.standard_normal((2, classes))), axis=1)
@@ -220,8 +220,9 @@ def test_probabilities_are_close_to_the_true_ones(rng, classes, options):
     assert_close(model.predict_log_proba(X[700:]), np.log(found), 1e-12)
     np.testing.assert_array_equal(found.argmax(axis=1), model.predict(X[700:]))
     assert abs(found - true[700:]).mean() < 0.06
-    training = model.path_.training_error[model.path_.best_index]
-    assert training == pytest.approx(log_loss(y[:700], model.predict_proba(X[:700])))
+    if options:  # a default search's path is inexact, and only its kept model is polished
+        training = model.path_.training_error[model.path_.best_index]
+        assert training == pytest.approx(log_loss(y[:700], model.predict_proba(X[:700])))
 
 
 @pytest.mark.parametrize("classes", [2, 3])

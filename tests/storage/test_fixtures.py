@@ -141,9 +141,12 @@ def test_models_of_raw_tables(name, folder, load):
 @pytest.mark.parametrize("folder", range(3, FORMAT_VERSION + 1), indirect=True, ids="v{}".format)
 @pytest.mark.parametrize("name", everyday.MODELS)
 def test_models_of_everyday_data(name, folder, load):
-    found = everyday.answers(name, load(name))
+    found = everyday.answers(name, model := load(name))
+    # "times" has no noise. Its variances, of about alpha, are differences of numbers near 1, and
+    # each instruction set rounds those in its own way.
+    rounding = 4 * np.finfo(float).eps / model.alpha_ if name == "times" else 1e-7
     for key, expected in recorded(folder, name).items():
-        assert_close(found[key], expected, 1e-7, key)
+        assert_close(found[key], expected, rounding if key == "std" else 1e-7, key)
 
 
 @pytest.mark.parametrize("name", ["gram_symmetric", "gram_rectangular"])
