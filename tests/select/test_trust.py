@@ -31,7 +31,9 @@ def test_an_awkward_problem_ends_near_the_best_of_its_whole_path(oracle, seed, s
 
 
 @pytest.mark.parametrize(
-    "seed", [2115, 2184, 3179], ids=["slow gain", "bent by the solver", "bump"]
+    "seed",
+    [2115, 2184, 3179, 40130, 50044],
+    ids=["slow gain", "bent by the solver", "bump", "little learned", "heavy classes"],
 )
 def test_a_false_minimum_is_passed(oracle, seed):
     problems, paths = oracle

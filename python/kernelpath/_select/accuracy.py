@@ -31,11 +31,11 @@ NEGLIGIBLE = 1e-7
 # past its minimum until it has fitted this many more directions for nothing. Each raises the
 # held-out error by about 1 / n of itself, and lowers the training error by 2 / n.
 DIRECTIONS = 40
-# It takes many more while the best error is within this margin of the first, which is no model yet.
+# It takes many more while the best error is within this margin of the first, and most is left.
 # So it does on a steep spectrum, where they are cheap. That is the spectrum of a kernel that is far
 # wider than the rows' spacing, as in clusters: it falls in stairs, one for each degree of a local
 # polynomial, and a whole stair may be of no use to y.
-MANY_DIRECTIONS, NOTHING_LEARNED = 400, 0.05
+MANY_DIRECTIONS, NOTHING_LEARNED = 400, 0.2
 
 
 def is_small(problem: Problem) -> bool:

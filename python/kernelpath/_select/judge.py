@@ -135,8 +135,11 @@ class Judge:
         """For each target: below 1 where a few far or heavy rows make up the held-out error."""
         path = self.path
         ratio = path.absolute_error.min(axis=0) / (np.sqrt(path.squared_error.min(axis=0)) + 1e-300)
-        weights = min(UNEVEN_WEIGHTS * path.facts.effective_rows / path.samples, 1)
-        return np.asarray(HEAVY_TAIL * ratio * weights)
+        return np.asarray(HEAVY_TAIL * ratio * self._evenness_of_weights)
+
+    @property
+    def _evenness_of_weights(self) -> float:
+        return min(UNEVEN_WEIGHTS * self.path.facts.effective_rows / self.path.samples, 1)
 
     def limit(self, share: float, scale: Floats | float = 1) -> Floats:
         return self.accuracy.limit(self.path, share, scale * self._statistical)
@@ -298,7 +301,9 @@ class Judge:
         # With the training rows all but fitted, no direction is left to find.
         held_out = path.pooled(path.squared_error[best])[j]
         fitted = end < INTERPOLATING * min(start, held_out)
-        fitted &= path.facts.is_joint or not self.validates or self._evenness[j] >= 1
+        # A few heavy rows are fitted long before the others. Classes' errors have no far rows.
+        evenness = self._evenness_of_weights if path.facts.is_joint else self._evenness[j]
+        fitted &= not self.validates or evenness >= 1
         spent = end <= (1 - min(2 * share, MOST_FALL)) * then
         # Outliers that are never fitted may be nearly all of Huber's training loss.
         spent |= not (path.facts.is_least_squares or path.facts.is_joint)
