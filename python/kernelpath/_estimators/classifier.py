@@ -8,6 +8,7 @@ from typing import Any
 from .._data.targets import class_targets
 from .._fit.choices import chooses_on_held_out_rows
 from .._models.coding import Coding
+from .._sketches.choice import wants_sketch
 from .._typing import AnyArray, Floats
 from .batch import BatchEstimator
 from .outputs import Classifier
@@ -80,7 +81,7 @@ class KernelClassifier(Classifier, BatchEstimator, public=True):
 
         `X_val` and `y_val` take the place of the folds.
         """
-        is_heavy = self._validates() and self.n_components is None and self.centers is None
+        is_heavy = self._validates() and not wants_sketch(self.n_components, self.centers)
         read = partial(class_targets, class_weight=self.class_weight, is_heavy=is_heavy)
         self._fit_targets(read, X, y, sample_weight, X_val, y_val, groups)
         return self

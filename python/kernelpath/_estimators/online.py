@@ -11,6 +11,7 @@ from .._online.classes import Classes
 from .._online.learning import begun, learned
 from .._online.order import are_sorted
 from .._online.stream import Stream
+from .._sketches.choice import wants_sketch
 from .._typing import Floats, Rows
 from .._validation import check_flag, check_seed, check_weights, is_default
 from .base import Estimator, fitted
@@ -51,7 +52,7 @@ class OnlineEstimator(Estimator):
     def _checked_chunk(
         self, stream: Stream | None, X: Any, sample_weight: Any
     ) -> tuple[Schema, Rows, Floats]:
-        in_blocks = self.n_components is not None or self.centers is not None
+        in_blocks = wants_sketch(self.n_components, self.centers)
         if stream is None:
             schema, X = training_rows(X, type(self).__name__, self.kernel, in_blocks=in_blocks)
             return schema, X, check_weights(sample_weight, X.shape[0])

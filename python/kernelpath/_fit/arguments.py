@@ -12,7 +12,7 @@ from .._data.schema import Schema
 from .._frames import require_same_order
 from .._kernels import Kernel
 from .._methods import check_parameter
-from .._sketches.choice import SKETCHES, Sketch
+from .._sketches.choice import SKETCHES, Sketch, wants_sketch
 from .._solvers.plan import SOLVER_CHOICES
 from .._validation import check_choice, check_integer, check_number, check_step, is_default
 from .._warnings import warn
@@ -93,7 +93,7 @@ class Arguments:
 
     @property
     def wants_sketch(self) -> bool:
-        return self.given["n_components"] is not None or self.given["centers"] is not None
+        return wants_sketch(self.given["n_components"], self.given["centers"])
 
     def sketch(self, kernel: Kernel, schema: Schema) -> Sketch | None:
         """None means the exact model."""

@@ -9,6 +9,7 @@ from .._methods import METHODS, Method
 from .._select.rules import RULES
 from .._select.rules.given import Given
 from .._select.rules.rule import Rule
+from .._solvers.recursion import needs_newton
 from .._validation import check_choice, check_integer, check_number, is_default
 from .arguments import Arguments
 
@@ -38,7 +39,7 @@ def checked_rule(arguments: Arguments, loss: Loss, k: int) -> Rule:
 
 
 def checked_solver(asked: str, rule: Rule, loss: Loss) -> str:
-    is_newton = rule.has_ridge and not isinstance(loss, SquaredLoss)
+    is_newton = needs_newton(loss, rule)
     if asked == "newton" and not is_newton:
         raise ValueError(
             'solver="newton" needs method="ridge" or an alpha, and loss="logistic" or "huber". '

@@ -18,6 +18,10 @@ SKETCHES = ("nystroem", "fourier")
 _PLACING_ROWS = 9
 
 
+def wants_sketch(n_components: Any, centers: Any) -> bool:
+    return n_components is not None or centers is not None
+
+
 @dataclass(frozen=True)
 class Sketch:
     name: str
