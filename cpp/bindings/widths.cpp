@@ -1,6 +1,7 @@
-// The loss that a kernel's widths are learned on, and the warps of the features.
+// The losses that a kernel's widths are learned on, and the warps of the features.
 #include "bindings.hpp"
 #include "kernelpath/widths/block_loss.hpp"
+#include "kernelpath/widths/likelihood.hpp"
 #include "kernelpath/widths/warp.hpp"
 
 namespace kernelpath::bindings {
@@ -27,6 +28,17 @@ void bind_widths(py::module_& module) {
         const Points<double> points = table_points(X);
         const WithoutGil released;
         return loss({std::move(name), {}, degree, coef0}, points, alpha, with_gradient);
+      });
+  py::class_<Likelihood>(module, "Likelihood", py::module_local())
+      .def(py::init([](std::string name, int degree, double coef0, const Rows& Y, Vector weights) {
+        return std::make_unique<Likelihood>(KernelParameters{std::move(name), {}, degree, coef0}, Y,
+                                            std::move(weights));
+      }))
+      .def("__call__", [](Likelihood& likelihood, const Table& X, double alpha) {
+        const Points<double> points = table_points(X);
+        const WithoutGil released;
+        auto [value, by_points, by_log_alpha] = likelihood(points, alpha);
+        return std::tuple(value, std::move(by_points), by_log_alpha);
       });
   module.def("warped",
              [](const Table& positions, const std::vector<Index>& pieces, const Rows& rises) {

@@ -16,8 +16,8 @@ void add_times_upper(Block<double> C, Block<const double> A, Block<const double>
 // C = A A', where the rows of A are contiguous.
 void write_gram(Block<double> C, Block<const double> A);
 
-// A, of which the upper triangle is read, becomes its whole inverse. `work` has A's size. False if
-// a pivot is under `floor`.
-bool invert(Block<double> A, Block<double> work, double floor);
+// A, of which the upper triangle is read, becomes its whole inverse. V, of A's size, becomes the
+// lower triangle whose V'V is that inverse. False if a pivot is under `floor`.
+bool invert(Block<double> A, Block<double> V, double floor);
 
 }  // namespace kernelpath

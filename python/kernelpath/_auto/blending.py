@@ -12,7 +12,7 @@ from .._models.blend import Blend
 from .._models.calibration import calibrated, tempered
 from .._models.intervals import held_out_residuals
 from .._sketches.reduction import MOST_HELD_OUT
-from .._typing import Floats
+from .._typing import Floats, Indices
 from .._uncertainty.evidence import Misses
 from .._uncertainty.spreads import quantile
 from .._warnings import warn
@@ -70,9 +70,12 @@ def blended(course: Course, tried: list[Tried], shares: Floats, seed: int) -> Pa
         panel = Panel(blend, members, optimisms, class_scores(misses, targets, course.origins))
     else:
         residuals = held_out_residuals(misses, 2 * MOST_HELD_OUT, seed)
-        factors = kept[0].term.noise_factors(each[0])
-        witnessed = _at_witnesses(kept[0], misses._replace(values=misses.values / factors))
-        panel = Panel(blend, members, optimisms, regression_scores(misses, Y), residuals, witnessed)
+        factors, at = kept[0].term.noise_factors(each[0]), _witnesses_among(kept[0], misses.rows)
+        scores, witnessed = regression_scores(misses, Y), (misses.values / factors)[at]
+        panel = Panel(blend, members, optimisms, scores, residuals, witnessed)
+        if len(kept) > 1:
+            gaps = np.hypot.reduce(blend.disagreements(each[:, at]), axis=-1)
+            panel = replace(panel, disagreements=gaps / factors[at])
     panel = replace(panel, held=course.held, horizon=course.horizon)
     if kept[0].fit.model.sketch is not None:  # which keeps nothing of single rows
         return panel
@@ -107,7 +110,7 @@ def _optimisms(course: Course, tried: list[Tried]) -> Floats:
     return np.array([own.entrant.optimism if has_seen else 1 for own in tried])
 
 
-def _at_witnesses(leader: Tried, misses: Misses) -> Floats:
-    rows, first = np.unique(misses.rows, return_index=True)
+def _witnesses_among(leader: Tried, held_out: Indices) -> Indices:
+    rows, first = np.unique(held_out, return_index=True)
     witnesses = leader.fit.require_evidence("return_std").witness_rows
-    return np.asarray(misses.values[first[np.searchsorted(rows, witnesses)]])
+    return np.asarray(first[np.searchsorted(rows, witnesses)])

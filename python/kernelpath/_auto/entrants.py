@@ -9,14 +9,17 @@ import numpy as np
 from .._blas import one_blas_thread
 from .._fit.progress import watched_budget
 from .._kernels import Kernel
+from .._select.likelihood import RidgeLikelihood
 from .._select.problem import power_of_two_scale
 from .._tables.encoder import Encoded
 from .._tune.descent import Candidate
+from .._tune.likelihood import MOST_ROWS, likeliest
 from .._tune.metric import STARTS, Metric, standardising
 from .._tune.pool import Pool, Task, on_grid
 from .._tune.race import KERNELS, polished, race
 from .._typing import Floats, Indices
 
+_LIKELY_KERNELS = tuple(__import__("os").environ.get("LK","matern52,rbf,matern12").split(","))
 _STAGES = "bends", "turns"
 # In a robust race, a miss past this share of the target's deviation costs only in proportion.
 _ROBUST_SPREADS = 0.5
@@ -35,6 +38,7 @@ class Entrant:
     alpha: float | None  # which the best is seldom above; None if nothing is learned
     optimism: float
     loss: float = np.inf  # in the race's blocks
+    likelihood: RidgeLikelihood | None = None
 
 
 def features_with(encoding: Encoded, role: str) -> Indices:
@@ -78,6 +82,18 @@ class Race(NamedTuple):
             * pool.can_teach
         )
         return [self._entrant(line, unit * line.alpha or None) for line in lines]
+
+    def by_likelihood(self, encoding: Encoded, task: Task) -> list[Entrant]:
+        """What the marginal likelihood prefers, if the rows are few enough."""
+        if np.count_nonzero(task.weights) > MOST_ROWS:
+            return []
+        pool, features = Pool(encoding.X.take(self.features, axis=1), task, self.seed), self.features
+        pool.X, kernels = on_grid(pool.X), list(map(Kernel.named, _LIKELY_KERNELS))
+        starts = _starts(encoding, features, pool.X, pool.weights)
+        return [
+            Entrant(str(own.kernel.function), features, own.metric, self.logged, None, own.optimism, likelihood=own.likelihood)
+            for own in likeliest(pool, kernels, starts, _owners(encoding, features), self.most)
+        ]
 
     def _entrant(self, line: Candidate, alpha: float | None) -> Entrant:
         own = self.features, line.metric, self.logged, alpha

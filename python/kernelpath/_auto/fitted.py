@@ -1,7 +1,7 @@
 """What `fit_table` returns."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,15 +12,18 @@ from .._fit.fitted import Fit
 from .._fit.out_of_fold import OutOfFold
 from .._models.coding import Coding
 from .._models.intervals import half_widths
+from .._models.queries import Queries, Unknown
 from .._storage.state import State
 from .._tables.columns import Column, as_table, read_columns
 from .._tables.encoder import Part, count_features, features, known_levels
 from .._tables.forms import conformed
+from .._tables.numbers import STAND_INS
 from .._tables.spelling import Form
+from .._tables.unknown import UnknownCells, unknown_cells
 from .._typing import Floats, Indices, Mask, Stored
 from .._validation import require_floats, require_shape
 from .importances import importances
-from .panel import Member, Panel, Queries
+from .panel import Member, Panel
 
 _ENCODER_KEYS = "_forms", "_parts", "_columns"
 _KEYS = "_sample", "_importances", "n_components_", "n_products_", "attempts_"
@@ -70,10 +73,10 @@ class TableFit:
 
     @property
     def floor(self) -> Any:
-        return np.reshape(self.panel.blend.floor, np.shape(self.panel.blend.floor) and self._shape)
+        return np.reshape(self.panel.blend.floor, np.shape(self.panel.blend.floor) and self.shape)
 
     @property
-    def _shape(self) -> tuple[int, ...]:
+    def shape(self) -> tuple[int, ...]:
         return self.panel.members[0].fit.model.coefficients.shape[1:]
 
     def _served(self, X: Floats) -> Iterator[tuple[Panel, Mask | slice]]:
@@ -87,7 +90,7 @@ class TableFit:
             yield self.panel, ~is_later
 
     def _gathered(self, X: Floats, answer: Callable[[Panel, Any], Any]) -> Floats:
-        values = np.empty((len(X), *self._shape))
+        values = np.empty((len(X), *self.shape))
         for panel, rows in self._served(X):
             values[rows] = answer(panel, rows)
         return values
@@ -100,12 +103,34 @@ class TableFit:
         own = self.encoder.features(self.schema, X)
         return self._gathered(own, lambda panel, _: half_widths(coverage, **panel.residuals or {}))
 
-    def query(self, X: Any, wanted: str) -> Queries:
+    def query(self, X: Any, wanted: str, on_gpu: bool = False) -> Queries:
         self.panel.members[0].fit.require_evidence(wanted)
         parts, columns = self.encoder.parts, self.encoder.read(self.schema, X)
         own, free = features(parts, columns), features(parts, columns, are_bounded=False)
-        each = [(rows, panel.query(own[rows], free[rows])) for panel, rows in self._served(own)]
-        return Queries(each, (len(own), *self._shape))
+        cells, targets = list(unknown_cells(parts, columns)), np.arange(np.prod(self.shape, dtype=int))
+        each: list[Any] = []
+        for panel, served in self._served(own):
+            query, rows = panel.query(own[served], free[served]), np.arange(len(own))[served]
+            if cells:
+                query = replace(query, unknown=self._unknown(panel, own, rows, query.mean, cells))
+            each.append((rows, targets, query))
+        return Queries(each, (len(own), len(targets)))
+
+    def _unknown(
+        self, panel: Panel, X: Floats, rows: Indices, mean: Floats, cells: list[UnknownCells]
+    ) -> Unknown:
+        """How the predictions of some rows move as usual values stand in for their unknown cells."""
+        variances = np.max([own.variances[rows] for own in cells], axis=0)
+        effects, moved = np.zeros((*mean.shape, STAND_INS)), np.flatnonzero(variances)
+        X, sizes = X[rows[moved]], np.sqrt(variances[moved, None] / STAND_INS)
+        for draw in range(STAND_INS if len(moved) else 0):
+            for own in cells:
+                places = own.variances[rows[moved]] > 0, self.encoder.columns == own.column
+                X[np.ix_(*places)] = own.stand_ins[draw]
+            values = panel.blend.values(X).reshape(len(X), -1)
+            effects[moved, :, draw] = sizes * (values - mean[moved])
+        causes = np.column_stack([own.causes[rows] for own in cells])
+        return Unknown(effects, np.unique(causes, axis=0, return_inverse=True)[1].ravel())
 
     def importances(self) -> Floats:
         if self.shuffled is not None:
@@ -147,7 +172,7 @@ class TableFit:
         if len(forms) != count or not set(columns.tolist()) <= set(range(count)):
             raise ValueError(f"the encoder does not match n_features_in_ = {count}")
         for panel in self.panels:
-            panel.check(d, self._shape)
+            panel.check(d, self.shape)
         if self.shuffled is not None or not len(self.sample):
             require_floats(self.shuffled, "the importances", (count,))
         if self.coding is not None:

@@ -48,7 +48,9 @@ def members(
         lessons = Lessons(start=next(iter(rivals), None), amounts=course.targets.columns)
         if not is_small:
             lessons = replace(lessons, alpha=entrant.alpha)
-        done = [*done, _tried(course, entrant, route, shared, lessons)]
+        # One that may interpolate is believed at its own rows, so it must be exact there.
+        own = shared if entrant.likelihood is None else shared | {"tol": None}
+        done = [*done, _tried(course, entrant, route, own, lessons)]
     return done
 
 
@@ -69,7 +71,8 @@ def _tried(
         for X in (course.encoding.X, course.X_val)
     )
     data = Data(Schema.of(points, member_name(coding)), points, scaled.targets, new)
-    data = replace(data, optimism=entrant.optimism, folds=course.folds)
+    data = replace(data, optimism=entrant.optimism, likelihood=entrant.likelihood)
+    data = replace(data, folds=course.folds)
     arguments = shared | {"kernel": entrant.kernel, "gamma": gamma}
     spec = checked_spec(Arguments(arguments | {"groups": None}, shared), data)
     spec = replace(spec, neighbourhood=route.freed(spec.neighbourhood))

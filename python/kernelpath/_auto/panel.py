@@ -11,8 +11,8 @@ from .._fit.fitted import Fit
 from .._fit.out_of_fold import OutOfFold
 from .._models.blend import Blend
 from .._models.intervals import require_residuals
-from .._models.uncertainty import AnyDoubt, Query
-from .._typing import Floats, Indices, Mask, Stored
+from .._models.queries import AnyDoubt, Query
+from .._typing import Floats, Indices, Stored
 from .._validation import require_floats, require_shape
 
 
@@ -34,29 +34,31 @@ class Panel:
     out_of_fold: OutOfFold | None = None
     held: Indices | None = None  # the features in which its held-out rows lay beyond the others
     horizon: float | None = None  # how far in time they did, if they were later
+    disagreements: Floats | None = None  # of several members, measured as the misses are
 
     def query(self, X: Floats, unbounded: Floats) -> Query:
         """Of the rows' features, and the same where they go on beyond the training range."""
-        terms = self.blend.terms
-        points, each = terms[0].points(X), [term.unlinked(X) for term in terms]
+        blend, leader = self.blend, self.blend.terms[0]
+        points, each = leader.points(X), [term.unlinked(X) for term in blend.terms]
         # The prediction stops changing beyond that range, and the truth does not.
         if self.held is not None:  # there the misses have shown by how much
-            unbounded[:, self.held] = X[:, self.held]
-        beyond, kernel = terms[0].points(unbounded) - points, terms[0].model.kernel
-        drift = 2 - 2 * kernel.operator(beyond, np.zeros_like(beyond[:1])).entries()
+            unbounded = np.where(np.isin(np.arange(X.shape[1]), self.held), X, unbounded)
+        beyond = leader.points(unbounded) - points
+        drift = 2 - 2 * leader.model.kernel.operator(beyond, np.zeros_like(beyond[:1])).entries()
         variances = self._doubt.variances(points) + np.maximum(drift, 0)
-        mean = self.blend.mean(linked := self.blend.linked(each, X[:, -1]))
-        factors = terms[0].noise_factors(linked[0])
+        linked = blend.linked(each, X[:, -1])
+        mean, factors = blend.mean(linked).reshape(len(X), -1), leader.noise_factors(linked[0])
         if self.horizon is not None:  # further ahead, errors grow as a random walk's do
             factors *= np.sqrt(np.maximum(X[:, -1:] / self.horizon, 1))
-        return Query(self._doubt, points, mean, variances, factors.reshape(mean.shape))
+        gaps = None if self.disagreements is None else blend.disagreements(linked)
+        return Query(self._doubt, points, mean, variances, factors, gaps)
 
     @cached_property
     def _doubt(self) -> AnyDoubt:
         """The leading member's, with the misses of the whole model."""
-        fit = self.members[0].fit
         assert self.misses is not None
-        return fit.doubt(replace(fit.require_evidence("return_std"), misses=self.misses))
+        evidence = (fit := self.members[0].fit).require_evidence("return_std")
+        return fit.doubt(replace(evidence, misses=self.misses, disagreements=self.disagreements))
 
     def state(self) -> Stored:
         """Without the members."""
@@ -83,24 +85,7 @@ class Panel:
             require_residuals(self.residuals, int(np.prod(shape)))
         if (evidence := self.members[0].fit.evidence) is not None:
             require_shape(self.misses, "the blend's held-out misses", evidence.misses.shape)
+            if self.disagreements is not None:
+                require_floats(self.disagreements, "the disagreements", evidence.misses.shape)
         if self.out_of_fold is not None:
             self.out_of_fold.check(shape)
-
-
-class Queries(NamedTuple):
-    """It answers as a `Query` does, from one for each set of rows."""
-
-    parts: list[tuple[Mask | slice, Query]]
-    shape: tuple[int, ...]
-
-    def with_deviations(self) -> tuple[Floats, Floats]:
-        return self._gathered([query.with_deviations() for _, query in self.parts])
-
-    def interval(self, coverage: float) -> tuple[Floats, Floats]:
-        return self._gathered([query.interval(coverage) for _, query in self.parts])
-
-    def _gathered(self, pairs: list[tuple[Floats, Floats]]) -> tuple[Floats, Floats]:
-        first, second = np.empty((2, *self.shape))
-        for (rows, _), pair in zip(self.parts, pairs, strict=True):
-            first[rows], second[rows] = pair
-        return first, second

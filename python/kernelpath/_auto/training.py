@@ -11,6 +11,7 @@ from .._data.targets import Targets
 from .._fit.fitted import Fit
 from .._losses import Loss, SquaredLoss
 from .._neighbours.trials import saving
+from .._tune.pool import Task
 from .._tune.race import KERNELS
 from .._typing import Indices
 from .amounts import positive_amounts, skewed_amounts
@@ -76,8 +77,12 @@ class Trainer:
         if logged is not None:
             entrants = [*entrants, replace(entrants[0], logged=None)]
         tried = members(course, entrants, route, self.shared, [])
+        leader = tried[weighed(course, tried, self.loss).argmax()].entrant
+        for scale in [None] if logged is None else [logged, None]:
+            race = Race(means, scale, self.seed, int(__import__("os").environ.get("LM",2)))
+            likely = race.by_likelihood(course.encoding, self._task(course, race))
+            tried = members(course, likely, route, self.shared, tried)
         if route.is_cheap and entrants[0].alpha is not None:
-            leader = tried[weighed(course, tried, self.loss).argmax()].entrant
             second = Race(signs, leader.logged, self.seed + 1, first.most)
             if is_costly:  # the blend would have one kernel, which a small margin has chosen
                 second = second._replace(kernels=[own for own in KERNELS if own != leader.kernel])
@@ -112,9 +117,12 @@ class Trainer:
         tried = members(course, entrants, self.route, self.shared, [])
         return self._settled(course, tried)
 
-    def _finalists(self, course: Course, race: Race, cv: Splitting | None = None) -> list[Entrant]:
+    def _task(self, course: Course, race: Race, cv: Splitting | None = None) -> Task:
         targets, task = course.scaled(race.logged).targets, (cv or course.splitting).task(self.loss)
-        task = task if targets is course.targets else replace(task, Y=targets.Y)
+        return task if targets is course.targets else replace(task, Y=targets.Y)
+
+    def _finalists(self, course: Course, race: Race, cv: Splitting | None = None) -> list[Entrant]:
+        targets, task = course.scaled(race.logged).targets, self._task(course, race, cv)
         # For classes, more learning lowered the blocks' hinge and not the log loss.
         polishes = self.route.n_neighbors is not None and targets.coding is None
         curvature = float(self.loss.typical(targets.Y).max()) if self.loss.has_log_link else 1

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+from .._select.likelihood import RidgeLikelihood
 from .._select.problem import Fold
 from .._typing import Rows
 from .schema import Schema
@@ -20,4 +21,5 @@ class Data:
     is_pairwise: bool = False  # whether X holds a kernel's values
     # How many times too low held-out errors will be, if the features were learned on these rows.
     optimism: float = 1.0
+    likelihood: RidgeLikelihood | None = None  # if they were learned by it
     folds: list[Fold] | None = None  # if several share out the rows of X_val

@@ -7,51 +7,93 @@ from typing import Any, Literal, overload
 import numpy as np
 from sklearn.base import ClassifierMixin, MultiOutputMixin, RegressorMixin
 from sklearn.metrics import accuracy_score, r2_score
+from sklearn.utils.validation import _num_samples
 
 from .. import _system
 from .._models.coding import Coding
-from .._models.intervals import half_widths
-from .._models.uncertainty import Query
+from .._models.draws import covariances, draws, require_few
+from .._models.intervals import require_rows
+from .._models.queries import Query
 from .._times import counted
 from .._typing import AnyArray, Floats
-from .._validation import check_flag, computed
+from .._validation import check_flag, check_integer, check_number, check_seed, computed, is_lazy
 from .base import Estimator, fitted
 
 
 class Regressor(MultiOutputMixin, RegressorMixin, Estimator):
-    """For a fit that has `residuals`, and answers a `query`."""
+    """For a fit that has `residuals`, a `shape` and a `floor`, and answers a `query`."""
 
     @overload
-    def predict(self, X: Any, return_std: Literal[False] = False) -> Floats: ...
+    def predict(
+        self, X: Any, return_std: Literal[False] = False, return_cov: Literal[False] = False
+    ) -> Floats: ...
 
     @overload
     def predict(self, X: Any, return_std: Literal[True]) -> tuple[Floats, Floats]: ...
 
-    def predict(self, X: Any, return_std: bool = False) -> Any:
+    @overload
+    def predict(self, X: Any, *, return_cov: Literal[True]) -> tuple[Floats, Floats]: ...
+
+    def predict(self, X: Any, return_std: bool = False, return_cov: bool = False) -> Any:
         """Return float64 predictions, shaped as y was. `KernelRegressor`'s are lazy if X is.
 
         With `return_std`, return (mean, std). That is the standard deviation of a new observation
         under the Gaussian process whose mean resembles the model, scaled to the held-out errors. It
         grows away from the training rows, and X must then be in memory.
+
+        With `return_cov`, return (mean, cov), for up to 5,000 rows. cov has the shape (rows, rows)
+        or (rows, rows, targets), and std^2 on its diagonal.
         """
-        if not check_flag(return_std, "return_std"):
-            return self._answer(self._kept_fit, X)
-        return self._query(self._kept_fit, X, "return_std").with_deviations()
+        fit = self._kept_fit
+        if check_flag(return_std, "return_std") & check_flag(return_cov, "return_cov"):
+            raise ValueError("ask for one of return_std and return_cov: std^2 is cov's diagonal")
+        if not (return_std or return_cov):
+            return self._answer(fit, X)
+        query = self._query(fit, X, "return_std") if return_std else self._joint(fit, X, "return_cov")
+        doubt = query.deviations() if return_std else covariances(query)
+        return query.mean.reshape(-1, *fit.shape), doubt.reshape(*doubt.shape[:-1], *fit.shape)
+
+    def sample_y(self, X: Any, n_samples: int = 1, random_state: Any = 0) -> Floats:
+        """Return draws of new targets at up to 5,000 rows, with the covariance of `predict`.
+
+        The shape is (rows, n_samples), or (rows, targets, n_samples).
+        """
+        fit, count = self._kept_fit, check_integer(n_samples, "n_samples", at_least=1)
+        seed = check_seed(random_state)
+        return _shaped(draws(self._joint(fit, X, "sample_y", count), count, seed), fit)
+
+    def predict_quantiles(self, X: Any, quantiles: Any = (0.05, 0.5, 0.95)) -> Floats:
+        """Return the values that these shares of new targets fall below, at each row of X.
+
+        The shape is (rows, quantiles), or (rows, targets, quantiles). A higher level never gives a
+        lower value. They are the ends of the adaptive `predict_interval`, and have its limits.
+        """
+        listed = np.atleast_1d(np.asarray(quantiles, object))
+        if listed.ndim != 1 or not len(listed):
+            raise ValueError(f"quantiles must list some levels between 0 and 1, not {quantiles!r}")
+        levels = np.array([check_number(own, "quantiles", above=0, below=1) for own in listed])
+        fit, outermost = self._kept_fit, float(levels[abs(levels - 0.5).argmax()])
+        asked = f"{outermost} in quantiles"
+        require_rows(abs(2 * outermost - 1), _held_out(fit, "predict_quantiles"), asked)
+        return _shaped(self._query(fit, X, "predict_quantiles").quantiles(levels), fit)
 
     def _query(self, fit: Any, X: Any, wanted: str) -> Query:
-        query: Query = fit.query(X, wanted)
+        query: Query = fit.query(X, wanted, getattr(self, "backend", None) == "cuda")
         return query
 
+    def _joint(self, fit: Any, X: Any, wanted: str, draws: int = 0) -> Query:
+        if not is_lazy(X):  # which the query refuses
+            require_few(_num_samples(X), int(np.prod(fit.shape)), draws, wanted)
+        return self._query(fit, X, wanted)
+
     def _interval(self, X: Any, coverage: float, adaptive: bool) -> tuple[Floats, Floats]:
-        if (fit := self._kept_fit).residuals is None:
-            raise ValueError(
-                "predict_interval needs held-out rows, and this fit had none: "
-                'fit with n_iter="cv" and no alpha, or pass X_val and y_val'
-            )
+        weights = _held_out(fit := self._kept_fit, "predict_interval")
+        coverage = check_number(coverage, "coverage", above=0, below=1)
+        require_rows(coverage, weights, f"coverage={coverage!r}")
         if check_flag(adaptive, "adaptive"):
-            half_widths(coverage, **fit.residuals)  # which refuses a coverage before any work
-            lower, upper = self._query(fit, X, "adaptive=True").interval(coverage)
-            return np.maximum(lower, fit.floor), upper
+            levels = 0.5 + np.array([-0.5, 0.5]) * coverage
+            ends = _shaped(self._query(fit, X, "adaptive=True").quantiles(levels), fit)
+            return ends[..., 0].copy(), ends[..., 1].copy()
         widths = fit.half_widths(X, coverage)
         centre = self.predict(X)  # which a subclass may have changed
         if self._kept is not fit:  # another thread has fitted it again
@@ -61,6 +103,23 @@ class Regressor(MultiOutputMixin, RegressorMixin, Estimator):
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the coefficient of determination, R^2, averaged over the targets."""
         return r2(self.predict(X), y, sample_weight, self._kept_fit)
+
+
+def _held_out(fit: Any, wanted: str) -> Floats:
+    """The weights of the rows that it held out."""
+    if fit.residuals is None:
+        raise ValueError(
+            f"{wanted} needs held-out rows, and this fit had none: "
+            'fit with n_iter="cv" and no alpha, or pass X_val and y_val'
+        )
+    weights: Floats = fit.residuals["weights"]
+    return weights
+
+
+def _shaped(values: Floats, fit: Any) -> Floats:
+    """From (rows, k, count), with the targets shaped as y was, and none below its floor."""
+    values = values.reshape(len(values), *fit.shape, -1)
+    return np.asarray(np.maximum(values, np.expand_dims(fit.floor, -1)))
 
 
 def r2(predicted: Any, y: Any, weights: Any, fit: Any) -> float:

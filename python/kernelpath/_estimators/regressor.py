@@ -5,9 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from .._data.targets import amount_targets
-from .._fit.fitted import Fit
 from .._fit.out_of_fold import of_every_row
-from .._models.uncertainty import Query
 from .._typing import Floats
 from .base import fitted
 from .batch import BatchEstimator
@@ -143,9 +141,6 @@ class KernelRegressor(Regressor, BatchEstimator, public=True):
     def oof_prediction_(self) -> Floats:
         """Each training row's prediction by a fold that held it out, or NaN if none did."""
         return of_every_row(self._kept_fit, "oof_prediction_")
-
-    def _query(self, fit: Fit, X: Any, wanted: str) -> Query:
-        return fit.query(X, wanted, self._placed(fit))
 
     def staged_predict(self, X: Any) -> Iterator[Floats]:
         """Yield the predictions at each row of `path_`. This costs about as much as a fit."""

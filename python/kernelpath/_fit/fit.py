@@ -36,10 +36,8 @@ def fit_model(data: Data, spec: Spec, lessons: Lessons | None = None) -> Fit:
 
     with watched_budget(spec.max_products, spec.verbose) as budget:
         fitter = Fitter(data, spec, _folds(data, spec), origin, budget)
-        finalists = _finalists(kernels, data, spec, budget)
-        best = best_fit(
-            finalists, fitter, budget, lessons or Lessons(), searches_gamma=spec.searches_gamma
-        )
+        finalists, lessons = _finalists(kernels, data, spec, budget), lessons or Lessons()
+        best = best_fit(finalists, fitter, budget, lessons, searches_gamma=spec.searches_gamma)
     return kept(fitter, *best)
 
 
@@ -70,7 +68,7 @@ def _finalists(kernels: list[Kernel], data: Data, spec: Spec, budget: Budget) ->
         are_scaled = spec.searches_gamma
         found = with_given_widths(kernels, data.X, _task(spec), spec.seed, are_scaled=are_scaled)
     else:
-        found = [Finalist(kernels[0], data.optimism)]
+        found = [Finalist(kernels[0], data.optimism, data.likelihood)]
     if data.X_val is not None and data.folds is None:  # which the widths have not seen
         found = [Finalist(own.kernel) for own in found]
     return found if spec.rule.compares else found[:1]

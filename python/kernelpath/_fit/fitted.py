@@ -12,8 +12,9 @@ from .._models.coding import Coding
 from .._models.expansions import Expansion, restored_model
 from .._models.intervals import half_widths, require_residuals
 from .._models.neighbours import Neighbours
+from .._models.queries import AnyDoubt, Query
 from .._models.stages import Recipe
-from .._models.uncertainty import AnyDoubt, Query, doubt_of, kernel_points
+from .._models.uncertainty import doubt_of, kernel_points
 from .._select.result import Models
 from .._typing import Floats, Stored
 from .._uncertainty.evidence import Evidence, Misses, require_evidence
@@ -64,16 +65,25 @@ class Fit:
             some = slice(first, first + most)
             yield model.at_stages(stages[:, some], intercepts[some], self.report.path.alpha[some])
 
-    def query(self, X: Any, wanted: str, placed: Expansion) -> Query:
-        """`wanted` is the argument that asks for deviations, and `placed` gives the mean."""
+    def values(self, X: Any) -> Floats:
+        return self.model.values(self.schema.new_rows(X, in_blocks=self.model.sketch is not None))
+
+    def query(self, X: Any, wanted: str, on_gpu: bool = False) -> Query:
+        """`wanted` is the argument that asks for deviations. Only the mean may be `on_gpu`."""
         self.require_evidence(wanted)
-        X = self.schema.new_rows(X)
-        points, doubt = kernel_points(self.model, X), self._doubt
-        if isinstance(placed, Neighbours):
-            return Query(doubt, points, *placed.moments(X))
-        mean = placed.values(X)
-        factors = np.sqrt(mean) if placed.has_log_link else 1.0
-        return Query(doubt, points, mean, doubt.variances(points), factors)
+        X, model = self.schema.new_rows(X), self.model
+        points, doubt = kernel_points(model, X), self._doubt
+        if isinstance(model, Neighbours):
+            mean, variances = model.moments(X)
+        else:
+            mean, variances = replace(model, on_gpu=on_gpu).values(X), doubt.variances(points)
+        mean = mean.reshape(variances.shape)
+        return Query(doubt, points, mean, variances, np.sqrt(mean) if model.has_log_link else 1.0)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """Of one row's values."""
+        return self.model.coefficients.shape[1:]
 
     @property
     def floor(self) -> float:

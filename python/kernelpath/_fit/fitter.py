@@ -12,9 +12,11 @@ from .._dask.shares import SharedMatrix
 from .._data import Data
 from .._kernels import Kernel
 from .._matrices import ExactMatrix, KernelMatrix
+from .._methods import Method
 from .._models.expansions import measured_from
 from .._neighbours.choice import LocalMatrix
 from .._select.problem import Budget, Fold, Lessons, Outcome, Problem
+from .._select.rules.validation import LikelyValidation
 from .._sketches.matrix import SketchedMatrix
 from .._solvers import solve
 from .._tune.gamma import Solved
@@ -54,7 +56,10 @@ class Fitter:
         run = partial(solve, wanted=spec.solver, tol=spec.tol)
         if rests_on_gcv(spec.rule):
             return Solved(kernel, *solve_by_gcv(run, problem, spec.rule, spec.splitting))
-        return Solved(kernel, problem, run(problem, spec.rule))
+        rule = spec.rule
+        if lessons.likelihood is not None and spec.heeds_likelihood:
+            rule = LikelyValidation([Method("ridge")], likelihood=lessons.likelihood)
+        return Solved(kernel, problem, run(problem, rule))
 
     def _matrix(self, kernel: Kernel) -> KernelMatrix:
         spec = self.spec

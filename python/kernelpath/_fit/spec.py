@@ -12,7 +12,7 @@ from .._losses import Loss, SquaredLoss
 from .._neighbours.choice import Neighbourhood
 from .._partitioned import Partitioned
 from .._select.rules.rule import Rule
-from .._select.scores import Score
+from .._select.scores import MeanSquaredError, Score
 from .._sketches.choice import Sketch
 from .._tune.race import KERNELS
 from .._validation import (
@@ -70,6 +70,14 @@ class Spec:
     @property
     def races(self) -> bool:
         return self.learns_gamma or len(self.kernels) > 1
+
+    @property
+    def heeds_likelihood(self) -> bool:
+        """Whether ridge may be chosen by the squared error on rows like the training ones."""
+        is_random = self.splitting.is_random or self.splitting.leaves_one_out
+        is_squared = type(self.score) is MeanSquaredError and isinstance(self.loss, SquaredLoss)
+        is_exact = self.sketch is None and self.neighbourhood is None
+        return is_random and is_squared and is_exact and self.rule.validates and self.rule.has_ridge
 
 
 def checked_spec(arguments: Arguments, data: Data) -> Spec:

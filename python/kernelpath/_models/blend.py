@@ -72,11 +72,20 @@ class Blend:
 
     def mean(self, each: Floats) -> Floats:
         """Of the terms' linked values. It is shaped as the targets were."""
-        middle = np.median(each, axis=0)
-        each = np.clip(each, middle - self.limits, middle + self.limits)
-        mean = np.maximum((self.shares[:, None, None] * each).sum(axis=0), self.floor)
+        mean = np.maximum((self.shares[:, None, None] * self._held(each)).sum(axis=0), self.floor)
         mean = mean.reshape(len(mean), *np.shape(self.terms[0].model.intercept))
         return np.asarray(mean) if self.coding is None else self.coding.logits(mean)
+
+    def disagreements(self, each: Floats) -> Floats:
+        """With shape (rows, k, terms). Their squares add up to the terms' variance."""
+        each = np.moveaxis(self._held(each), 0, -1)
+        return np.asarray((each - (each @ self.shares)[..., None]) * np.sqrt(self.shares))
+
+    def _held(self, each: Floats) -> Floats:
+        if np.isinf(self.limits).all():
+            return each
+        middle = np.median(each, axis=0)
+        return np.asarray(np.clip(each, middle - self.limits, middle + self.limits))
 
     def state(self) -> Stored:
         """Without the models, which are stored with their fits."""

@@ -6,9 +6,13 @@ import numpy as np
 
 from .._typing import Floats
 from .._uncertainty.evidence import Misses
-from .._validation import check_number, require_floats, require_shape
+from .._validation import require_floats, require_shape
 
 _ROUNDING = 1 - 1e-12
+# Errors are skewed if the signs of these outermost shares of them are uneven, by between these many
+# standard deviations of chance. Until then both sides share their residuals, which are so twice as
+# many.
+_TAILS, _SKEWED = np.array([0.1, 0.3, 1]), (2, 3)
 
 
 def held_out_residuals(misses: Misses, most: int | None, seed: int) -> dict[str, Floats]:
@@ -34,16 +38,40 @@ def require_residuals(residuals: dict[str, Floats], targets: int) -> None:
 
 def half_widths(coverage: float, sizes: Floats, weights: Floats) -> Floats:
     """Each target's conformal quantile: with m equal weights, of rank ceil(coverage (m + 1))."""
-    coverage = check_number(coverage, "coverage", above=0, below=1)
-    count = round(weights.sum())
-    # The new row counts as one more residual, of average weight and infinite size.
-    wanted = coverage * (count + 1) * _ROUNDING
-    if wanted > count:
+    require_rows(coverage, weights, f"coverage={coverage!r}")
+    return np.asarray(_ranked(np.array([coverage]), sizes, weights, np.inf)[0])
+
+
+def require_rows(coverage: float, weights: Floats, asked: str) -> None:
+    if coverage * ((count := round(weights.sum())) + 1) * _ROUNDING > count:
         needed = math.ceil(coverage * _ROUNDING / (1 - coverage * _ROUNDING))
-        raise ValueError(
-            f"coverage={coverage!r} needs at least {needed} held-out rows, but the fit had {count}"
-        )
-    order = np.argsort(sizes, axis=0)
-    ranks = (np.cumsum(weights[order], axis=0)[:-1] < wanted).sum(axis=0)
-    targets = np.arange(sizes.shape[1])
-    return np.asarray(sizes[order[ranks, targets], targets])
+        raise ValueError(f"{asked} needs at least {needed} held-out rows, but the fit had {count}")
+
+
+def signed_quantiles(levels: Floats, scores: Floats, weights: Floats) -> Floats:
+    """With shape (levels, k). They rise with the level, and each errs away from the middle."""
+    signs, outer = np.sign(levels - 0.5)[:, None], np.maximum(levels, 1 - levels)
+    largest = abs(scores).max(axis=0)
+    shared = signs * _ranked(2 * outer - 1, abs(scores), weights, largest)
+    upper, lower = (side * _ranked(outer, side * scores, weights, largest) for side in (1, -1))
+    skew = _skew(scores, weights)
+    return np.asarray(skew * np.where(signs < 0, lower, upper) + (1 - skew) * shared)
+
+
+def _ranked(levels: Floats, values: Floats, weights: Floats, beyond: Floats | float) -> Floats:
+    """The new row counts as one more value, of average weight, which lies `beyond` the others."""
+    count, found = round(weights.sum()), np.empty((len(levels), values.shape[1]))
+    wanted = levels * (count + 1) * _ROUNDING
+    for j, own in enumerate(values.T):
+        order = own.argsort()
+        found[:, j] = own[order[np.searchsorted(np.cumsum(weights[order])[:-1], wanted)]]
+    return np.where(wanted[:, None] > count, beyond, found)
+
+
+def _skew(scores: Floats, weights: Floats) -> Floats:
+    """For each target, from 0 to 1."""
+    order = np.argsort(-abs(scores), axis=0)
+    signs = np.sign(np.take_along_axis(scores, order, axis=0)) * weights[order]
+    ends = np.ceil(_TAILS * len(scores)).astype(np.intp) - 1
+    chance = np.sqrt(np.cumsum(signs**2, axis=0)[ends]) + 1e-300
+    return np.asarray(np.interp((abs(signs.cumsum(axis=0)[ends]) / chance).max(0), _SKEWED, (0, 1)))

@@ -1,6 +1,6 @@
-"""A regression's deviations and adaptive intervals, from its model and its evidence."""
+"""A regression's doubt, from its model and its evidence."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -9,39 +9,15 @@ import numpy as np
 from .._select.problem import power_of_two_scale
 from .._sketches.blocks import float_rows
 from .._typing import Floats, Indices, Points, Rows
-from .._uncertainty.doubt import Doubt
-from .._uncertainty.evidence import Evidence
+from .._uncertainty.doubt import Doubt, ExactDoubt
+from .._uncertainty.evidence import NEVER_HELD_OUT, Evidence
 from .._uncertainty.local import LocalDoubt
 from .._uncertainty.posterior import MOST_NOISE, Seen
 from .._uncertainty.sketched import SketchDoubt, Summary
 from .expansions import Expansion, Features, measured_from
-from .intervals import half_widths
 from .neighbours import Neighbours
+from .queries import AnyDoubt
 from .stages import Recipe
-
-AnyDoubt = Doubt | SketchDoubt | LocalDoubt
-
-
-@dataclass(frozen=True)
-class Query:
-    """New rows as the kernel sees them, with their predictions and their unscaled variances."""
-
-    doubt: AnyDoubt
-    points: Points
-    mean: Floats
-    variances: Floats
-    factors: Floats | float = 1.0  # that the noise is proportional to, and the misses divided by
-
-    def with_deviations(self) -> tuple[Floats, Floats]:
-        deviations = (np.sqrt(self.variances) * self.doubt.scales).reshape(self.mean.shape)
-        return self.mean, deviations * self.factors
-
-    def interval(self, coverage: float) -> tuple[Floats, Floats]:
-        spreads = self.doubt.spreads
-        quantiles = half_widths(coverage, spreads.scores, spreads.weights)
-        own = spreads(self.points, self.mean.reshape(len(self.mean), -1), np.sqrt(self.variances))
-        widths = (quantiles * own).reshape(self.mean.shape) * self.factors
-        return self.mean - widths, self.mean + widths
 
 
 def kernel_points(model: Expansion, X: Rows) -> Points:
@@ -51,7 +27,10 @@ def kernel_points(model: Expansion, X: Rows) -> Points:
 def doubt_of(model: Expansion, evidence: Evidence, recipe: Any, times: Any) -> AnyDoubt:
     """`times` are the targets' effective times. Only an exact model has, and needs, a `Recipe`."""
     if isinstance(model, Neighbours):
-        return LocalDoubt(model.kernel, evidence, np.ravel(model.alphas), model.variances)
+        folds = np.full(len(model.X), NEVER_HELD_OUT)
+        seen = Seen(model.kernel, model.X, model.local.weights, folds, evidence.is_free)
+        alphas = np.ravel(model.alphas)
+        return LocalDoubt(seen, evidence.witness_X, evidence, alphas, model.variances)
     if isinstance(model, Features) and evidence.summary is not None:
         summary = Summary(**evidence.summary)
         return SketchDoubt(summary, model.feature_map, model.kernel, evidence.is_free)
@@ -70,7 +49,8 @@ def doubt_of(model: Expansion, evidence: Evidence, recipe: Any, times: Any) -> A
         witnesses = kernel_points(model, evidence.witness_X)
     else:
         witnesses = X[evidence.witness_rows]
-    return Doubt(seen, witnesses, evidence, alphas, partial(_likeliest_scales, model, recipe, rows))
+    unwitnessed = partial(_likeliest_scales, model, recipe, rows)
+    return ExactDoubt(seen, witnesses, evidence, alphas, unwitnessed)
 
 
 def _likeliest_scales(model: Expansion, recipe: Recipe, rows: Indices, doubt: Doubt) -> Floats:

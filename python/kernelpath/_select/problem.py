@@ -11,6 +11,7 @@ import numpy as np
 from .._losses import Loss, SquaredLoss
 from .._matrices import ExactMatrix, KernelMatrix
 from .._typing import AnyArray, Floats, Indices
+from .likelihood import RidgeLikelihood
 from .scores import MeanSquaredError, Score
 
 # The steps of GD past which the products' rounding would show, by whether they are float32.
@@ -85,6 +86,7 @@ class Lessons:
     start: Floats | None = None  # the same with neighbours, at the first size
     landmarks: int = 0  # that this one will need at least
     alpha: float | None = None  # which the best is seldom above
+    likelihood: RidgeLikelihood | None = None  # of this very kernel, if it came from one
     amounts: Floats | None = None  # whose far rows neighbours judge, if not the targets'
 
 

@@ -22,6 +22,9 @@ from .main_time import main_time
 
 Part = dict[str, Any]
 
+# With this many missing cells in a column, the held-out rows show how much worse those are predicted.
+_KNOWN_GAPS = 32
+
 
 @dataclass(frozen=True)
 class Encoded:
@@ -128,12 +131,19 @@ def count_features(parts: list[Part], columns: int) -> int:
             raise ValueError(f"the encoder reads column {part['column']} of {columns}")
         if part["kind"] == "position":
             require_floats(part["knots"], "a column's knots", (max(part["knots"].size, 2),))
+            require_floats(part["usual"], "a column's usual values", (numbers.STAND_INS,))
         if part["kind"] == "table":
             shape = len(part["levels"]) + 2, part["table"].shape[-1]
             require_floats(part["table"], "a column's table", shape)
+            require_floats(part["novelty"], "a column's new labels", shape[:1])
     row = features(parts, columns * [Column(0, "label", np.full(1, np.nan))])
     require_floats(row, "a missing row's features", row.shape)
     return int(row.shape[1])
+
+
+def table_rows(part: Part, column: Column) -> Indices:
+    known = {level: row for row, level in enumerate(part["levels"])}
+    return np.asarray(np.array([known.get(own, -1) for own in column.levels] + [-2])[column.codes])
 
 
 def _features(part: Part, column: Column, are_bounded: bool = True) -> Floats:
@@ -150,9 +160,7 @@ def _features(part: Part, column: Column, are_bounded: bool = True) -> Floats:
         case "phase":
             return calendar.phases(calendar.on_local_clock(values, part["zone"]), part["period"])
         case "table":
-            known = {level: row for row, level in enumerate(part["levels"])}
-            rows = np.array([known.get(level, -1) for level in column.levels] + [-2])
-            return np.asarray(part["table"][rows[column.codes]])
+            return np.asarray(part["table"][table_rows(part, column)])
         case "elapsed":  # in spans, for a trend. One goes on for as long as it has been seen.
             spans = np.nan_to_num((values - part["last"]) / part["span"], nan=-0.5)
             return np.asarray(np.clip(spans, -2, 1))[:, None]
@@ -163,7 +171,7 @@ def _features(part: Part, column: Column, are_bounded: bool = True) -> Floats:
 
 def _number_parts(column: Column, weights: Floats) -> Iterator[Part]:
     values, weights = column.values[weights > 0], weights[weights > 0]
-    if 0 < np.count_nonzero(np.isnan(values)) < len(values):
+    if 0 < (gaps := np.count_nonzero(np.isnan(values))) < len(values):
         yield {"kind": "missing"}
     for sign in (-1, 1):
         if 0 < np.count_nonzero(values == sign * np.inf) < len(values):
@@ -172,7 +180,8 @@ def _number_parts(column: Column, weights: Floats) -> Iterator[Part]:
     if len(values) and (values != values[0]).any():
         knots, *rises = numbers.knots_of(values, weights)
         median = numbers.median_of(values, weights)
-        more = {"reach": 2 * [numbers.overhang_of(column.kind)], "rises": np.array(rises)}
+        more: Part = {"reach": 2 * [numbers.overhang_of(column.kind)], "rises": np.array(rises)}
+        more |= {"usual": numbers.usual_of(values, weights), "novelty": _novelty_of_gaps(gaps)}
         yield {"kind": "position", "knots": knots, "median": median, **more}
         if column.kind == "time":
             clock = calendar.on_local_clock(values, zone := column.zone())
@@ -180,10 +189,16 @@ def _number_parts(column: Column, weights: Floats) -> Iterator[Part]:
                 yield {"kind": "phase", "period": period, "zone": zone}
 
 
+def _novelty_of_gaps(count: int) -> float:
+    return max(1 - int(count) / _KNOWN_GAPS, 0.0)
+
+
 def _label_parts(column: Column, Y: Floats, weights: Floats) -> Iterator[Part]:
     codes, count = column.codes, len(column.levels) + 2
     totals = np.bincount(codes, weights, count).astype(float)
-    part: Part = {"kind": "table", "levels": list(column.levels)}
+    novelty = (totals == 0).astype(float)
+    novelty[-2] = _novelty_of_gaps(np.count_nonzero(weights[codes == count - 2]))
+    part: Part = {"kind": "table", "levels": list(column.levels), "novelty": novelty}
     if column.order:  # the parts of its ranks, as tables
         ranks = Column(column.name, "number", np.append(np.arange(count - 2.0), 2 * [np.nan]))
         for own in _number_parts(replace(column, kind="number"), weights):

@@ -7,6 +7,9 @@ import numpy as np
 from .._losses import weighted_median
 from .._typing import Floats
 
+# So many usual values take the place of an unknown one, to show what it might have done.
+STAND_INS = 16
+
 PIECES = 8
 # The knots' ranks: half-way between even and Chebyshev's, since the tails are stretched the most.
 _EVEN = np.linspace(0, 1, PIECES + 1)
@@ -57,6 +60,13 @@ def knots_of(values: Floats, weights: Floats) -> tuple[Floats, Floats, Floats]:
 
 def median_of(values: Floats, weights: Floats) -> float:
     return float(weighted_median(values[:, None], weights / weights.sum())[0])
+
+
+def usual_of(values: Floats, weights: Floats) -> Floats:
+    """The middles of equal shares of the weight."""
+    order, shares = values.argsort(), (np.arange(STAND_INS) + 0.5) / STAND_INS
+    below = np.cumsum(weights[order] / weights.max())
+    return np.asarray(values[order[np.searchsorted(below, shares * below[-1])]])
 
 
 def overhang_of(kind: str) -> float:

@@ -6,17 +6,24 @@ from typing import NamedTuple
 import numpy as np
 
 from .._kernels import Kernel
+from .._select.likelihood import RidgeLikelihood
 from .._select.problem import Budget, Lessons
-from .._typing import Rows
+from .._typing import Floats, Rows
 from .gamma import Solved, Trial, search_gamma
+from .likelihood import likeliest
 from .metric import STARTS, Metric, standardising
 from .pool import MOST_FEATURES, STRAY_SPREADS, Pool, Task, fenced
 from .race import race, rank
+
+# Where the likeliest model finds no noise, no heavy tail has misled it. On up to this many rows a
+# race is then left out: it would seldom win, and takes ten times as long.
+UNRACED_ROWS = 100
 
 
 class Finalist(NamedTuple):
     kernel: Kernel
     optimism: float = 1.0  # see `descent.Candidate`
+    likelihood: RidgeLikelihood | None = None
 
 
 def with_learned_widths(
@@ -31,17 +38,28 @@ def with_learned_widths(
         starts = [standardising(unit, owners, pool.X, pool.weights, by) for by in STARTS]
         if (fenced(pool.X, STRAY_SPREADS) != pool.X).any():
             starts += [standardising(unit, owners, fenced(pool.X, 1), pool.weights, "deviation")]
-    finalists = []
-    for line in race(pool, kernels, starts, owners, (), budget.report):
-        with np.errstate(over="ignore"):
-            gamma = (line.metric.rises[:, 0] / spreads) ** line.kernel.traits.gamma_power
-        if (lost := ~np.isfinite(gamma) | ((gamma < 1e-300) & (spreads > 1e100))).any():
-            raise ValueError(
-                f'column {lost.argmax()} of X is too large or too small for gamma="learn": its '
-                "gamma leaves float64. Rescale it"
-            )
-        finalists.append(Finalist(replace(line.kernel, gamma=gamma), line.optimism))
-    return finalists
+    # Of the starts that go by deviations, the last is the one that stray values cannot spoil.
+    lines, likely = [], likeliest(pool, kernels[::-1], starts[::2][-1:], owners, 1)
+    is_settled = likely and likely[0].interpolates and len(pool.X) <= UNRACED_ROWS
+    is_plain = task.deltas is None and not pool.keeps_rows_apart
+    if not likely or (pool.can_teach and not (is_settled and is_plain)):
+        lines = race(pool, kernels, starts, owners, (), budget.report)
+    found = [*((own, None) for own in lines), *((own, own.likelihood) for own in likely)]
+    return [
+        Finalist(_with_widths(own.kernel, own.metric, spreads), own.optimism, likelihood)
+        for own, likelihood in found
+    ]
+
+
+def _with_widths(kernel: Kernel, metric: Metric, spreads: Floats) -> Kernel:
+    with np.errstate(over="ignore"):
+        gamma = (metric.rises[:, 0] / spreads) ** kernel.traits.gamma_power
+    if (lost := ~np.isfinite(gamma) | ((gamma < 1e-300) & (spreads > 1e100))).any():
+        raise ValueError(
+            f'column {lost.argmax()} of X is too large or too small for gamma="learn": its '
+            "gamma leaves float64. Rescale it"
+        )
+    return replace(kernel, gamma=gamma)
 
 
 def with_given_widths(
@@ -63,6 +81,7 @@ def best_fit(
 
     def tried(own: Finalist, lessons: Lessons) -> tuple[Solved, float, str | None]:
         if not searches_gamma:
+            lessons = replace(lessons, likelihood=own.likelihood)
             return fit(own.kernel, lessons), own.optimism, None
         solved, warning = search_gamma(own.kernel, fit, budget)
         return solved, own.optimism, warning

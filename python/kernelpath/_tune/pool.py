@@ -100,7 +100,8 @@ class Pool:
         self._all_rows = int(np.count_nonzero(distinct))
         points = float_rows(X, rows)
         self.X: Points = points.toarray() if sparse.issparse(points) and not most else points
-        self._Y, self._bounds = _targets(task, rows, self.weights)
+        self.Y, self._bounds = _targets(task, rows, self.weights)
+        self.has_amounts = not task.is_classes and bool(np.ptp(self.Y, axis=0).any())
 
         self._folds: list[tuple[Mask, Mask]] | None = None  # the rows judged, and those kept away
         self._is_judged = np.full(len(rows), task.folds is None)
@@ -126,7 +127,7 @@ class Pool:
     def can_teach(self) -> bool:
         """Whether there are rows enough, and anything to predict."""
         fewest = min(np.count_nonzero(self._is_judged[half]) for half in self._halves)
-        return bool(fewest >= FEWEST_ROWS and np.ptp(self._Y, axis=0).any())
+        return bool(fewest >= FEWEST_ROWS and np.ptp(self.Y, axis=0).any())
 
     @property
     def seen_share(self) -> float:
@@ -165,7 +166,7 @@ class Pool:
         for part in parts:
             sets = self._sets(part)
             lowest, highest = (bound[part] for bound in self._bounds)
-            blocks.append(_core.RowBlock(self._Y[part], lowest, highest, self.weights[part], sets))
+            blocks.append(_core.RowBlock(self.Y[part], lowest, highest, self.weights[part], sets))
             judged.append(part[[i for rows, count in sets for i in rows[:count]]] if sets else part)
         places, sizes = np.concatenate(parts), [len(part) for part in parts]
         X, weights = self.X[places], self.weights[np.concatenate(judged)]

@@ -64,6 +64,7 @@ class Evidence:
     trained_share: float = 1.0  # of the weight, that a fold trains on
     summary: dict[str, Any] | None = None  # a sketch's `Summary`, in place of rows and witnesses
     witness_variances: Floats | None = None  # (witnesses, k), of a model with neighbours
+    disagreements: Floats | None = None  # (witnesses, k): the deviation of a blend's members
 
     @classmethod
     def unwitnessed(cls, rows: int, mean_weight: float, k: int, *, is_free: bool) -> "Evidence":

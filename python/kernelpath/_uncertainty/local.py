@@ -2,44 +2,29 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
-from .._kernels import Kernel
-from .._select.problem import Problem, power_of_two_scale
+from .._select.problem import Problem
 from .._sketches.blocks import float_rows
 from .._solvers.neighbours import LocalResult
-from .._typing import Floats, Points
+from .._typing import Floats, Indices, Points
+from .doubt import Doubt
 from .evidence import Evidence, Misses
-from .spreads import Spreads
 
 
-@dataclass(frozen=True)
-class LocalDoubt:
-    """It answers as a `Doubt` does."""
+@dataclass
+class LocalDoubt(Doubt):
+    solved: Callable[[Points], Floats]
 
-    kernel: Kernel
-    evidence: Evidence
-    alphas: Floats
-    variances: Callable[[Points], Floats]
+    _SCALING_ROWS = np.iinfo(np.intp).max  # their variances are known already
 
-    @cached_property
-    def scales(self) -> Floats:
-        """The root mean square of the witnesses' misses, each over its own deviation."""
-        evidence, units = self.evidence, power_of_two_scale(self.evidence.misses)
-        squares = np.square(evidence.misses / units / self._deviations)
-        return np.asarray(units * np.average(squares, 0, evidence.witness_weights) ** 0.5)
+    def variances(self, X: Points) -> Floats:
+        return self.solved(X)
 
-    @cached_property
-    def spreads(self) -> Spreads:
-        witnesses = self.evidence.witness_X
-        return Spreads(self.kernel, witnesses, self.evidence, self._deviations, self.alphas)
-
-    @property
-    def _deviations(self) -> Floats:
+    def _witness_variances(self, rows: Indices) -> Floats:
         assert self.evidence.witness_variances is not None
-        return np.sqrt(self.evidence.witness_variances)
+        return np.asarray(self.evidence.witness_variances[rows])
 
 
 def local_evidence(problem: Problem, result: LocalResult, misses: Misses) -> Evidence:

@@ -14,6 +14,7 @@ from scipy import linalg
 
 from .. import _core, _system
 from .._kernels import Kernel
+from .._sketches.blocks import sample
 from .._sketches.features import require_definite
 from .._solvers.subspace_run import EXPLAINED
 from .._typing import Floats, Indices, Mask, Points
@@ -64,6 +65,21 @@ class Seen:
             rows, weights = np.zeros(1, np.intp), np.full(1, 1e-300)
         folds = np.full(len(rows), NEVER_HELD_OUT)
         return replace(self, X=self.X[rows], weights=weights[rows], folds=folds, trained=None)
+
+    def around(self, X: Points) -> "Seen":
+        """Rows few enough for an exact posterior: the nearest to X, and a sample of the others."""
+        if (n := len(self.weights)) <= EXACT_ROWS:
+            return self
+        search = 1 / np.sqrt(np.where(self.diagonal > 0, self.diagonal, 1)), np.full(X.shape[0], NEW)
+        count = -(-EXACT_ROWS // X.shape[0])
+        nearest = _core.nearest_columns(self.kernel.operator(X, self.X), *search, self.folds, False, count)[0]
+        rows = np.union1d(nearest, sample(self.weights, EXACT_ROWS, np.random.default_rng(0))[0])
+        # Each row that is left out gives its weight to the most similar one that is kept.
+        kept = self.kernel.operator(self.X, self.X[rows]), search[0][rows], np.full(n, NEW)
+        heirs = _core.nearest_columns(*kept, self.folds[rows], False, 1)[0][:, 0]
+        heirs[rows] = np.arange(len(rows))
+        weights = np.bincount(heirs, self.weights).astype(float)
+        return Seen(self.kernel, self.X[rows], weights, self.folds[rows], self.is_free)
 
     def posterior(self, alpha: float) -> "Posterior":
         is_small = len(self.weights) <= EXACT_ROWS
@@ -133,6 +149,14 @@ class ExactPosterior(Posterior):
             if seen.is_free:
                 variances[folds == fold] += (1 - ones[:, 0] @ own) ** 2 / np.square(ones).sum()
         return np.maximum(variances, 0)
+
+    def covariance(self, X: Points) -> Floats:
+        kernel, ones = self.seen.kernel, self._ones[:, 0]
+        W = self._whitened(kernel.operator(X, self.seen.X).entries().T, self._L)
+        covariance = kernel.operator(X).entries() - W.T @ W
+        if self.seen.is_free:
+            covariance += np.outer(left := 1 - ones @ W, left) / (ones @ ones)
+        return np.asarray(covariance)
 
     @cached_property
     def _inverse(self) -> Floats:

@@ -33,7 +33,7 @@ class Summary:
     views: list[dict[str, Any]] | None = None  # the noise's features: see `viewed`
     noise: list[Floats] | None = None  # a `Noise`
     bands: Floats | None = None  # (2, k, 2, bands): the stretches by prediction and by deviation
-    scores: Floats | None = None  # (count, k): each target's misses over their spreads, sorted
+    scores: Floats | None = None  # (count, k): each target's signed misses over their spreads, sorted
 
 
 class SketchDoubt:
@@ -54,6 +54,19 @@ class SketchDoubt:
             for targets, posterior in self._posteriors:
                 parts[:, rows, targets] = posterior.parts(design)[..., None]
         return variances(parts, summary.alphas, summary.usual)
+
+    def covariances(self, X: Points) -> Iterator[tuple[Mask, Floats, float]]:
+        """What the features miss is correlated as the rest of the kernel is."""
+        design, summary = Design(self._features, X, self._is_free), self._summary
+        rest = self._kernel.operator(X).entries()
+        if design.unexplained is not None:
+            rest -= design.F[:, : summary.size] @ design.F[:, : summary.size].T
+        sizes = np.where(rest.diagonal() > 0, rest.diagonal(), np.inf)
+        for targets, posterior in self._posteriors:
+            whitened, shares = posterior.whitened(design), np.sqrt(posterior.parts(design)[1] / sizes)
+            covariance = posterior.alpha * whitened @ whitened.T + shares[:, None] * rest * shares
+            for j in np.flatnonzero(targets):
+                yield np.arange(len(targets)) == j, covariance, float(summary.alphas[j])
 
     @cached_property
     def spreads(self) -> "SketchSpreads":

@@ -61,7 +61,7 @@ class Spreads:
 
         scores = sizes / np.take_along_axis(mixed, best[None, None], axis=0)[0]
         self._bands = bands_of(deviations, scores, self.weights)
-        self.scores = scores / stretches(deviations, self._bands)
+        self.scores = np.sign(evidence.misses) * scores / stretches(deviations, self._bands)
 
     def __call__(self, X: Points, means: Floats, deviations: Floats) -> Floats:
         labels, (of_mean, *shares) = np.full(X.shape[0], NEW), self._shares

@@ -106,7 +106,8 @@ class _Summariser:
         with one_blas_thread():
             noise, noises = fitted_noise(F, capped(sizes, shares), shares, labels)
         by_deviation = bands_of(deviations, sizes / noises, shares)
-        scores = units * _sorted(sizes / noises / stretches(deviations, by_deviation), shares)
+        scores = np.sign(misses) * sizes / noises / stretches(deviations, by_deviation)
+        scores = units * _sorted(scores, shares)
         bands = np.array([by_level, by_deviation])
         return replace(summary, views=views, noise=list(noise), bands=bands, scores=scores)
 
@@ -164,5 +165,5 @@ def _medians(values: Floats, weights: Floats) -> Floats:
 
 def _sorted(scores: Floats, weights: Floats) -> Floats:
     """Quantiles of equal weight. In their rows' order, the scores would tell each row's spread."""
-    levels = np.arange(1, len(scores) + 1) / len(scores) - 1e-9
+    levels = (np.arange(len(scores)) + 0.5) / len(scores)
     return np.column_stack([quantile(own, weights, levels) for own in scores.T])
