@@ -1,10 +1,12 @@
 """A picture of a fitted path."""
 
+from copy import copy
 from typing import Any
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
+from ._estimators.grouped import Grouped, groups_in
 from ._select.rules import RULES
 from ._validation import check_integer
 
@@ -42,6 +44,11 @@ def plot_path(model: Any, *, target: int = 0, ax: Any = None) -> Any:
             "Its running_error_ shows how well it predicts"
         )
     check_is_fitted(model)
+    if isinstance(fit := getattr(model, "_kept", None), Grouped):
+        target = check_integer(target, "target", at_least=0, at_most=fit.shape[0] - 1)
+        columns, part = next(own for own in groups_in(fit) if target in own[0])
+        model, target = copy(model), columns.tolist().index(target)
+        model._kept = part
     model = getattr(model, "estimator_", model)
     if (path := getattr(model, "path_", None)) is None:
         raise TypeError(f"model must be a kernelpath estimator, not a {type(model).__name__}")

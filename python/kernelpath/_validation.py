@@ -86,10 +86,15 @@ def check_dense(K: Any, name: str) -> AnyArray:
     return np.asarray(check_points(K, name))
 
 
-def check_targets(y: Any, rows: int, name: str = "y") -> Floats:
-    """Return a finite float64 array of shape (rows,) or (rows, k)."""
+def check_targets(y: Any, rows: int, name: str = "y", *, has_gaps: bool = False) -> Floats:
+    """Return a float64 array of shape (rows,) or (rows, k).
+
+    It is finite, except that several targets may have NaN if it `has_gaps`.
+    """
     require_given(y, name)
-    y = _checked(y, name, dtype=np.float64, ensure_2d=False)
+    y = _checked(y, name, dtype=np.float64, ensure_2d=False, ensure_all_finite="allow-nan")
+    if not (has_gaps and y.size > len(y)):
+        _checked(y, name, ensure_2d=False)
     require_rows(y, name, rows)
     return np.asarray(y)
 

@@ -100,9 +100,10 @@ def test_a_members_arguments_describe_its_fit(kind, options):
     groups = np.arange(90) % 8 if len(options) == 1 else None
     for member in kind(**options).fit(X, targets, groups=groups).estimators_:
         again = clone(member).fit(member.X_fit_, targets, groups=groups)
-        # The member's errors allow for its metric, which was learned on the same rows.
-        ratios = member.path_.fold_errors / again.path_.fold_errors
-        assert_close(ratios, np.full_like(ratios, ratios.max()), 1e-9)
+        if member.alpha is None:
+            # The member's errors allow for its metric, which was learned on the same rows.
+            ratios = member.path_.fold_errors / again.path_.fold_errors
+            assert_close(ratios, np.full_like(ratios, ratios.max()), 1e-9)
         assert_close(again.dual_coef_, member.dual_coef_, 1e-9)
 
 

@@ -19,7 +19,8 @@ from .._tune.pool import Pool, Task, on_grid
 from .._tune.race import KERNELS, polished, race
 from .._typing import Floats, Indices
 
-_LIKELY_KERNELS = tuple(__import__("os").environ.get("LK","matern52,rbf,matern12").split(","))
+# The likelihood tries these, from the one that settles its start.
+_LIKELY_KERNELS = "matern52", "rbf", "matern12"
 _STAGES = "bends", "turns"
 # In a robust race, a miss past this share of the target's deviation costs only in proportion.
 _ROBUST_SPREADS = 0.5
@@ -87,11 +88,22 @@ class Race(NamedTuple):
         """What the marginal likelihood prefers, if the rows are few enough."""
         if np.count_nonzero(task.weights) > MOST_ROWS:
             return []
-        pool, features = Pool(encoding.X.take(self.features, axis=1), task, self.seed), self.features
+        pool, features = (
+            Pool(encoding.X.take(self.features, axis=1), task, self.seed),
+            self.features,
+        )
         pool.X, kernels = on_grid(pool.X), list(map(Kernel.named, _LIKELY_KERNELS))
         starts = _starts(encoding, features, pool.X, pool.weights)
         return [
-            Entrant(str(own.kernel.function), features, own.metric, self.logged, None, own.optimism, likelihood=own.likelihood)
+            Entrant(
+                str(own.kernel.function),
+                features,
+                own.metric,
+                self.logged,
+                None,
+                own.optimism,
+                likelihood=own.likelihood,
+            )
             for own in likeliest(pool, kernels, starts, _owners(encoding, features), self.most)
         ]
 

@@ -1,8 +1,6 @@
 """From a raw table to a `TableFit`."""
 
-from collections.abc import Iterator
 from dataclasses import replace
-from itertools import islice
 from numbers import Real
 from typing import Any
 
@@ -10,7 +8,7 @@ import numpy as np
 
 from .._blas import one_blas_thread
 from .._data import Data
-from .._data.folds import MOST_FOLDS, Splitting, copies_among
+from .._data.folds import Splitting, copies_among
 from .._fit.arguments import Arguments
 from .._fit.scores import checked_loss
 from .._select.problem import Fold
@@ -29,6 +27,7 @@ from .course import Course
 from .fitted import Encoder, TableFit
 from .importances import MOST_SHUFFLED
 from .route import Route
+from .strays import without_strays
 from .training import Trainer
 
 # With more folds than this, labels are encoded on the usual five.
@@ -47,10 +46,10 @@ def fit_table(
 
     The features and the kernels of an `earlier` fit are kept, if they suit these rows.
     """
+    if data.targets.coding is None:
+        data = replace(data, targets=without_strays(data.targets))
     targets, trainer = data.targets, _trainer(data, given, defaults)
-    # A generator can be read only once.
-    cv = list(islice(cv, MOST_FOLDS + 1)) if isinstance(cv := given["cv"], Iterator) else cv
-    splitting = Splitting(cv, given["groups"], data.X, targets, trainer.seed)
+    splitting = Splitting(given["cv"], given["groups"], data.X, targets, trainer.seed)
     with one_blas_thread():  # whose idle threads would spin on the cores that the race needs
         columns, forms = interpreted(read_columns(data.X, "X"), given["categorical_features"])
         splitting = _without_identifiers(columns, forms, splitting, trainer.route)

@@ -107,7 +107,10 @@ class TableFit:
         self.panel.members[0].fit.require_evidence(wanted)
         parts, columns = self.encoder.parts, self.encoder.read(self.schema, X)
         own, free = features(parts, columns), features(parts, columns, are_bounded=False)
-        cells, targets = list(unknown_cells(parts, columns)), np.arange(np.prod(self.shape, dtype=int))
+        cells, targets = (
+            list(unknown_cells(parts, columns)),
+            np.arange(np.prod(self.shape, dtype=int)),
+        )
         each: list[Any] = []
         for panel, served in self._served(own):
             query, rows = panel.query(own[served], free[served]), np.arange(len(own))[served]
@@ -119,7 +122,7 @@ class TableFit:
     def _unknown(
         self, panel: Panel, X: Floats, rows: Indices, mean: Floats, cells: list[UnknownCells]
     ) -> Unknown:
-        """How the predictions of some rows move as usual values stand in for their unknown cells."""
+        """How some rows' predictions move as usual values stand in for their unknown cells."""
         variances = np.max([own.variances[rows] for own in cells], axis=0)
         effects, moved = np.zeros((*mean.shape, STAND_INS)), np.flatnonzero(variances)
         X, sizes = X[rows[moved]], np.sqrt(variances[moved, None] / STAND_INS)

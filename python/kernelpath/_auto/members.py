@@ -81,6 +81,8 @@ def _tried(
     fit = fit_model(data, spec, lessons)
     if fit.start is not None:
         arguments |= {"n_neighbors": fit.model.n_neighbors}
+    if entrant.likelihood is not None and spec.heeds_likelihood:  # folds alone might pick another
+        arguments |= {"alpha": fit.report.alpha, "n_iter": None}
     assert fit.held_out is not None
     rows, weights, _, values, _ = fit.held_out
     link = Link(scaled.slopes)

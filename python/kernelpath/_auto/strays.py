@@ -1,10 +1,8 @@
 """Targets that are no measurements: a mark such as -9999, a slip of the hand, a table's total."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
-from sklearn.utils import _safe_indexing
 
 from .._data.targets import Targets
 from .._typing import Floats, Mask
@@ -24,18 +22,18 @@ _MARKS = np.append(1 - 10.0 ** np.arange(2, 16), 10.0 ** np.arange(4, 16) - 1)
 _ROUNDING = 1e-4
 
 
-def without_strays(targets: Targets, X_val: Any) -> tuple[Targets, Any]:
-    """A stray training row gets no weight, and a stray validation row is dropped."""
-    y, y_val = targets.y.copy(), targets.values[len(targets.y) :]
-    is_stray = stray_rows(y, targets.weights > 0, "y")
+def without_strays(targets: Targets) -> Targets:
+    """A stray row gets no weight."""
+    values, n, shares = targets.values.copy(), len(targets.y), targets.validation_weights
+    is_stray = stray_rows(values[:n], targets.weights > 0, "y")
     weights = np.where(is_stray, 0, targets.weights)
-    y[is_stray] = y[weights.argmax()]  # so that it sets no scale
-    if X_val is not None:
-        known = y.reshape(len(y), -1)[weights > 0]
-        if (is_stray := stray_rows(y_val, np.ones(len(y_val), bool), "y_val", known)).any():
-            X_val, y_val = _safe_indexing(X_val, np.flatnonzero(~is_stray)), y_val[~is_stray]
-    values = np.concatenate([y, y_val])
-    return replace(targets, y=y, values=values, weights=weights, sample_weights=weights), X_val
+    if len(values) > n:
+        shares = np.ones(len(values) - n) if shares is None else shares
+        others = stray_rows(values[n:], shares > 0, "y_val", targets.Y[weights > 0])
+        shares, is_stray = np.where(others, 0, shares), np.append(is_stray, others)
+    values[is_stray] = values[weights.argmax()]  # so that it sets no scale
+    sound = replace(targets, y=values[:n], values=values, validation_weights=shares)
+    return replace(sound, weights=weights, sample_weights=weights)
 
 
 def stray_rows(y: Floats, is_used: Mask, name: str, known: Floats | None = None) -> Mask:

@@ -79,7 +79,7 @@ class Trainer:
         tried = members(course, entrants, route, self.shared, [])
         leader = tried[weighed(course, tried, self.loss).argmax()].entrant
         for scale in [None] if logged is None else [logged, None]:
-            race = Race(means, scale, self.seed, int(__import__("os").environ.get("LM",2)))
+            race = Race(means, scale, self.seed, 2)
             likely = race.by_likelihood(course.encoding, self._task(course, race))
             tried = members(course, likely, route, self.shared, tried)
         if route.is_cheap and entrants[0].alpha is not None:

@@ -1,8 +1,9 @@
 """Turns `cv` into folds."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache, cached_property, partial
+from itertools import islice
 from numbers import Real
 from typing import Any
 
@@ -110,6 +111,11 @@ def copies_among(
 ) -> Callable[[], Indices | None]:
     """For `Splitting.originals`. The search is made once, and only if it is needed."""
     return cache(partial(originals, X, targets.Y, targets.weights, has_neighbours))
+
+
+def rereadable(cv: Any) -> Any:
+    """A generator can be read only once."""
+    return list(islice(cv, MOST_FOLDS + 1)) if isinstance(cv, Iterator) else cv
 
 
 def lists_splits(cv: Any) -> bool:

@@ -45,11 +45,11 @@ class Targets:
 
 
 def amount_targets(y: Any, rows: int, sample_weight: Any, y_val: Any, held_out: int) -> Targets:
-    """Dates and durations are counted in the unit of y."""
-    units, values = time_units(y), (y := check_targets(y, rows))
+    """Dates and durations are counted in the unit of y. See `gaps.py` for NaN."""
+    units, values = time_units(y), (y := check_targets(y, rows, has_gaps=True))
     weights = check_weights(sample_weight, rows)
     if y_val is not None:
-        y_val = check_targets(counted(y_val, "y_val", units), held_out, "y_val")
+        y_val = check_targets(counted(y_val, "y_val", units), held_out, "y_val", has_gaps=True)
         if y_val.shape[1:] != y.shape[1:]:
             raise ValueError(f"y_val has shape {y_val.shape}, but y has shape {y.shape}")
         values = np.concatenate([y, y_val])

@@ -3,9 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from .._auto.strays import without_strays
 from .._data.targets import amount_targets
-from .._fit.out_of_fold import of_every_row
 from .._tables.columns import as_table
 from .._typing import Floats
 from .auto import AutoEstimator, validation_rows
@@ -96,16 +94,14 @@ class AutoKernelRegressor(Regressor, AutoEstimator, public=True):
         y_val: Any = None,
         groups: Any = None,
     ) -> "AutoKernelRegressor":
-        """Fit y, of shape (n,) or (n, k). `X_val` and `y_val` take the place of the folds."""
+        """Fit y, of shape (n,) or (n, k). `X_val` and `y_val` take the place of the folds.
+
+        NaN in a y of several targets leaves that row out of that target alone.
+        """
         table, held_out = as_table(X, "X"), validation_rows(X_val, y_val)
         targets = amount_targets(y, table.shape[0], sample_weight, y_val, held_out)
-        self._fit_table(table, *without_strays(targets, X_val), groups)
+        self._fit_table(table, targets, X_val, groups)
         return self
-
-    @property
-    def oof_prediction_(self) -> Floats:
-        """Each training row's prediction by a fold that held it out, or NaN if none did."""
-        return of_every_row(self._kept_fit, "oof_prediction_")
 
     def predict_interval(
         self, X: Any, coverage: float = 0.9, adaptive: bool = True

@@ -18,6 +18,7 @@ from .._storage import requests
 from .._storage.state import State, pickled, unpickled
 from .._typing import AnyArray, Floats
 from .._warnings import warn
+from .grouped import Grouped, Read
 
 # What a classifier makes of the function's values.
 Reading = Callable[[Coding, Floats], AnyArray]
@@ -26,14 +27,18 @@ Reading = Callable[[Coding, Floats], AnyArray]
 PUBLIC_CLASSES: dict[str, type["Estimator"]] = {}
 
 
-def fitted(place: str, *, is_optional: bool = False) -> Any:
+def fitted(
+    place: str, gathered: Callable[[Any, Read], Any] | None = None, *, is_optional: bool = False
+) -> Any:
     """A fitted attribute, which lies at this place in the fit. Setting it makes another fit.
 
-    One that `is_optional` is absent where the fit has None.
+    It is `gathered` from the fits of several groups of targets. One that `is_optional` is absent
+    where the fit has None.
     """
 
     def read(estimator: "Estimator") -> Any:
-        if (value := attrgetter(place)(estimator._kept_fit)) is None and is_optional:
+        fit, get = estimator._kept_fit, attrgetter(place)
+        if (value := gathered(fit, get) if gathered else get(fit)) is None and is_optional:
             raise AttributeError(f"this {type(estimator).__name__}'s fit has no {place}")
         return value
 
@@ -125,7 +130,9 @@ def restore(model: Estimator, state: State) -> None:
             f"the stored model has parameters that this release's {name} lacks, {unknown}: "
             "upgrade kernelpath"
         )
-    if attributes.keys() & {"dual_coef_", "_members"}:
+    if "_groups" in attributes:
+        model._kept = Grouped.restored(attributes, name, model._FIT)
+    elif attributes.keys() & {"dual_coef_", "_members"}:
         model._kept = model._FIT.restored(attributes, name)
     given = {name: own for name, own in defaults.items() if own is not inspect.Parameter.empty}
     model.__dict__.update(given | parameters | attributes)

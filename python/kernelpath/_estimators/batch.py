@@ -11,9 +11,11 @@ from sklearn.exceptions import ConvergenceWarning
 from .._dask.lazy import header, map_rows
 from .._dask.partitions import DaskRows
 from .._data import Data
+from .._data.gaps import groups_of
 from .._data.scales import warn_of_another_scale
 from .._data.schema import Schema, training_rows
 from .._data.targets import Targets
+from .._fit.choices import of_groups
 from .._fit.fit import fit_model
 from .._fit.fitted import Fit
 from .._fit.spec import checked_spec
@@ -23,6 +25,7 @@ from .._typing import AnyArray, Floats, Rows
 from .._validation import computed, is_lazy, require_both_or_neither
 from .._warnings import warn
 from .base import Estimator, Reading, fitted, read_with
+from .grouped import Grouped, by_target, grouped, paths, shared, summed
 from .outputs import gradient
 
 
@@ -59,14 +62,17 @@ class BatchEstimator(Estimator):
 
     _FIT = Fit
 
-    intercept_, _coefficients = fitted("model.intercept"), fitted("model.coefficients")
-    n_neighbors_, n_components_ = fitted("model.n_neighbors"), fitted("model.n_components")
-    X_fit_, gamma_ = fitted("model.X"), fitted("model.gamma")
-    kernel_, step_ = fitted("model.kernel.function"), fitted("report.step")
-    method_, effective_time_ = fitted("report.method"), fitted("report.effective_time")
-    n_iter_, alpha_ = fitted("report.n_iter"), fitted("report.alpha")
-    solver_, n_products_ = fitted("report.solver"), fitted("report.n_products")
-    path_, attempts_ = fitted("report.path"), fitted("report.attempts")
+    intercept_ = fitted("model.intercept", by_target)
+    _coefficients = fitted("model.coefficients", by_target)
+    method_, n_iter_ = fitted("report.method", by_target), fitted("report.n_iter", by_target)
+    alpha_ = fitted("report.alpha", by_target)
+    effective_time_ = fitted("report.effective_time", by_target)
+    n_neighbors_ = fitted("model.n_neighbors", shared)
+    n_components_ = fitted("model.n_components", shared)
+    X_fit_, gamma_ = fitted("model.X", shared), fitted("model.gamma", shared)
+    kernel_, step_ = fitted("model.kernel.function", shared), fitted("report.step", shared)
+    solver_, path_ = fitted("report.solver", shared), fitted("report.path", paths)
+    n_products_, attempts_ = fitted("report.n_products", summed), fitted("report.attempts", summed)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -94,13 +100,15 @@ class BatchEstimator(Estimator):
             given = (X, y) if X_val is None else (X_val, y_val)
             schema = replace(schema, target_units=targets.units)
             data = Data(schema, rows, targets, validation, given, is_pairwise)
-            spec = checked_spec(arguments, data)
+            columns, parts = zip(*groups_of(targets), strict=True)
+            each = [replace(data, targets=own) for own in parts]
+            specs = list(map(checked_spec, of_groups(arguments, columns), each))
             if validation is not None and not is_pairwise:
                 warn_of_another_scale(rows, validation)
-            fit = fit_model(data, spec)
-        for note in fit.notes:
+            fits = list(map(fit_model, each, specs))
+        for note in dict.fromkeys(note for fit in fits for note in fit.notes):
             warn(" ".join(note).rstrip(), ConvergenceWarning)
-        self._kept = fit.stripped()
+        self._kept = grouped(list(columns), [fit.stripped() for fit in fits])
 
     def _checked_rows(
         self, X: Any, X_val: Any, is_sketched: bool, held: ExitStack
@@ -145,11 +153,15 @@ class BatchEstimator(Estimator):
     @property
     def dual_coef_(self) -> Floats:
         """The model is intercept_ + k(x, X_fit_) @ dual_coef_."""
-        if (model := self._kept_fit.model).n_neighbors is not None:
+        if self.n_neighbors_ is not None:
             raise AttributeError(
                 "a model with n_neighbors has no dual_coef_: each prediction solves for its own"
             )
-        coefficients: Floats = model.coefficients
+        if self.n_components_ is not None and isinstance(self._kept_fit, Grouped):
+            raise AttributeError(
+                "dual_coef_ needs one sketch, and each pattern of gaps has its own"
+            )
+        coefficients: Floats = self._coefficients
         return coefficients
 
     @dual_coef_.setter
@@ -159,10 +171,8 @@ class BatchEstimator(Estimator):
     @property
     def coef_(self) -> Floats:
         """The linear kernel's weights, of shape (features,) or (targets, features), as in Ridge."""
-        if not (model := (fit := self._kept_fit).model).kernel.is_linear:
-            raise AttributeError('coef_ needs a model that is fitted with kernel="linear"')
-        w = linear_weights(model.X, model.origin, model.coefficients).T
-        return w if fit.coding is None else np.atleast_2d(w)
+        weights: Floats = by_target(self._kept_fit, _weights, axis=0)
+        return weights
 
     def predict_gradient(self, X: Any) -> Floats:
         """Return the derivative of the prediction by each feature, at each row of X.
@@ -171,7 +181,15 @@ class BatchEstimator(Estimator):
         the decision values, with a target for each column of `dual_coef_`. A kernel with a cusp,
         such as "laplacian", gives the mean of the two slopes there.
         """
-        return gradient(self._kept_fit, X)
+        slopes: Floats = by_target(self._kept_fit, lambda fit: gradient(fit, X), axis=1)
+        return slopes
+
+
+def _weights(fit: Fit) -> Floats:
+    if not (model := fit.model).kernel.is_linear:
+        raise AttributeError('coef_ needs a model that is fitted with kernel="linear"')
+    w = linear_weights(model.X, model.origin, model.coefficients).T
+    return w if fit.coding is None else np.atleast_2d(w)
 
 
 def _lazily(

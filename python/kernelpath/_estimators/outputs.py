@@ -10,6 +10,9 @@ from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils.validation import _num_samples
 
 from .. import _system
+from .._data.gaps import groups_of
+from .._data.targets import amount_targets
+from .._fit.out_of_fold import of_every_row
 from .._models.coding import Coding
 from .._models.draws import covariances, draws, require_few
 from .._models.intervals import require_rows
@@ -18,6 +21,7 @@ from .._times import counted
 from .._typing import AnyArray, Floats
 from .._validation import check_flag, check_integer, check_number, check_seed, computed, is_lazy
 from .base import Estimator, fitted
+from .grouped import by_target
 
 
 class Regressor(MultiOutputMixin, RegressorMixin, Estimator):
@@ -48,8 +52,10 @@ class Regressor(MultiOutputMixin, RegressorMixin, Estimator):
         if check_flag(return_std, "return_std") & check_flag(return_cov, "return_cov"):
             raise ValueError("ask for one of return_std and return_cov: std^2 is cov's diagonal")
         if not (return_std or return_cov):
-            return self._answer(fit, X)
-        query = self._query(fit, X, "return_std") if return_std else self._joint(fit, X, "return_cov")
+            return by_target(fit, lambda own: self._answer(own, X))
+        query = (
+            self._query(fit, X, "return_std") if return_std else self._joint(fit, X, "return_cov")
+        )
         doubt = query.deviations() if return_std else covariances(query)
         return query.mean.reshape(-1, *fit.shape), doubt.reshape(*doubt.shape[:-1], *fit.shape)
 
@@ -77,6 +83,12 @@ class Regressor(MultiOutputMixin, RegressorMixin, Estimator):
         require_rows(abs(2 * outermost - 1), _held_out(fit, "predict_quantiles"), asked)
         return _shaped(self._query(fit, X, "predict_quantiles").quantiles(levels), fit)
 
+    @property
+    def oof_prediction_(self) -> Floats:
+        """Each training row's prediction by models that were fitted without it, or NaN."""
+        values: Floats = by_target(self._kept_fit, lambda fit: of_every_row(fit, "oof_prediction_"))
+        return values
+
     def _query(self, fit: Any, X: Any, wanted: str) -> Query:
         query: Query = fit.query(X, wanted, getattr(self, "backend", None) == "cuda")
         return query
@@ -101,7 +113,10 @@ class Regressor(MultiOutputMixin, RegressorMixin, Estimator):
         return np.maximum(centre - widths, fit.floor), centre + widths
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Return the coefficient of determination, R^2, averaged over the targets."""
+        """Return the coefficient of determination, R^2, averaged over the targets.
+
+        Each of several targets is judged on the rows where it is not NaN.
+        """
         return r2(self.predict(X), y, sample_weight, self._kept_fit)
 
 
@@ -126,6 +141,14 @@ def r2(predicted: Any, y: Any, weights: Any, fit: Any) -> float:
     """Targets that are dates or durations are counted in the unit of the fit's."""
     predicted, y, weights = computed(predicted, y, weights)
     y = counted(y, "y", fit.schema.target_units)
+    if predicted.size > len(predicted) and np.shape(y) == predicted.shape:
+        targets = amount_targets(y, len(predicted), weights, None, 0)
+        if np.isnan(targets.y).any():
+            scores = (
+                r2_score(own.y, predicted[:, at], sample_weight=own.weights) * len(at)
+                for at, own in groups_of(targets)
+            )
+            return float(sum(scores) / predicted.shape[1])
     return float(r2_score(y, predicted, sample_weight=weights))
 
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from .._data.targets import amount_targets
-from .._fit.out_of_fold import of_every_row
 from .._typing import Floats
 from .base import fitted
 from .batch import BatchEstimator
+from .grouped import Grouped, by_target
 from .outputs import Regressor
 
 
@@ -122,7 +122,7 @@ class KernelRegressor(Regressor, BatchEstimator, public=True):
 
     huber_delta: str | float = "auto"
 
-    huber_delta_ = fitted("report.huber_delta")
+    huber_delta_ = fitted("report.huber_delta", by_target)
 
     def fit(
         self,
@@ -133,18 +133,21 @@ class KernelRegressor(Regressor, BatchEstimator, public=True):
         y_val: Any = None,
         groups: Any = None,
     ) -> "KernelRegressor":
-        """Fit y, of shape (n,) or (n, k). `X_val` and `y_val` take the place of the folds."""
+        """Fit y, of shape (n,) or (n, k). `X_val` and `y_val` take the place of the folds.
+
+        NaN in a y of several targets leaves that row out of that target alone.
+        """
         self._fit_targets(amount_targets, X, y, sample_weight, X_val, y_val, groups)
         return self
 
-    @property
-    def oof_prediction_(self) -> Floats:
-        """Each training row's prediction by a fold that held it out, or NaN if none did."""
-        return of_every_row(self._kept_fit, "oof_prediction_")
-
     def staged_predict(self, X: Any) -> Iterator[Floats]:
         """Yield the predictions at each row of `path_`. This costs about as much as a fit."""
-        return self._staged(self._kept_fit, X)
+        if isinstance(fit := self._kept_fit, Grouped):
+            raise ValueError(
+                "staged_predict needs one path for all the targets, and those with different gaps "
+                "in y each have their own: fit the target that you want alone"
+            )
+        return self._staged(fit, X)
 
     def predict_interval(
         self, X: Any, coverage: float = 0.9, adaptive: bool = False

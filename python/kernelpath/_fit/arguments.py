@@ -80,6 +80,7 @@ _CHECKS: dict[str, Check] = {
 class Arguments:
     def __init__(self, values: dict[str, Any], defaults: dict[str, Any]) -> None:
         self.values, self.given = values, {k: v for k, v in values.items() if k not in _NEEDS}
+        self.defaults = defaults
         self._held = {name: values[name] for name in _NEEDS if name in values}
         self._unread = {k for k, v in self._held.items() if not is_default(v, defaults.get(k))}
         self._held |= {k: check(values[k], k) for k, check in _CHECKS.items() if k in values}

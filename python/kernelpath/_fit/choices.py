@@ -1,18 +1,22 @@
 """What `method`, `n_iter`, `alpha` and `solver` ask for together."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
+from .._data.folds import rereadable
 from .._losses import Loss, SquaredLoss
 from .._methods import METHODS, Method
 from .._select.rules import RULES
 from .._select.rules.given import Given
 from .._select.rules.rule import Rule
 from .._solvers.recursion import needs_newton
+from .._typing import Indices
 from .._validation import check_choice, check_integer, check_number, is_default
 from .arguments import Arguments
+
+_BY_TARGET = "method", "n_iter", "alpha"
 
 
 def checked_rule(arguments: Arguments, loss: Loss, k: int) -> Rule:
@@ -67,6 +71,23 @@ def holds_rows_out(values: Mapping[str, Any]) -> bool:
     if isinstance(n_iter, str) and alpha is None:
         return n_iter in RULES and RULES[n_iter].validates
     return is_default(gamma, "cv") or is_default(gamma, "learn") or is_default(kernel, "auto")
+
+
+def of_groups(arguments: Arguments, columns: Sequence[Indices]) -> list[Arguments]:
+    """For each group of targets, with its share of the values that are given for each target."""
+    if len(columns) == 1:
+        return [arguments]
+    values, k = (
+        arguments.values | {"cv": rereadable(arguments.values["cv"])},
+        sum(map(len, columns)),
+    )
+    lists = {name: _each(values[name], name, k) for name in _BY_TARGET if np.ndim(values[name])}
+    return [
+        Arguments(
+            values | {name: [own[j] for j in at] for name, own in lists.items()}, arguments.defaults
+        )
+        for at in columns
+    ]
 
 
 def _method(name: Any, arguments: Arguments) -> Method:

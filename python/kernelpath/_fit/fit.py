@@ -51,8 +51,8 @@ def _folds(data: Data, spec: Spec) -> list[Fold]:
     if data.folds is not None:
         return [*data.folds, Fold(weights)]
     if data.X_val is not None:
-        rows = np.arange(len(weights), len(data.targets.values))
-        return [Fold(weights, rows, shares=np.ones(len(rows)) if shares is None else shares)]
+        shares = np.ones(data.X_val.shape[0]) if shares is None else shares
+        return [Fold(weights, len(weights) + np.flatnonzero(shares), shares=shares[shares > 0])]
     if spec.has_closed_form:
         return [leave_one_out(weights, spec.splitting.originals()), Fold(weights)]
     if spec.neighbourhood and spec.splitting.leaves_one_out:  # as random folds do with neighbours

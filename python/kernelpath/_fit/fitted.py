@@ -65,9 +65,6 @@ class Fit:
             some = slice(first, first + most)
             yield model.at_stages(stages[:, some], intercepts[some], self.report.path.alpha[some])
 
-    def values(self, X: Any) -> Floats:
-        return self.model.values(self.schema.new_rows(X, in_blocks=self.model.sketch is not None))
-
     def query(self, X: Any, wanted: str, on_gpu: bool = False) -> Query:
         """`wanted` is the argument that asks for deviations. Only the mean may be `on_gpu`."""
         self.require_evidence(wanted)

@@ -9,10 +9,6 @@ from .._uncertainty.evidence import Misses
 from .._validation import require_floats, require_shape
 
 _ROUNDING = 1 - 1e-12
-# Errors are skewed if the signs of these outermost shares of them are uneven, by between these many
-# standard deviations of chance. Until then both sides share their residuals, which are so twice as
-# many.
-_TAILS, _SKEWED = np.array([0.1, 0.3, 1]), (2, 3)
 
 
 def held_out_residuals(misses: Misses, most: int | None, seed: int) -> dict[str, Floats]:
@@ -48,14 +44,18 @@ def require_rows(coverage: float, weights: Floats, asked: str) -> None:
         raise ValueError(f"{asked} needs at least {needed} held-out rows, but the fit had {count}")
 
 
-def signed_quantiles(levels: Floats, scores: Floats, weights: Floats) -> Floats:
-    """With shape (levels, k). They rise with the level, and each errs away from the middle."""
+def signed_quantiles(
+    levels: Floats, scores: Floats, weights: Floats, skews: Floats | float
+) -> Floats:
+    """With shape (levels, k). They rise with the level, and each errs away from the middle.
+
+    At a skew of 1 each side has its own scores, and at 0 the two share all of them.
+    """
     signs, outer = np.sign(levels - 0.5)[:, None], np.maximum(levels, 1 - levels)
     largest = abs(scores).max(axis=0)
     shared = signs * _ranked(2 * outer - 1, abs(scores), weights, largest)
     upper, lower = (side * _ranked(outer, side * scores, weights, largest) for side in (1, -1))
-    skew = _skew(scores, weights)
-    return np.asarray(skew * np.where(signs < 0, lower, upper) + (1 - skew) * shared)
+    return np.asarray(skews * np.where(signs < 0, lower, upper) + (1 - skews) * shared)
 
 
 def _ranked(levels: Floats, values: Floats, weights: Floats, beyond: Floats | float) -> Floats:
@@ -66,12 +66,3 @@ def _ranked(levels: Floats, values: Floats, weights: Floats, beyond: Floats | fl
         order = own.argsort()
         found[:, j] = own[order[np.searchsorted(np.cumsum(weights[order])[:-1], wanted)]]
     return np.where(wanted[:, None] > count, beyond, found)
-
-
-def _skew(scores: Floats, weights: Floats) -> Floats:
-    """For each target, from 0 to 1."""
-    order = np.argsort(-abs(scores), axis=0)
-    signs = np.sign(np.take_along_axis(scores, order, axis=0)) * weights[order]
-    ends = np.ceil(_TAILS * len(scores)).astype(np.intp) - 1
-    chance = np.sqrt(np.cumsum(signs**2, axis=0)[ends]) + 1e-300
-    return np.asarray(np.interp((abs(signs.cumsum(axis=0)[ends]) / chance).max(0), _SKEWED, (0, 1)))

@@ -37,13 +37,13 @@ class Query:
 
     def quantiles(self, levels: Floats) -> Floats:
         """With a last axis for the levels."""
-        spreads = self.doubt.spreads
-        scores = signed_quantiles(np.append(0.5, levels), spreads.scores, spreads.weights)
+        spreads, every = self.doubt.spreads, np.append(0.5, levels)
+        scores = signed_quantiles(every, spreads.scores, spreads.weights, spreads.skews)
         widths = spreads(self.points, self.mean, self._unscaled) * self.factors
         middle, *others = scores[:, None] * widths
         normal = ndtri(levels)[:, None, None]
         reaches = np.sign(normal) * np.hypot(others - middle, normal * self._of_unknown)
-        return np.moveaxis(self.mean + middle + reaches, 0, -1)
+        return np.asarray(np.moveaxis(self.mean + middle + reaches, 0, -1))
 
     def correlations(self) -> Floats:
         """With a last axis for the rows again."""
@@ -52,7 +52,7 @@ class Query:
         shares = self.doubt.scales * self.factors / deviations
         found = np.empty((*deviations.shape, count))
         for targets, covariance, noise in self.doubt.covariances(self.points):
-            for j in np.flatnonzero(targets):
+            for j in np.flatnonzero(targets).tolist():
                 # Each row keeps its own variance, which on many rows is the better estimate.
                 wanted, own = np.maximum(self.variances[:, j] - noise, 0), covariance.diagonal()
                 sizes = shares[:, j] * np.sqrt(wanted / np.where(own > 0, own, np.inf))
@@ -62,7 +62,10 @@ class Query:
                 gaps = (self._gaps * shares[..., None])[:, j]
                 own += gaps @ gaps.T
             if self.unknown is not None:
-                effects, causes = self.unknown.effects[:, j] / deviations[:, [j]], self.unknown.causes
+                effects, causes = (
+                    self.unknown.effects[:, j] / deviations[:, [j]],
+                    self.unknown.causes,
+                )
                 own += (effects @ effects.T) * (causes[:, None] == causes)
             np.fill_diagonal(own, 1)
         return found
@@ -70,7 +73,8 @@ class Query:
     @property
     def _gaps(self) -> Floats:
         """The disagreements, in the unit of the process."""
-        assert self.disagreements is not None and isinstance(self.doubt, Doubt)
+        assert self.disagreements is not None
+        assert isinstance(self.doubt, Doubt)
         return self.disagreements / np.asarray(self.doubt.units * self.factors)[..., None]
 
     @property

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from .._tables.numbers import STAND_INS
 from .._typing import Stored
 from .._uncertainty.evidence import Evidence
 from . import old_frames, old_sketches
@@ -123,6 +124,22 @@ def to_version_7(parameters: Stored, attributes: Stored) -> None:
             "out_of_fold": None,
         }
     ]
+
+
+def to_version_8(parameters: Stored, attributes: Stored) -> None:
+    """Intervals stay symmetric, and a table's parts say which cells are unknown to it."""
+    if attributes.get("_evidence"):
+        attributes["_evidence"]["may_skew"] = False
+    parts = attributes.get("_parts", ())
+    gapped = {part["column"] for part in parts if part["kind"] == "missing"}
+    for part in parts:
+        if part["kind"] == "position":
+            places, knots = (np.arange(STAND_INS) + 0.5) / STAND_INS, part["knots"]
+            part["usual"] = np.interp(places, np.linspace(0, 1, len(knots)), knots)
+            part["novelty"] = float(part["column"] not in gapped)
+        if part["kind"] == "table":
+            gap, new = part["table"][-2:]
+            part["novelty"] = np.append(np.zeros(len(part["levels"])), [(gap == new).all(), 1])
 
 
 def _is_classifier(attributes: Stored) -> bool:

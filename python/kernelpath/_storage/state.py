@@ -6,7 +6,7 @@ from .._typing import Stored
 from . import migrations
 from .values import Decoder, Encoder, array_from_bytes
 
-FORMAT_VERSION = 7
+FORMAT_VERSION = 8
 
 # _MIGRATIONS[v] changes the parameters and attributes of version v, in place, into those of v + 1.
 _MIGRATIONS = {
@@ -16,6 +16,7 @@ _MIGRATIONS = {
     4: migrations.to_version_5,
     5: migrations.to_version_6,
     6: migrations.to_version_7,
+    7: migrations.to_version_8,
 }
 
 

@@ -22,7 +22,7 @@ from .main_time import main_time
 
 Part = dict[str, Any]
 
-# With this many missing cells in a column, the held-out rows show how much worse those are predicted.
+# With this many missing cells in a column, the held-out rows show how those are predicted.
 _KNOWN_GAPS = 32
 
 
@@ -189,7 +189,7 @@ def _number_parts(column: Column, weights: Floats) -> Iterator[Part]:
                 yield {"kind": "phase", "period": period, "zone": zone}
 
 
-def _novelty_of_gaps(count: int) -> float:
+def _novelty_of_gaps(count: Any) -> float:
     return max(1 - int(count) / _KNOWN_GAPS, 0.0)
 
 

@@ -24,17 +24,21 @@ def unknown_cells(parts: list[Part], columns: list[Column]) -> Iterator[UnknownC
     for j, part in {own["column"]: own for own in parts if "novelty" in own}.items():
         column, order = columns[j], np.random.default_rng(j).permutation
         is_gap, is_label = np.isnan(column.values), part["kind"] == "table"
-        novelty = part["novelty"][table_rows(part, column)] if is_label else part["novelty"] * is_gap
+        novelty = (
+            part["novelty"][table_rows(part, column)] if is_label else part["novelty"] * is_gap
+        )
         if not novelty.any():
             continue
         if is_label:
             known = np.flatnonzero(part["novelty"][:-2] < 1)
-            values = np.resize(order(known), STAND_INS) if len(known) else np.full(STAND_INS, np.nan)
+            values = (
+                np.resize(order(known), STAND_INS) if len(known) else np.full(STAND_INS, np.nan)
+            )
             usual = Column(j, "label", values.astype(float), tuple(part["levels"]))
             # Few labels understate their spread, and their mean is in doubt too.
             novelty = novelty * (len(known) + 1) / max(len(known) - 1, 1)
         else:
-            usual = Column(j, column.kind, order(part["usual"]))
+            usual = Column(j, column.kind, part["usual"][order(STAND_INS)])
         causes = np.where(is_gap, len(column.levels) + np.arange(len(is_gap)), column.values)
         causes = np.where(novelty > 0, causes, -1).astype(np.intp)
         own = [one | {"column": 0} for one in parts if one["column"] == j]

@@ -1,7 +1,7 @@
 """gamma="learn" and kernel="auto": the finalists, and the best of their fits to all the rows."""
 
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -44,7 +44,7 @@ def with_learned_widths(
     is_plain = task.deltas is None and not pool.keeps_rows_apart
     if not likely or (pool.can_teach and not (is_settled and is_plain)):
         lines = race(pool, kernels, starts, owners, (), budget.report)
-    found = [*((own, None) for own in lines), *((own, own.likelihood) for own in likely)]
+    found: list[Any] = [*((own, None) for own in lines), *((own, own.likelihood) for own in likely)]
     return [
         Finalist(_with_widths(own.kernel, own.metric, spreads), own.optimism, likelihood)
         for own, likelihood in found

@@ -18,14 +18,12 @@ from .._select.likelihood import RidgeLikelihood
 from .._typing import Floats, Indices
 from .metric import Metric
 from .pool import Pool
-import os
-E=lambda k,v: float(os.environ.get(k,v))
 
 # A step costs the cube of the rows, and on more than these a race does as well.
 MOST_ROWS = 300
 # The widths' shares of their sum have a Dirichlet prior. At the first concentration they stay
 # within about a factor of 2 of each other, and at the second most of them may all but vanish.
-ALIKE, SPARSE = E("AL",8.0), E("SP",0.2)
+ALIKE, SPARSE = 8.0, 0.15
 # Telling those two apart takes a gradient for each width. More widths than these are kept alike.
 MOST_SPARSE = 128
 # The prior of their mean is exp(-mean / this), where at 1 the rows lie about 1 apart.
@@ -68,7 +66,7 @@ def likeliest(
         first = min((own.peak() for own in firsts), key=lambda peak: peak.surprise)
         others = (replace(first.of, kernel=own).peak(first.logs) for own in kernels[1:])
         peaks = sorted([first, *others], key=lambda peak: peak.surprise)
-        return [peak.of.described(peak) for peak in peaks[:most]]
+        return [peak.of.described(peak) for peak in peaks[:most] if peak.surprise < _HOPELESS / 2]
 
 
 class _Peak(NamedTuple):

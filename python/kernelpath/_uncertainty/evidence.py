@@ -64,6 +64,7 @@ class Evidence:
     trained_share: float = 1.0  # of the weight, that a fold trains on
     summary: dict[str, Any] | None = None  # a sketch's `Summary`, in place of rows and witnesses
     witness_variances: Floats | None = None  # (witnesses, k), of a model with neighbours
+    may_skew: bool = True  # whether the two sides of an interval may differ
     disagreements: Floats | None = None  # (witnesses, k): the deviation of a blend's members
 
     @classmethod

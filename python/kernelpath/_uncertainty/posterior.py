@@ -70,9 +70,14 @@ class Seen:
         """Rows few enough for an exact posterior: the nearest to X, and a sample of the others."""
         if (n := len(self.weights)) <= EXACT_ROWS:
             return self
-        search = 1 / np.sqrt(np.where(self.diagonal > 0, self.diagonal, 1)), np.full(X.shape[0], NEW)
+        search = (
+            1 / np.sqrt(np.where(self.diagonal > 0, self.diagonal, 1)),
+            np.full(X.shape[0], NEW),
+        )
         count = -(-EXACT_ROWS // X.shape[0])
-        nearest = _core.nearest_columns(self.kernel.operator(X, self.X), *search, self.folds, False, count)[0]
+        nearest = _core.nearest_columns(
+            self.kernel.operator(X, self.X), *search, self.folds, False, count
+        )[0]
         rows = np.union1d(nearest, sample(self.weights, EXACT_ROWS, np.random.default_rng(0))[0])
         # Each row that is left out gives its weight to the most similar one that is kept.
         kept = self.kernel.operator(self.X, self.X[rows]), search[0][rows], np.full(n, NEW)

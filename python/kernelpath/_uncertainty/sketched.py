@@ -33,7 +33,8 @@ class Summary:
     views: list[dict[str, Any]] | None = None  # the noise's features: see `viewed`
     noise: list[Floats] | None = None  # a `Noise`
     bands: Floats | None = None  # (2, k, 2, bands): the stretches by prediction and by deviation
-    scores: Floats | None = None  # (count, k): each target's signed misses over their spreads, sorted
+    scores: Floats | None = None  # (count, k): each target's misses over their spreads, sorted
+    skews: Floats | float = 0.0  # (k,): see `skews_of`
 
 
 class SketchDoubt:
@@ -63,7 +64,10 @@ class SketchDoubt:
             rest -= design.F[:, : summary.size] @ design.F[:, : summary.size].T
         sizes = np.where(rest.diagonal() > 0, rest.diagonal(), np.inf)
         for targets, posterior in self._posteriors:
-            whitened, shares = posterior.whitened(design), np.sqrt(posterior.parts(design)[1] / sizes)
+            whitened, shares = (
+                posterior.whitened(design),
+                np.sqrt(posterior.parts(design)[1] / sizes),
+            )
             covariance = posterior.alpha * whitened @ whitened.T + shares[:, None] * rest * shares
             for j in np.flatnonzero(targets):
                 yield np.arange(len(targets)) == j, covariance, float(summary.alphas[j])
@@ -78,6 +82,7 @@ class SketchSpreads:
 
     def __init__(self, summary: Any, sketch: FeatureMap, kernel: Kernel) -> None:
         self.scores, self.weights = summary.scores, np.ones(len(summary.scores))
+        self.skews = summary.skews
         self._noise, self._bands, self._kernel = Noise(*summary.noise), summary.bands, kernel
         self._views = [viewed(sketch, kernel, **view) for view in summary.views]
 
@@ -121,6 +126,7 @@ def require_summary(stored: dict[str, Any], is_free: bool, features: int, target
         require_floats(stored[name], f"the deviation's {name}", (targets,))
     if summary.scores is not None:
         require_floats(summary.scores, "the held-out scores", (len(summary.scores), targets))
+        require_floats(summary.skews, "the skews", np.shape(summary.skews) and (targets,))
         slopes, *others = Noise(*stored["noise"])
         count = sum(view["size"] for view in stored["views"])
         require_floats(slopes, "the noise's slopes", (count, targets))

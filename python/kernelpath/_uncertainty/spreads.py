@@ -20,12 +20,15 @@ LEAST_GAIN = 2
 UNEVEN = 4
 # Real errors grow with novelty faster or slower than the process says. So the held-out rows are cut
 # by their deviation into at most this many bands of at least these rows, and each band's widths are
-# stretched to the same coverage at this level. Intervals at all levels are then nested.
-BANDS, BAND_ROWS, LEVEL = 5, 200, 0.9
-# In the local noise, a miss counts as at most this many times the quantile at that level.
-OUTLIER = 3
+# stretched by its mean quantile at these levels. One level alone jumps where outliers begin.
+BANDS, BAND_ROWS, BAND_LEVELS = 5, 200, np.linspace(0.8, 0.98, 10)
+# There and in the local noise, a miss counts as at most this many times the quantile at this level.
+OUTLIER, LEVEL = 3, 0.9
 # A band whose misses are all but 0 gets this share of the widest's stretch.
 LEAST_STRETCH = 0.05
+# Errors are skewed if the signs of these outermost shares of them are uneven, by between these many
+# standard errors. Until then both sides share the residuals, and so have twice as many.
+TAILS, SKEWED = (0.1, 0.3, 1), (2, 3)
 
 
 class Spreads:
@@ -62,6 +65,7 @@ class Spreads:
         scores = sizes / np.take_along_axis(mixed, best[None, None], axis=0)[0]
         self._bands = bands_of(deviations, scores, self.weights)
         self.scores = np.sign(evidence.misses) * scores / stretches(deviations, self._bands)
+        self.skews = evidence.may_skew * skews_of(self.scores, self.weights, folds)
 
     def __call__(self, X: Points, means: Floats, deviations: Floats) -> Floats:
         labels, (of_mean, *shares) = np.full(X.shape[0], NEW), self._shares
@@ -115,9 +119,23 @@ def capped(sizes: Floats, weights: Floats) -> Floats:
     return np.asarray(np.minimum(sizes, np.where(usual > 0, OUTLIER * usual, np.inf)))
 
 
+def skews_of(scores: Floats, weights: Floats, folds: Indices) -> Floats:
+    """For each target, from 0 to 1. That a group or a period misses as one is no skew."""
+    ranks, evidence = np.argsort(-abs(scores), axis=0).argsort(axis=0), []
+    folds = np.unique(folds, return_inverse=True)[1]
+    for share in TAILS:
+        signs = np.sign(scores) * weights[:, None] * (ranks < share * len(scores))
+        sums = np.column_stack([np.bincount(folds, own) for own in signs.T])
+        between = len(sums) ** 2 * sums.var(axis=0) / max(len(sums) - 1, 1)
+        chance = np.sqrt(np.maximum(np.square(signs).sum(axis=0), between)) + 1e-300
+        evidence.append(abs(sums.sum(axis=0)) / chance)
+    return np.asarray(np.interp(np.max(evidence, axis=0), SKEWED, (0, 1)))
+
+
 def bands_of(deviations: Floats, scores: Floats, weights: Floats) -> Floats:
     """With shape (k, 2, bands)."""
-    return np.array([_bands(*own, weights) for own in zip(deviations.T, scores.T, strict=True)])
+    pairs = zip(deviations.T, capped(scores, weights).T, strict=True)
+    return np.array([_bands(*own, weights) for own in pairs])
 
 
 def stretches(deviations: Floats, bands: Floats) -> Floats:
@@ -133,5 +151,5 @@ def _bands(deviations: Floats, scores: Floats, weights: Floats) -> tuple[Floats,
     centres, widths = np.empty(count), np.empty(count)
     for b, band in enumerate(np.split(order, ends)):
         centres[b] = deviations[band[len(band) // 2]]
-        widths[b] = quantile(scores[band], weights[band])
+        widths[b] = quantile(scores[band], weights[band], BAND_LEVELS).mean()
     return centres, np.maximum(widths / (widths.max() or 1), LEAST_STRETCH)

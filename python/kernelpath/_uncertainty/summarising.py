@@ -18,7 +18,7 @@ from .linear import Design, some_of
 from .noise import fitted_noise
 from .posterior import MOST_NOISE
 from .sketched import Summary, posteriors, variances, viewed
-from .spreads import bands_of, capped, even_view, quantile, stretches
+from .spreads import bands_of, capped, even_view, quantile, skews_of, stretches
 
 # The posterior uses at most this many features. Their sums then take 2.4 MB.
 MOST_FEATURES = 768
@@ -107,9 +107,12 @@ class _Summariser:
             noise, noises = fitted_noise(F, capped(sizes, shares), shares, labels)
         by_deviation = bands_of(deviations, sizes / noises, shares)
         scores = np.sign(misses) * sizes / noises / stretches(deviations, by_deviation)
-        scores = units * _sorted(scores, shares)
-        bands = np.array([by_level, by_deviation])
-        return replace(summary, views=views, noise=list(noise), bands=bands, scores=scores)
+        summary = replace(
+            summary, views=views, noise=list(noise), bands=np.array([by_level, by_deviation])
+        )
+        return replace(
+            summary, scores=units * _sorted(scores, shares), skews=skews_of(scores, shares, labels)
+        )
 
     def _training_sample(self) -> tuple[Indices, Floats]:
         p = self._problem.folds[-1].p
