@@ -53,14 +53,18 @@ def _fitted(model: str, split: Split) -> tuple[Any, Result]:
     return found[0], result | {"misses": (misses / y.std()).tolist()}
 
 
-def on_random_rows(
+def random_split(
     model: str, folder: str, name: str, n: int | None, seed: int = 0, *, undoes_log: bool = False
-) -> Result:
+) -> Split:
     X, y = _read(folder, name)
     rows, n = np.random.default_rng(seed).permutation(len(y)), n or TRAINING_ROWS
     training, test = np.split(rows, [min(n, int(0.7 * len(y)))])
     y = np.exp(y) if undoes_log else y
-    return _fitted(model, _split(model, name, X, y, training, test[:TEST_ROWS]))[1]
+    return _split(model, name, X, y, training, test[:TEST_ROWS])
+
+
+def on_random_rows(model: str, **rows: Any) -> Result:
+    return _fitted(model, random_split(model, **rows))[1]
 
 
 def on_next_tenth(model: str, folder: str, name: str, n: int | None, tenths: int) -> Result:

@@ -1,19 +1,23 @@
-"""Deviations, adaptive intervals and probabilities, against exact answers and their peers.
+"""Deviations, intervals, optimisation and probabilities, against exact answers and their peers.
 
 The tables are those of bench/tables.py, and lipophilicity.npz has Morgan fingerprints (radius 2,
 2,048 bits) and logD from MoleculeNet. Prints Markdown.
 """
 
 from argparse import Namespace
+from functools import partial
+from itertools import product
 from typing import Any
 
 import numpy as np
 
+from business_jobs import random_split
 from common import data
 from common.command import Section, make_parser, run_sections
 from common.meters import best_seconds, seconds
 from common.runner import Job, Result, Runner
 from common.table import Table, cell
+from few_rows import FUNCTIONS, MODELS, on_few_boreholes, optimised
 from table_jobs import as_numbers, load_table
 from tables import CLASSES, REGRESSIONS, REGRESSIONS_AS_TEXT
 
@@ -103,6 +107,83 @@ def intervals(runner: Runner, options: Namespace) -> None:
         table.row("mean", "", "", f"{np.mean(scores):.2f}")
 
 
+def judged_sides(folder: str, name: str, n: int | None, seed: int) -> Result:
+    import kernelpath as kp
+
+    split = random_split("kernelpath", folder, name, n, seed, undoes_log=name == "king_county")
+    model, y = kp.AutoKernelRegressor().fit(split.X, split.y), split.y_test
+    lower, upper = model.predict_interval(split.X_test, COVERAGE)
+    outside = np.maximum(np.maximum(lower - y, y - upper), 0)
+    score = np.mean(upper - lower + 2 / (1 - COVERAGE) * outside) / split.y.std()
+    return {"below": np.mean(y < lower), "above": np.mean(y > upper), "score": score}
+
+
+def sides(runner: Runner, options: Namespace) -> None:
+    caption = "The percentages of test rows below and above it, and its score over y's spread."
+    pythons = {"kernelpath": None} | ({"release": options.python} if options.python else {})
+    with Table("The 90% interval of skewed amounts", caption, "data", "split", *pythons) as table:
+        for name, seed in product(("insurance", "check_times", "king_county"), range(3)):
+            job = partial(Job, judged_sides, folder=options.data, name=name, n=options.n, seed=seed)
+            found = {key: runner.once(job(python=own)) for key, own in pythons.items()}
+            forms = ("below", ".1f", 100), ("above", ".1f", 100), ("score", ".3f", 1)
+            cells = (", ".join(cell(own, *form) for form in forms) for own in found.values())
+            table.row(name, str(seed), *cells, results=found)
+
+
+def optimisation(runner: Runner, options: Namespace) -> None:
+    caption = "The regret is how far the best run is above the minimum. Five seeds each."
+    columns = "function", "model", "median at 40", "median at 80", "worst at 80", "a step (ms)"
+    with Table("Expected improvement from 10 to 80 runs", caption, *columns) as table:
+        for function in FUNCTIONS:
+            jobs = {own: Job(optimised, model=own, name=function, seeds=5) for own in MODELS}
+            for model, result in runner.alternate(jobs).items():
+                cells = (cell(result, key, ".1e") for key in ("halfway", "last", "worst"))
+                step = cell(result, "seconds", ".0f", 1000)
+                table.row(function, model, *cells, step, results={model: result})
+
+
+def few_runs(runner: Runner, options: Namespace) -> None:
+    caption = "The mean RMSE of ten seeds over y's spread, and the percentage in a 90% interval."
+    with Table("Borehole", caption, "rows", *MODELS) as table:
+        for n in (20, 40, 80):
+            found = {k: runner.once(Job(on_few_boreholes, model=k, n=n, seeds=10)) for k in MODELS}
+            cells = (
+                f"{cell(r, 'error', '.4f')}, {cell(r, 'coverage', '.0f', 100)}"
+                for r in found.values()
+            )
+            table.row(str(n), *cells, results=found)
+
+
+def timed_gaps(n: int, patterns: int) -> Result:
+    import kernelpath as kp
+
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(n, 8))
+    Y = np.sin(X @ rng.normal(0, 0.35, (8, 60))) + 0.3 * rng.normal(size=(n, 60))
+    is_known, model = (
+        (rng.random((n, patterns)) > 0.2)[:, np.arange(60) % patterns],
+        kp.KernelRegressor(),
+    )
+    pairs = [(X[rows], y[rows]) for rows, y in zip(is_known.T, Y.T, strict=True)]
+    found: list[Any] = []
+    loop = seconds(lambda: found.extend(kp.KernelRegressor().fit(*own) for own in pairs))
+    time = seconds(lambda: model.fit(X, np.where(is_known, Y, np.nan)))
+    gap = data.rmse(model.predict(X), np.column_stack([own.predict(X) for own in found]))
+    return {"seconds": time, "loop": loop, "gap": gap / Y.std()}
+
+
+def gaps(runner: Runner, options: Namespace) -> None:
+    caption = "A fifth of 60 targets' values are NaN. The loop fits each target on its own rows."
+    columns = "rows", "patterns of gaps", "one fit (s)", "the loop (s)", "RMS difference"
+    with Table("Missing targets", caption, *columns) as table:
+        for n, patterns in product((500, 2000), (1, 4, 60)):
+            found = runner.alternate({"ours": Job(timed_gaps, n=n, patterns=patterns)})
+            cells = (cell(found["ours"], key, ".2f") for key in ("seconds", "loop"))
+            table.row(
+                str(n), str(patterns), *cells, cell(found["ours"], "gap", ".0e"), results=found
+            )
+
+
 def log_loss_of(
     folder: str, name: str, n: int | None, peer: bool = False, **options: Any
 ) -> Result:
@@ -155,8 +236,14 @@ def probabilities(runner: Runner, options: Namespace) -> None:
 SECTIONS: dict[str, Section] = {
     "deviations": deviations,
     "intervals": intervals,
+    "sides": sides,
+    "optimisation": optimisation,
+    "few_runs": few_runs,
+    "gaps": gaps,
     "probabilities": probabilities,
 }
 
 if __name__ == "__main__":
-    run_sections(make_parser(__doc__, needs_data=True), SECTIONS, rounds=1)
+    parser = make_parser(__doc__, needs_data=True)
+    parser.add_argument("--python", help="the interpreter of another release, to compare with")
+    run_sections(parser, SECTIONS, rounds=1)

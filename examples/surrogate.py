@@ -1,8 +1,9 @@
-"""Replace a slow simulation by a model, and let the model choose which runs to make.
+"""Find the best settings of a slow simulator in few runs, with nothing to tune.
 
-Each round runs the simulation where the model's standard deviation is largest, which is where runs
-are scarce. This is active learning. The finished model also gives the simulation's gradient, as an
-optimiser or a sensitivity study needs it.
+A model is fitted to the runs so far, and the next run is made where it expects the largest
+improvement: where its prediction is low, or its doubt is high. This is Bayesian optimisation. The
+model learns a width for each input, so they need no common scale, and it finds for itself that the
+simulator has no noise. To use it, replace `simulate`, `LOW` and `HIGH`.
 
 Run `python surrogate.py [PICTURE]`. It needs Matplotlib.
 """
@@ -12,63 +13,68 @@ import sys
 import matplotlib.pyplot as plt
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.metrics import root_mean_squared_error
+from scipy.stats import norm, qmc
 
 import kernelpath as kp
 
 Array = NDArray[np.float64]
 FIRST, LAST = 10, 50
+# The range of each input: a temperature, a concentration, a time and a stirring speed.
+LOW, HIGH = np.array([300, 0.001, 10, 100]), np.array([400, 0.01, 600, 900])
 
 
 def simulate(X: Array) -> Array:
-    """Stand in for an expensive function of two inputs."""
-    return np.asarray(np.sin(2 * X[:, 0]) * np.cos(2 * X[:, 1]) + X[:, 0] / 2)
+    """Stand in for a slow simulator. Its lowest cost is 0, and it ignores the stirring."""
+    a, b, c = (X[:, :3] / [25, 0.003, 300] - [13.2, 1.5, 0.8]).T
+    return np.asarray(a**2 / 4 + (b - np.sin(2 * a)) ** 2 + np.log1p(c**2))
 
 
 def fit(X: Array, y: Array) -> kp.KernelRegressor:
-    # The simulation has no noise, so a tiny alpha makes the model pass through every run.
-    return kp.KernelRegressor(alpha=1e-6, gamma=0.7).fit(X, y)
+    return kp.KernelRegressor(kernel="matern52", gamma="learn").fit(X, y)
+
+
+def next_run(X: Array, y: Array, rng: np.random.Generator) -> Array:
+    """Of random settings, and some near the best so far, that of the most expected improvement."""
+    steps = np.geomspace(0.003, 0.2, 500)[:, None] * rng.normal(size=(500, len(LOW)))
+    near = np.clip(X[y.argmin()] + steps * (HIGH - LOW), LOW, HIGH)
+    settings = np.vstack([near, rng.uniform(LOW, HIGH, near.shape)])
+    mean, std = fit(X, y).predict(settings, return_std=True)
+    z = (y.min() - mean) / std
+    return np.asarray(settings[[(std * (z * norm.cdf(z) + norm.pdf(z))).argmax()]])
 
 
 def main(picture: str = "surrogate.png") -> None:
-    pool = np.random.default_rng(0).uniform(-2, 2, (1000, 2))
-    axis = np.linspace(-2, 2, 31)
-    grid = np.stack(np.meshgrid(axis, axis), axis=-1).reshape(-1, 2)
-    truth = simulate(grid)
+    rng = np.random.default_rng(0)
+    X = LOW + (HIGH - LOW) * qmc.LatinHypercube(len(LOW), seed=0).random(FIRST)
+    y = simulate(X)
+    while len(X) < LAST:
+        new = next_run(X, y, rng)
+        X, y = np.vstack([X, new]), np.append(y, simulate(new))
+    costs = {
+        "chosen": y,
+        "random": simulate(np.vstack([X[:FIRST], rng.uniform(LOW, HIGH, X.shape)])),
+    }
+    for name, values in costs.items():
+        print(f"lowest cost in {LAST} {name} runs: {values[:LAST].min():.5f}")
 
-    X, y = pool[:FIRST], simulate(pool[:FIRST])
-    model = fit(X, y)
-    errors: dict[str, list[float]] = {"chosen runs": [], "random runs": []}
-    counts = range(FIRST, LAST + 1, 5)
-    for n in counts:
-        while len(X) < n:
-            _, std = model.predict(pool, return_std=True)
-            new = pool[[std.argmax()]]
-            X, y = np.vstack([X, new]), np.append(y, simulate(new))
-            model = fit(X, y)
-        baseline = fit(pool[:n], simulate(pool[:n]))
-        errors["chosen runs"].append(root_mean_squared_error(truth, model.predict(grid)))
-        errors["random runs"].append(root_mean_squared_error(truth, baseline.predict(grid)))
+    # What the finished model says of the temperature, with the other inputs at their best.
+    model, line = fit(X, y), np.tile(X[y.argmin()], (200, 1))
+    line[:, 0] = np.linspace(LOW[0], HIGH[0], 200)
+    slopes = abs(model.predict_gradient(X)).mean(axis=0) * (HIGH - LOW)
+    print(f"effect of the stirring, beside the temperature's: {slopes[3] / slopes[0]:.4f}")
 
-    gradient = model.predict_gradient(grid)
-    differences = np.column_stack([(simulate(grid + h) - truth) / 1e-6 for h in 1e-6 * np.eye(2)])
-    miss = np.linalg.norm(gradient - differences) / np.linalg.norm(differences)
-    for name, values in errors.items():
-        print(f"RMSE after {LAST} {name}: {values[-1]:.3f}")
-    print(f"relative error of the gradient: {miss:.3f}")
-
-    figure, (left, right) = plt.subplots(1, 2, figsize=(9, 4), layout="constrained")
-    for name, values in errors.items():
-        left.semilogy(counts, values, label=name)
-    left.set(title="Chosen runs teach more", xlabel="runs of the simulation", ylabel="RMSE")
+    figure, (left, right) = plt.subplots(1, 2, figsize=(9, 3.6), layout="constrained")
+    for name, values in costs.items():
+        left.semilogy(
+            range(1, LAST + 1), np.minimum.accumulate(values[:LAST]), label=f"{name} runs"
+        )
+    left.set(title="Chosen runs find the minimum", xlabel="runs", ylabel="lowest cost so far")
     left.legend(frameon=False)
-    surface = model.predict(grid).reshape(31, 31)
-    figure.colorbar(right.contourf(axis, axis, surface, cmap="coolwarm"), label="prediction")
-    right.quiver(axis[1::4], axis[1::4], *gradient.T.reshape(2, 31, 31)[:, 1::4, 1::4], alpha=0.6)
-    right.plot(*X[:FIRST].T, "ko", markerfacecolor="white", label="first runs")
-    right.plot(*X[FIRST:].T, "k.", label="chosen runs")
-    right.set(title="The model and its gradient", xlabel="first input", ylabel="second input")
-    right.legend(loc="upper center", bbox_to_anchor=(0.5, -0.16), ncols=2, frameon=False)
+    first, *_ = right.plot(line[:, 0], model.sample_y(line, 8), "C0", alpha=0.4, linewidth=1)
+    first.set_label("draws from the model")
+    right.plot(line[:, 0], simulate(line), "k:", label="the simulator")
+    right.set(title="What the model has learned", xlabel="temperature", ylabel="cost")
+    right.legend(frameon=False)
     figure.savefig(picture)
 
 

@@ -74,8 +74,8 @@ def test_methods(run):
 
 def test_surrogate(run):
     printed = run("surrogate")
-    assert printed["RMSE after 50 chosen runs"] < 0.7 * printed["RMSE after 50 random runs"]
-    assert printed["relative error of the gradient"] < 0.1
+    assert printed["lowest cost in 50 chosen runs"] < printed["lowest cost in 50 random runs"] / 3
+    assert printed["effect of the stirring, beside the temperature's"] < 0.05
 
 
 def test_many_targets(run):

@@ -38,18 +38,19 @@ def fold_sums(problem: Problem, K: SketchedMatrix) -> Iterator[tuple[Floats, Flo
         moments = partial(block_moments, grouping.count, problem.intercepts[-1], unit)
         return np.asarray(summed(moments, K.features, X, Y, weights, grouping.labels))
 
-    def of_new_rows(fold: Fold, X: Rows) -> Floats:
-        one = Grouping.whole(len(fold.held_out))
-        return np.asarray(reduce(X, problem.Y[fold.held_out], fold.held_out_weights, one)[0])
+    def of_new_rows(fold: Fold) -> Floats:
+        weights = np.bincount(fold.held_out - n, fold.held_out_weights, count := len(problem.Y) - n)
+        return np.asarray(
+            reduce(K.X_val, problem.Y[n:], weights.astype(float), Grouping.whole(count))[0]
+        )
 
     for grouping in passes:
         groups = reduce(K.X, problem.Y[:n], kept.row_weights, grouping)
         for (sums, held_out), fold in zip(grouping.fold_sums(groups), each, strict=False):
-            is_own = K.X_val is None
-            yield sums, held_out if is_own else of_new_rows(fold, K.X_val[fold.held_out - n])
+            yield sums, held_out if K.X_val is None else of_new_rows(fold)
     whole = groups.sum(axis=0)
     del groups
-    yield whole, of_new_rows(kept, K.X_val) if len(kept.held_out) else None
+    yield whole, of_new_rows(kept) if len(kept.held_out) else None
 
 
 def sampled_folds(

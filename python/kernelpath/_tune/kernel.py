@@ -30,6 +30,7 @@ def with_learned_widths(
     kernels: list[Kernel], X: Rows, task: Task, seed: int, budget: Budget
 ) -> list[Finalist]:
     pool, d = Pool(X, task, seed), X.shape[1]
+    kernels[0].require_domain(pool.X)
     is_stationary = kernels[0].traits.frequencies is not None
     spreads = pool.standardise(centre=is_stationary)
     unit, owners = Metric(d * [1], np.full((d, 1), d**-0.5)), np.arange(d)

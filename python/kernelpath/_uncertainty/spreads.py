@@ -5,6 +5,7 @@ from itertools import combinations_with_replacement
 from typing import Any
 
 import numpy as np
+from sklearn.isotonic import isotonic_regression
 
 from .. import _core
 from .._kernels import Kernel
@@ -63,7 +64,7 @@ class Spreads:
         self._shares = mixtures[best].T
 
         scores = sizes / np.take_along_axis(mixed, best[None, None], axis=0)[0]
-        self._bands = bands_of(deviations, scores, self.weights)
+        self._bands = monotone(bands_of(deviations, scores, self.weights))
         self.scores = np.sign(evidence.misses) * scores / stretches(deviations, self._bands)
         self.skews = evidence.may_skew * skews_of(self.scores, self.weights, folds)
 
@@ -136,6 +137,15 @@ def bands_of(deviations: Floats, scores: Floats, weights: Floats) -> Floats:
     """With shape (k, 2, bands)."""
     pairs = zip(deviations.T, capped(scores, weights).T, strict=True)
     return np.array([_bands(*own, weights) for own in pairs])
+
+
+def monotone(bands: Floats) -> Floats:
+    """With stretches that only rise or only fall. Between deviations, a zigzag is chance."""
+    found = bands.copy()
+    for own in found[:, 1]:
+        fits = np.array([isotonic_regression(own, increasing=way) for way in (True, False)])
+        own[:] = fits[np.square(fits - own).sum(axis=1).argmin()]
+    return found
 
 
 def stretches(deviations: Floats, bands: Floats) -> Floats:

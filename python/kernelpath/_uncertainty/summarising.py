@@ -18,7 +18,7 @@ from .linear import Design, some_of
 from .noise import fitted_noise
 from .posterior import MOST_NOISE
 from .sketched import Summary, posteriors, variances, viewed
-from .spreads import bands_of, capped, even_view, quantile, skews_of, stretches
+from .spreads import bands_of, capped, even_view, monotone, quantile, skews_of, stretches
 
 # The posterior uses at most this many features. Their sums then take 2.4 MB.
 MOST_FEATURES = 768
@@ -105,7 +105,7 @@ class _Summariser:
         F = np.hstack([viewed(self._K.features, self._kernel, **own).transform(X) for own in views])
         with one_blas_thread():
             noise, noises = fitted_noise(F, capped(sizes, shares), shares, labels)
-        by_deviation = bands_of(deviations, sizes / noises, shares)
+        by_deviation = monotone(bands_of(deviations, sizes / noises, shares))
         scores = np.sign(misses) * sizes / noises / stretches(deviations, by_deviation)
         summary = replace(
             summary, views=views, noise=list(noise), bands=np.array([by_level, by_deviation])
