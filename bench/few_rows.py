@@ -1,5 +1,6 @@
 """The jobs of bench/uncertainty.py that optimise a simulator, or learn it from few runs."""
 
+import warnings
 from time import perf_counter
 from typing import Any
 
@@ -47,6 +48,7 @@ def _model(name: str, d: int) -> Any:
     if name == "Gaussian process":
         from sklearn.gaussian_process import GaussianProcessRegressor, kernels
 
+        warnings.filterwarnings("ignore", module="sklearn")  # of its optimiser, at most steps
         kernel = kernels.ConstantKernel() * kernels.Matern(np.ones(d), nu=2.5)
         return GaussianProcessRegressor(kernel, alpha=1e-8, normalize_y=True)
     import kernelpath as kp

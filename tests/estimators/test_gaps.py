@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from sklearn.base import clone
 from sklearn.metrics import r2_score
-from sklearn.model_selection import KFold
+from sklearn.model_selection import KFold, TimeSeriesSplit
 
 import kernelpath as kp
 from helpers import assert_close, regression_problem
@@ -37,6 +37,17 @@ def test_each_target_gets_the_model_that_it_would_get_alone(options):
         assert_close(model.predict_gradient(NEW)[:, j], own.predict_gradient(NEW), 1e-3)
         assert model.effective_time_[j] == pytest.approx(own.effective_time_, rel=0.02)
     assert not model.dual_coef_[~KNOWN].any()
+
+
+@pytest.mark.parametrize("kind", [kp.KernelRegressor, kp.AutoKernelRegressor])
+def test_a_splitter_cuts_the_rows_of_a_series_that_starts_late(kind):
+    late = np.column_stack([FULL[:, 0], np.where(np.arange(130) < 90, np.nan, FULL[:, 1])])
+    model, own = (kind(cv=TimeSeriesSplit(3)) for _ in range(2))
+    found, expected = (
+        model.fit(X, late).oof_prediction_,
+        own.fit(X[90:], late[90:, 1]).oof_prediction_,
+    )
+    assert_close(found[100:, 1], expected[10:], 1e-4)
 
 
 def test_every_answer_and_attribute_has_the_targets_in_order(tmp_path):
@@ -87,6 +98,10 @@ def test_a_score_skips_the_gaps():
     model = kp.KernelRegressor().fit(X, pd.DataFrame(Y).astype("Float64"))
     each = [r2_score(Y[rows, j], model.predict(X)[rows, j]) for j, rows in enumerate(KNOWN.T)]
     assert model.score(X, Y) == pytest.approx(np.mean(each))
+    few = FULL[:9] * [1, 1, 1, np.nan]  # nothing is known of the last target
+    assert model.score(X[:9], few) == pytest.approx(
+        r2_score(few[:, :3], model.predict(X[:9])[:, :3])
+    )
 
 
 def test_a_table_with_gaps_in_its_targets():

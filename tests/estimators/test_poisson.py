@@ -98,3 +98,9 @@ def test_what_a_given_model_cannot_say_is_refused():
         model.predict(X, return_std=True)
     with pytest.raises(ValueError, match="overflows"):
         model.predict(1e5 * X)
+
+
+def test_a_constant_count_is_fitted_at_once():
+    model = kp.KernelRegressor(loss="poisson").fit(rows := np.eye(40)[:, :9], np.full(40, 7.0))
+    assert model.predict(rows) == pytest.approx(7)
+    assert model.n_products_ < 1000

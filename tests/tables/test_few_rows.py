@@ -9,7 +9,7 @@ from sklearn.gaussian_process.kernels import ConstantKernel, Matern
 import kernelpath as kp
 from helpers import assert_close
 from kernelpath import _core
-from kernelpath._select.likelihood import RidgeLikelihood
+from kernelpath._select.likelihood import RidgeLikelihood, quietness
 from kernelpath.reference import gram
 
 U = np.random.default_rng(0).random((1400, 6))
@@ -54,6 +54,7 @@ def test_the_likelihood_of_each_alpha(rng):
     values, vectors = np.linalg.eigh(gram(X, gamma=1.0) / 30)
     excess = RidgeLikelihood(values, (vectors.T @ y) ** 2, 1e12).excess(30 / alphas)[:, 0]
     expected = [dense_surprise(X, y, np.ones(30), alpha, "rbf") for alpha in alphas]
+    expected += quietness(alphas)[0]
     assert_close(np.diff(15 * np.log(excess)), np.diff(expected), 1e-9)
 
 
@@ -85,6 +86,16 @@ def test_intervals_on_twenty_noisy_rows_allow_for_the_learned_widths(rng):
         lower, upper = learner().fit(X, y).predict_interval(NEW, adaptive=True)
         covered.append(np.mean((lower <= truth) & (truth <= upper)))
     assert 0.83 < np.mean(covered) < 0.96
+
+
+@pytest.mark.parametrize("features", [100, 300])
+def test_many_features_are_told_apart_without_explaining_the_noise(features, rng):
+    X = rng.random((600, features))
+    y = simulated(X)
+    assert learner().fit(X[:80], y[:80]).score(X[80:], y[80:]) > 0.95
+    y += 0.4 * rng.normal(size=600)
+    lower, upper = learner().fit(X[:80], y[:80]).predict_interval(X[80:], adaptive=True)
+    assert np.mean((lower <= y[80:]) & (y[80:] <= upper)) > 0.7
 
 
 def test_expected_improvement_finds_a_minimum(rng):

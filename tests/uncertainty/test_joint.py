@@ -57,6 +57,16 @@ def test_models_of_many_rows_have_about_its_correlations(options, limit, monkeyp
     assert np.linalg.eigvalsh(found).min() > 0
 
 
+@pytest.mark.parametrize("sketch", ["nystroem", "fourier"])
+def test_a_sketch_gives_a_total_the_error_that_the_exact_model_does(sketch):
+    new = regression_problem(1000, seed=2)[0]
+    exact, found = (
+        kp.KernelRegressor(gamma=0.3, **own).fit(X, y).predict(new, return_cov=True)[1].sum() ** 0.5
+        for own in ({}, {"n_components": 200, "sketch": sketch})
+    )
+    assert found == pytest.approx(exact, rel=0.4)
+
+
 @pytest.mark.parametrize("kind", [kp.KernelRegressor, kp.AutoKernelRegressor])
 def test_draws_have_the_mean_and_the_covariance(kind):
     model = kind().fit(X[:40], np.column_stack([y[:40], 100 * X[:40, 0] * y[:40]]))

@@ -51,6 +51,17 @@ def test_a_gap_that_one_training_row_had_is_still_unknown(rng):
     assert coverage(model, table[500:].assign(price=np.nan), y[500:]) > 0.8
 
 
+@pytest.mark.parametrize("rows", [40, 400])
+def test_beyond_the_training_range_the_doubt_follows_the_slope_that_was_cut_off(rows, rng):
+    X, new = rng.random((rows, 3)), np.array([[1.2, 0.5, 0.5], [0.5, -0.4, 0.5], [0.5, 0.5, 9]])
+    model = kp.AutoKernelRegressor().fit(X, X @ [3, -1, 0] + 0.003 * rng.normal(size=rows))
+    mean, std = model.predict(new, return_std=True)
+    assert (abs(mean - new @ [3, -1, 0]) / std)[:2] == pytest.approx(0.9, abs=0.6)
+    lower, upper = model.predict_interval(new)
+    assert ((lower < new @ [3, -1, 0]) & (new @ [3, -1, 0] < upper))[:2].all()
+    assert std[2] < std[:2].min()
+
+
 def test_the_deviation_is_at_least_a_share_of_the_members_own(rng):
     X = rng.uniform(-1, 1, (35, 3))
     model = kp.AutoKernelRegressor().fit(X, abs(X[:, 0]) + np.sin(3 * X[:, 1] * X[:, 2]) - 0.5)

@@ -144,7 +144,8 @@ class Newton::Fit {
 
   double limit() const { return tolerance_ * residual_size_; }
   double rounding() const {
-    const double values = residual_size_ + model.trained().cwiseAbs().maxCoeff();
+    // The curvature stands for the means of a log link, whose values may be 0.
+    const double values = residual_size_ + model.trained().cwiseAbs().maxCoeff() + diagonal_.sum();
     return epsilon_ * (kRoundingErrors * values + kProductShare * top_ / lambda_ * residual_size_);
   }
 

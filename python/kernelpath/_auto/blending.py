@@ -72,10 +72,8 @@ def blended(course: Course, tried: list[Tried], shares: Floats, seed: int) -> Pa
         residuals = held_out_residuals(misses, 2 * MOST_HELD_OUT, seed)
         factors, at = kept[0].term.noise_factors(each[0]), _witnesses_among(kept[0], misses.rows)
         scores, witnessed = regression_scores(misses, Y), (misses.values / factors)[at]
-        panel = Panel(blend, members, optimisms, scores, residuals, witnessed)
-        if len(kept) > 1:
-            gaps = np.hypot.reduce(blend.disagreements(each[:, at]), axis=-1)
-            panel = replace(panel, disagreements=gaps / factors[at])
+        gaps = np.hypot.reduce(blend.disagreements(each[:, at]), axis=-1) / factors[at]
+        panel = Panel(blend, members, optimisms, scores, residuals, witnessed, disagreements=gaps)
     panel = replace(panel, held=course.held, horizon=course.horizon)
     if kept[0].fit.model.sketch is not None:  # which keeps nothing of single rows
         return panel

@@ -12,8 +12,12 @@ from .._fit.out_of_fold import OutOfFold
 from .._models.blend import Blend
 from .._models.intervals import require_residuals
 from .._models.queries import AnyDoubt, Query
+from .._tables.numbers import PIECES
 from .._typing import Floats, Indices, Stored
 from .._validation import require_floats, require_shape
+
+# In pieces between knots: about the whole of a column's range.
+_MOST_BACK = PIECES
 
 
 class Member(NamedTuple):
@@ -34,7 +38,7 @@ class Panel:
     out_of_fold: OutOfFold | None = None
     held: Indices | None = None  # the features in which its held-out rows lay beyond the others
     horizon: float | None = None  # how far in time they did, if they were later
-    disagreements: Floats | None = None  # of several members, measured as the misses are
+    disagreements: Floats | None = None  # of the members, measured as the misses are
 
     def query(self, X: Floats, unbounded: Floats) -> Query:
         """Of the rows' features, and the same where they go on beyond the training range."""
@@ -50,8 +54,18 @@ class Panel:
         mean, factors = blend.mean(linked).reshape(len(X), -1), leader.noise_factors(linked[0])
         if self.horizon is not None:  # further ahead, errors grow as a random walk's do
             factors *= np.sqrt(np.maximum(X[:, -1:] / self.horizon, 1))
-        gaps = None if self.disagreements is None else blend.disagreements(linked)
-        return Query(self._doubt, points, mean, variances, factors, gaps)
+        if self.disagreements is None:
+            return Query(self._doubt, points, mean, variances, factors)
+        gaps = blend.disagreements(linked), self._overshoots(X, unbounded, mean)
+        return Query(self._doubt, points, mean, variances, factors, np.dstack(gaps))
+
+    def _overshoots(self, X: Floats, unbounded: Floats, mean: Floats) -> Floats:
+        """How far the prediction moves over as long a way back as the rows lie beyond the range."""
+        moves, rows = np.zeros_like(mean), np.flatnonzero((unbounded != X).any(axis=1))
+        if len(rows):
+            back = X[rows] - np.clip(unbounded[rows] - X[rows], -_MOST_BACK, _MOST_BACK)
+            moves[rows] = self.blend.values(back).reshape(len(rows), -1) - mean[rows]
+        return moves
 
     @cached_property
     def _doubt(self) -> AnyDoubt:

@@ -8,7 +8,7 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
-from sklearn.model_selection import GroupKFold, KFold, LeaveOneOut
+from sklearn.model_selection import GroupKFold, KFold, LeaveOneOut, PredefinedSplit
 
 from .._losses import HuberLoss, Loss, PoissonLoss
 from .._select.problem import Fold, row_counts
@@ -76,7 +76,10 @@ class Splitting:
                 )
             train, test = _checked_split(split, n)
             if not positive[train].any():
-                raise ValueError("cv has a fold with no training rows of positive sample_weight")
+                gaps = "" if self.targets.known is None else ", for a target that has NaN in y"
+                raise ValueError(
+                    f"cv has a fold with no training rows of positive sample_weight{gaps}"
+                )
             if len(test := test[positive[test]]):
                 fold, counts = Fold(weights, test), row_counts(train, n)
                 usual = not (positive & (counts != fold.training_counts)).any()
@@ -102,6 +105,11 @@ class Splitting:
             return splits if first is None or groups is not None else _with_originals(splits, first)
         if isinstance(cv, str) or not (hasattr(cv, "split") or lists_splits(cv)):
             raise ValueError(f"cv must be a number, a splitter or (train, test) pairs, not {cv!r}")
+        # These read only the order of the rows, their targets and their groups.
+        is_plain = type(cv).__module__ == KFold.__module__ and not isinstance(cv, PredefinedSplit)
+        if is_plain and (known := targets.known) is not None:
+            own = cv.split(known, targets.y[known], None if groups is None else groups[known])
+            return ((known[train], known[test]) for train, test in own)
         given: Splits = cv if lists_splits(cv) else cv.split(self.X, targets.y, groups)
         return given
 

@@ -26,7 +26,8 @@ def groups_of(targets: Targets) -> list[tuple[Indices, Targets]]:
         own[~rows] = own[rows.argmax()]  # which sets no scale
         weights, shares = targets.weights * rows[:n], rows[n:].astype(float)
         group = replace(targets, y=own[:n], values=own, weights=weights, sample_weights=weights)
-        found.append((np.array(columns), replace(group, validation_weights=shares)))
+        known = np.flatnonzero(~is_gap[:n, columns[0]])
+        found.append((np.array(columns), replace(group, validation_weights=shares, known=known)))
     return found
 
 

@@ -26,6 +26,7 @@ class Targets:
     validation_weights: Floats | None = None  # None is ones
     coding: Coding | None = None  # of classes
     units: Units = field(default_factory=dict)  # of times
+    known: Indices | None = None  # the training rows that had a y, if some had NaN
 
     @property
     def columns(self) -> Floats:

@@ -10,8 +10,6 @@ from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils.validation import _num_samples
 
 from .. import _system
-from .._data.gaps import groups_of
-from .._data.targets import amount_targets
 from .._fit.out_of_fold import of_every_row
 from .._models.coding import Coding
 from .._models.draws import covariances, draws, require_few
@@ -19,7 +17,16 @@ from .._models.intervals import require_rows
 from .._models.queries import Query
 from .._times import counted
 from .._typing import AnyArray, Floats
-from .._validation import check_flag, check_integer, check_number, check_seed, computed, is_lazy
+from .._validation import (
+    check_flag,
+    check_integer,
+    check_number,
+    check_seed,
+    check_targets,
+    check_weights,
+    computed,
+    is_lazy,
+)
 from .base import Estimator, fitted
 from .grouped import by_target
 
@@ -142,13 +149,15 @@ def r2(predicted: Any, y: Any, weights: Any, fit: Any) -> float:
     predicted, y, weights = computed(predicted, y, weights)
     y = counted(y, "y", fit.schema.target_units)
     if predicted.size > len(predicted) and np.shape(y) == predicted.shape:
-        targets = amount_targets(y, len(predicted), weights, None, 0)
-        if np.isnan(targets.y).any():
-            scores = (
-                r2_score(own.y, predicted[:, at], sample_weight=own.weights) * len(at)
-                for at, own in groups_of(targets)
+        y = check_targets(y, len(predicted), has_gaps=True)
+        is_known, weights = ~np.isnan(y), check_weights(weights, len(y))
+        if not is_known.all() and len(judged := np.flatnonzero(is_known.sum(axis=0) > 1)):
+            each = ((is_known[:, j], j) for j in judged)
+            return float(
+                np.mean(
+                    [r2_score(y[at], predicted[at], sample_weight=weights[at[0]]) for at in each]
+                )
             )
-            return float(sum(scores) / predicted.shape[1])
     return float(r2_score(y, predicted, sample_weight=weights))
 
 

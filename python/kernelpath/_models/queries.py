@@ -74,7 +74,6 @@ class Query:
     def _gaps(self) -> Floats:
         """The disagreements, in the unit of the process."""
         assert self.disagreements is not None
-        assert isinstance(self.doubt, Doubt)
         return self.disagreements / np.asarray(self.doubt.units * self.factors)[..., None]
 
     @property

@@ -2,10 +2,21 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from .._typing import Floats
+
+# A few noisy rows can often be interpolated by chance. So an alpha well under the first of these
+# must make them likelier by the exponential of the second.
+QUIET_ALPHA, QUIET_COST = 1e-3, 2.0
+
+
+def quietness(alpha: Any) -> tuple[Any, Any]:
+    """-log of alpha's prior, and its derivative by log alpha."""
+    share = QUIET_ALPHA / (QUIET_ALPHA + alpha)
+    return QUIET_COST * share, -QUIET_COST * share * (1 - share)
 
 
 @dataclass(frozen=True)
@@ -30,5 +41,7 @@ class RidgeLikelihood:
 
     def _errors(self, times: Floats) -> Floats:
         variances = 1 + np.minimum(times, self.longest)[:, None] * self.values
-        sizes = np.exp(np.log(variances).mean(axis=1)) * np.maximum(times / self.longest, 1)
+        sizes = np.exp(np.log(variances).mean(axis=1))
+        sizes *= np.maximum(times / self.longest, 1) ** 4  # steeper than any error falls
+        sizes *= np.exp(2 / len(self.values) * quietness(len(self.values) / times)[0])
         return np.asarray(sizes[:, None] * (1 / variances @ self.squares) + 1e-300)

@@ -9,13 +9,14 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import minimize
+from scipy.optimize import OptimizeResult, minimize
+from scipy.special import softmax
 
 from .. import _core
 from .._blas import one_blas_thread
 from .._kernels import Kernel
-from .._select.likelihood import RidgeLikelihood
-from .._typing import Floats, Indices
+from .._select.likelihood import RidgeLikelihood, quietness
+from .._typing import Floats, Indices, Mask
 from .metric import Metric
 from .pool import Pool
 
@@ -24,14 +25,17 @@ MOST_ROWS = 300
 # The widths' shares of their sum have a Dirichlet prior. At the first concentration they stay
 # within about a factor of 2 of each other, and at the second most of them may all but vanish.
 ALIKE, SPARSE = 8.0, 0.15
-# Telling those two apart takes a gradient for each width. More widths than these are kept alike.
-MOST_SPARSE = 128
+# Telling those two apart takes a gradient for each width, so only this many of the largest count.
+MOST_NUDGED = 32
 # The prior of their mean is exp(-mean / this), where at 1 the rows lie about 1 apart.
 USUAL_WIDTH = 2.0
 # The least alpha is for each row, and keeps the digits of a Cholesky factor in float64.
 LEAST_ALPHA, FIRST_ALPHA, MOST_ALPHA = 1e-12, 1e-2, 1e3
-# A model finds no noise if it misses its own rows by under this share of their spread.
-INTERPOLATING = 0.01
+# A model finds no noise if it misses its own rows by under this share of their spread. With
+# fewer rows than these, any noise can be interpolated.
+INTERPOLATING, ROWS_PER_FEATURE = 0.01, 4
+# Of five. Where there are more widths than those, they are learned again without each of these.
+_CHECKED_FOLDS = 3
 _LOG_WIDTHS = -14, 7
 _OPTIONS = {"maxfun": 100, "gtol": 1e-2, "ftol": 1e-6}
 # What a matrix that is not definite costs, and the step over which a curvature is measured.
@@ -47,8 +51,9 @@ class Likeliest(NamedTuple):
 
     @property
     def interpolates(self) -> bool:
-        errors = self.likelihood.training_errors(len(self.likelihood.values) / self.alpha)
-        return bool(errors.max() < INTERPOLATING**2)
+        errors = self.likelihood.training_errors((n := len(self.likelihood.values)) / self.alpha)
+        has_rows = n >= ROWS_PER_FEATURE * len(self.metric.rises)
+        return bool(has_rows and errors.max() < INTERPOLATING**2)
 
 
 def likeliest(
@@ -57,12 +62,12 @@ def likeliest(
     """At `most` so many, from the best, or none. The first kernel picks the start and prior."""
     if not pool.has_amounts or len(pool.X) > MOST_ROWS:
         return []
-    priors = (SPARSE, ALIKE) if owners.max() < MOST_SPARSE else (ALIKE,)
     starts = list({own.rises.tobytes(): own for own in starts if own.rises.any()}.values())
     if not starts:
         return []
     with one_blas_thread():
-        firsts = [_Posterior(pool, kernels[0], own, owners, by) for own in starts for by in priors]
+        given = pool.X, pool.Y, pool.weights, kernels[0]
+        firsts = [_Posterior(*given, own, owners, by) for own in starts for by in (SPARSE, ALIKE)]
         first = min((own.peak() for own in firsts), key=lambda peak: peak.surprise)
         others = (replace(first.of, kernel=own).peak(first.logs) for own in kernels[1:])
         peaks = sorted([first, *others], key=lambda peak: peak.surprise)
@@ -72,61 +77,95 @@ def likeliest(
 class _Peak(NamedTuple):
     of: "_Posterior"
     logs: Floats  # of the widths, and then of alpha
-    surprise: float  # -log evidence, by Laplace's approximation
-    learned: float  # how many of the widths the rows have set, and not the prior
+    surprise: float  # -log evidence
+    optimism: float
 
 
 @dataclass
 class _Posterior:
-    pool: Pool
+    X: Floats
+    Y: Floats
+    weights: Floats
     kernel: Kernel
     start: Metric
     owners: Indices
     concentration: float
 
     def __post_init__(self) -> None:
-        pool, kernel = self.pool, self.kernel
         self._used = np.flatnonzero(self.start.rises.any(axis=1))
         self._owners = np.unique(self.owners[self._used], return_inverse=True)[1]
-        self._X = self.start(pool.X).take(self._used, axis=1)
-        formula = str(kernel.function), kernel.degree, kernel.coef0
-        self._native = _core.Likelihood(*formula, pool.Y[:, pool.Y.any(axis=0)], pool.weights)
+        self._points = self.start(self.X).take(self._used, axis=1)
+        formula = str(self.kernel.function), self.kernel.degree, self.kernel.coef0
+        self._native = _core.Likelihood(*formula, self.Y[:, self.Y.any(axis=0)], self.weights)
 
     def __call__(self, logs: Floats) -> tuple[float, Floats]:
         """-log posterior, and its gradient."""
-        widths, count = np.exp(logs[:-1]), len(logs) - 1
-        points, mean = self._X * widths[self._owners], widths.sum() / count
-        value, by_points, by_alpha = self._native(points, np.exp(logs[-1]))
+        widths, count, alpha = np.exp(logs[:-1]), len(logs) - 1, np.exp(logs[-1])
+        points, mean = self._points * widths[self._owners], widths.sum() / count
+        (value, by_points, by_alpha), (quiet, by_quiet) = (
+            self._native(points, alpha),
+            quietness(alpha),
+        )
         slopes = np.bincount(self._owners, np.einsum("ij,ij->j", by_points, points))
         value += self.concentration * (count * np.log(mean) - logs[:-1].sum()) + mean / USUAL_WIDTH
         pulls = self.concentration * (widths / mean - 1) + widths / (count * USUAL_WIDTH)
-        return min(value, _HOPELESS), np.append(slopes + pulls, by_alpha)
+        return min(value + quiet, _HOPELESS), np.append(slopes + pulls, by_alpha + by_quiet)
+
+    def _descended(self, logs: Floats | None = None) -> OptimizeResult:
+        count = self._owners.max() + 1
+        logs = np.append(np.zeros(count), np.log(FIRST_ALPHA)) if logs is None else logs
+        bounds = [*count * [_LOG_WIDTHS], np.log([LEAST_ALPHA * len(self.X), MOST_ALPHA])]
+        return minimize(self, logs, jac=True, method="L-BFGS-B", bounds=bounds, options=_OPTIONS)
 
     def peak(self, logs: Floats | None = None) -> _Peak:
-        count, prior = self._owners.max() + 1, self.concentration
-        logs = np.append(np.zeros(count), np.log(FIRST_ALPHA)) if logs is None else logs
-        bounds = [*count * [_LOG_WIDTHS], np.log([LEAST_ALPHA * len(self._X), MOST_ALPHA])]
-        found = minimize(self, logs, jac=True, method="L-BFGS-B", bounds=bounds, options=_OPTIONS)
-        if count > MOST_SPARSE:
-            return _Peak(self, found.x, found.fun, 1.0)
-        nudged = [self(found.x + nudge)[1] for nudge in _NUDGE * np.eye(count + 1)[:-1]]
-        curvature = (np.array(nudged) - found.jac)[:, :-1] / _NUDGE
+        """Its evidence is Laplace's approximation."""
+        found, prior, n = self._descended(logs), self.concentration, len(self.X)
+        count, top = len(found.x) - 1, np.argsort(-found.x[:-1], kind="stable")[:MOST_NUDGED]
+        nudged = [self(found.x + _NUDGE * (np.arange(count + 1) == j))[1] for j in top]
+        curvature = (np.array(nudged) - found.jac)[:, top] / _NUDGE
         values, vectors = np.linalg.eigh((curvature + curvature.T) / 2)
         values = np.maximum(values, prior / 4)  # a peak at a bound may be no peak at all
-        surprise = found.fun + (np.log(values).sum() - (count - 1) * np.log(prior)) / 2
-        # MacKay's count: the trace of I less the prior's curvature over the posterior's.
-        shares = np.exp(found.x[:-1]) / np.exp(found.x[:-1]).sum()
+        surprise = found.fun + (np.log(values / prior).sum() + np.log(prior)) / 2
+
+        # MacKay's count of the widths that the rows have set: I less the prior's curvature over the
+        # posterior's. By Akaike, each of them and alpha raises the log error on new rows by 2 / n.
+        shares = softmax(found.x[:-1])[top]
         of_prior = prior * count * (shares @ vectors**2 - (shares @ vectors) ** 2)
-        return _Peak(self, found.x, surprise, max(count - (of_prior / values).sum(), 0))
+        learned = np.clip(len(top) - (of_prior / values).sum() + 1, 1, n)
+        optimism = expected = float(np.exp(2 * learned / n))
+        if prior == SPARSE and count > MOST_NUDGED and found.fun < _HOPELESS:
+            optimism = max(self._measured_optimism(found.x), expected)
+        return _Peak(self, found.x, surprise + n / 2 * np.log(optimism / expected), optimism)
+
+    def _measured_optimism(self, logs: Floats) -> float:
+        """Among many features, some explain any noise by chance. Rows that they never saw tell."""
+        ratios = []
+        for fold in range(_CHECKED_FOLDS):
+            is_seen = np.arange(len(self.X)) % 5 != fold
+            if is_seen.all() or not self.Y[is_seen].any():
+                continue
+            X, Y, weights = self.X[is_seen], self.Y[is_seen], self.weights[is_seen]
+            blind = replace(self, X=X, Y=Y, weights=weights)._descended().x
+            ratios.append(self._error(blind, is_seen) / self._error(logs, is_seen))
+        return float(np.median(ratios or 1))
+
+    def _error(self, logs: Floats, is_seen: Mask) -> float:
+        points = self._points * np.exp(logs[self._owners])
+        K, noise = (
+            self.kernel.operator(points, points[is_seen]).entries(),
+            np.exp(logs[-1]) / self.weights,
+        )
+        coefficients = np.linalg.solve(K[is_seen] + np.diag(noise[is_seen]), self.Y[is_seen])
+        squares = np.square(K[~is_seen] @ coefficients - self.Y[~is_seen]).sum(axis=1)
+        return float(self.weights[~is_seen] @ squares + 1e-300)
 
     def described(self, peak: _Peak) -> Likeliest:
-        rises, pool = self.start.rises.copy(), self.pool
+        rises, roots = self.start.rises.copy(), np.sqrt(self.weights / len(self.X))[:, None]
         rises[self._used] *= np.exp(peak.logs[self._owners, None])
-        metric, roots = replace(self.start, rises=rises), np.sqrt(pool.weights / len(pool.X))
-        K = self.kernel.operator(metric(pool.X)).entries()
-        values, vectors = np.linalg.eigh(roots[:, None] * K * roots)
-        squares = np.square(vectors.T @ (roots[:, None] * pool.Y))
+        metric = replace(self.start, rises=rises)
+        values, vectors = np.linalg.eigh(
+            roots * self.kernel.operator(metric(self.X)).entries() * roots.T
+        )
+        squares = np.square(vectors.T @ (roots * self.Y))
         likelihood = RidgeLikelihood(np.maximum(values, 0), squares, 1 / LEAST_ALPHA)
-        # Akaike's: each parameter, with alpha, raises the log error on new rows by 2 / n.
-        optimism = np.exp(2 * min((peak.learned + 1) / len(K), 1))
-        return Likeliest(self.kernel, metric, np.exp(peak.logs[-1]), float(optimism), likelihood)
+        return Likeliest(self.kernel, metric, np.exp(peak.logs[-1]), peak.optimism, likelihood)

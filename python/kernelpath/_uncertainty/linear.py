@@ -66,7 +66,7 @@ class Design:
 class LinearPosterior:
     def __init__(self, sums: Floats, size: int, alpha: float) -> None:
         # The constant has a flat prior. A fold with no rows in the sample counts as having one.
-        A, self.alpha, self._size = sums.copy("F"), alpha, size
+        A, self._alpha, self._size = sums.copy("F"), alpha, size
         A[range(size), range(size)] += alpha
         A[size:, size:] = np.maximum(A[size:, size:], 1)
         self._root = _inverse_factor(A)
@@ -74,23 +74,33 @@ class LinearPosterior:
 
     @property
     def degrees_of_freedom(self) -> float:
-        return float(len(self._root) - self.alpha * self._diagonal.sum())
-
-    def whitened(self, design: Design, rows: Any = slice(None)) -> Floats:
-        """Their products, times alpha, are the first term's covariances."""
-        return times_triangle(design.F[rows], self._root.T)
+        return float(len(self._root) - self._alpha * self._diagonal.sum())
 
     def parts(self, design: Design, rows: Any = slice(None)) -> Floats:
         """The two terms of v(x), with shape (2, rows)."""
-        linear = self.alpha * _squares(whitened := self.whitened(design, rows))
+        whitened = times_triangle(design.F[rows], self._root.T)
+        is_known = design.unexplained is not None
+        missed = design.unexplained[rows] if is_known else _squares(self._missed(whitened))
+        return np.array([self._alpha * _squares(whitened), missed])
+
+    def covariance(self, design: Design, kernel_matrix: Floats) -> Floats:
+        """The matrix that has v(x) on its diagonal."""
+        whitened, F = times_triangle(design.F, self._root.T), design.F[:, : self._size]
+        linear = self._alpha * whitened @ whitened.T
         if design.unexplained is not None:
-            return np.array([linear, design.unexplained[rows]])
-        # Each Fourier feature is a draw from the process, so what the others miss of it shows what
-        # they miss of the process. That residual is (A^-1 phi)_j / (A^-1)_jj, and the first term
-        # holds alpha (A^-1 phi)_j of it already.
-        solved = _core.dense_gram(whitened, False).apply(self.alpha * self._root[:, : self._size])
-        gains = np.maximum((self.alpha * self._diagonal) ** -2.0 - 1, 0)
-        return np.array([linear, np.einsum("ij,ij,j->i", solved, solved, gains)])
+            return np.asarray(linear + kernel_matrix - F @ F.T)
+        missed = self._missed(whitened)
+        return np.asarray(linear + missed @ missed.T)
+
+    def _missed(self, whitened: Floats) -> Floats:
+        """Each Fourier feature is a draw from the process, so what the others miss of it shows what
+        they miss of the process.
+
+        That residual is (A^-1 phi)_j / (A^-1)_jj, of which the first term holds alpha (A^-1 phi)_j.
+        """
+        gains = np.sqrt(np.maximum((self._alpha * self._diagonal) ** -2.0 - 1, 0))
+        root = self._alpha * self._root[:, : self._size] * gains
+        return np.asarray(_core.dense_gram(whitened, False).apply(root))
 
 
 def _squares(F: Floats) -> Floats:

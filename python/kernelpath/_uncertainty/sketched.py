@@ -43,6 +43,7 @@ class SketchDoubt:
     def __init__(self, summary: Summary, sketch: FeatureMap, kernel: Kernel, is_free: bool) -> None:
         self._summary, self._sketch, self._kernel, self._is_free = summary, sketch, kernel, is_free
         self.scales, self._features = summary.scales, some_of(sketch, summary.size, kernel)
+        self.units = np.where(self.scales > 0, self.scales, np.inf)
         sums = np.zeros((summary.size + is_free,) * 2)
         sums[np.tri(len(sums), dtype=bool)] = summary.sums
         self._posteriors = list(posteriors(sums, summary.size, summary.alphas))
@@ -57,20 +58,11 @@ class SketchDoubt:
         return variances(parts, summary.alphas, summary.usual)
 
     def covariances(self, X: Points) -> Iterator[tuple[Mask, Floats, float]]:
-        """What the features miss is correlated as the rest of the kernel is."""
-        design, summary = Design(self._features, X, self._is_free), self._summary
-        rest = self._kernel.operator(X).entries()
-        if design.unexplained is not None:
-            rest -= design.F[:, : summary.size] @ design.F[:, : summary.size].T
-        sizes = np.where(rest.diagonal() > 0, rest.diagonal(), np.inf)
+        design, K = Design(self._features, X, self._is_free), self._kernel.operator(X).entries()
         for targets, posterior in self._posteriors:
-            whitened, shares = (
-                posterior.whitened(design),
-                np.sqrt(posterior.parts(design)[1] / sizes),
-            )
-            covariance = posterior.alpha * whitened @ whitened.T + shares[:, None] * rest * shares
+            covariance = posterior.covariance(design, K)
             for j in np.flatnonzero(targets):
-                yield np.arange(len(targets)) == j, covariance, float(summary.alphas[j])
+                yield np.arange(len(targets)) == j, covariance, float(self._summary.alphas[j])
 
     @cached_property
     def spreads(self) -> "SketchSpreads":
