@@ -27,8 +27,9 @@ MOST_ROWS = 300
 ALIKE, SPARSE = 8.0, 0.15
 # Telling those two apart takes a gradient for each width, so only this many of the largest count.
 MOST_NUDGED = 32
-# The prior of their mean is exp(-mean / this), where at 1 the rows lie about 1 apart.
-USUAL_WIDTH = 2.0
+# The log of their mean m has the prior m^a exp(-b m), where at 1 the rows lie about 1 apart. Without
+# the power, a straight line would get a kernel too wide for float64.
+MEAN_POWER, MEAN_RATE = 0.3, 0.5
 # The least alpha is for each row, and keeps the digits of a Cholesky factor in float64.
 LEAST_ALPHA, FIRST_ALPHA, MOST_ALPHA = 1e-12, 1e-2, 1e3
 # A model finds no noise if it misses its own rows by under this share of their spread. With
@@ -107,8 +108,9 @@ class _Posterior:
             quietness(alpha),
         )
         slopes = np.bincount(self._owners, np.einsum("ij,ij->j", by_points, points))
-        value += self.concentration * (count * np.log(mean) - logs[:-1].sum()) + mean / USUAL_WIDTH
-        pulls = self.concentration * (widths / mean - 1) + widths / (count * USUAL_WIDTH)
+        power = self.concentration * count - MEAN_POWER
+        value += power * np.log(mean) - self.concentration * logs[:-1].sum() + MEAN_RATE * mean
+        pulls = (power / mean + MEAN_RATE) * widths / count - self.concentration
         return min(value + quiet, _HOPELESS), np.append(slopes + pulls, by_alpha + by_quiet)
 
     def _descended(self, logs: Floats | None = None) -> OptimizeResult:
