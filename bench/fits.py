@@ -42,6 +42,10 @@ def _ours(gamma: float, dataset: str) -> Any:
     return kp.KernelRegressor(gamma=gamma)
 
 
+def _given(gamma: float, dataset: str) -> Any:
+    return _ours(gamma, dataset).set_params(alpha=KNOWN_ALPHA[dataset])
+
+
 def _ridge(gamma: float, dataset: str) -> Any:
     from sklearn.kernel_ridge import KernelRidge
 
@@ -76,6 +80,7 @@ def _himalaya(gamma: float, dataset: str) -> Any:
 
 MODELS: dict[str, Callable[[float, str], Any]] = {
     "kernelpath": _ours,
+    "given": _given,
     "KernelRidge": _ridge,
     "SVR": _svr,
     "GridSearchCV": _grid_search,
@@ -93,7 +98,7 @@ def fit(model: str, folder: str, dataset: str, n: int, dtype: str) -> Result:
         time = min(time, best_seconds(train))
     return {
         "seconds": time,
-        "products": int(estimator.n_products_) if model == "kernelpath" else None,
+        "products": getattr(estimator, "n_products_", None),
         "rmse": data.rmse(estimator.predict(X_test), y_test),
     }
 
@@ -175,9 +180,11 @@ def _compare(
     dtypes: tuple[str, ...] = ("float64",),
     datasets: tuple[str, ...] = tuple(KNOWN_ALPHA),
     sizes: tuple[int | None, ...] = (None,),
+    ours: str = "kernelpath",
 ) -> None:
     """A row for each model and type. Ratios are to the peer in the first type."""
-    caption += " kernelpath's time includes its five folds; peaks are the whole process's."
+    caption += " kernelpath's time includes its five folds." * (ours == "kernelpath")
+    caption += " Peaks are the whole process's."
     speedups = [f"times faster than {peer} in {dtype}" for dtype in dtypes]
     with Table(title, caption, *COLUMNS, *speedups, "memory ratio", "RMSE ratio") as table:
         for rows, dataset in product(
@@ -189,7 +196,7 @@ def _compare(
                 {
                     f"{model} {dtype}": Job(fit, model=model, dtype=dtype, **problem)
                     for dtype in dtypes
-                    for model in (peer, "kernelpath")
+                    for model in (peer, ours)
                 }
             )
             peers = [results[f"{peer} {dtype}"] for dtype in dtypes]
@@ -211,6 +218,14 @@ SECTIONS: dict[str, Section] = {
         caption="KernelRidge is given a tuned alpha. Memory and RMSE ratios are to it in float64.",
         peer="KernelRidge",
         dtypes=("float64", "float32"),
+    ),
+    "given": partial(
+        _compare,
+        title="A given alpha against KernelRidge",
+        caption="Both have the same alpha, and fit the same model.",
+        peer="KernelRidge",
+        datasets=("california", "protein", "kin40k"),
+        ours="given",
     ),
     "svr": partial(
         _compare,

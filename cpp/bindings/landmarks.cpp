@@ -1,4 +1,4 @@
-// The landmarks' factor, and the solvers that rest on it: the folds' subspaces, and Newton's.
+// The landmarks' factor, and the solvers that rest on it: subspaces, Newton's and ridge's.
 #include "kernelpath/spectra/landmarks.hpp"
 
 #include <span>
@@ -6,6 +6,7 @@
 #include "bindings.hpp"
 #include "kernelpath/algebra/tall.hpp"
 #include "kernelpath/spectra/newton.hpp"
+#include "kernelpath/spectra/preconditioned.hpp"
 #include "kernelpath/spectra/subspace_spectrum.hpp"
 
 namespace kernelpath::bindings {
@@ -89,6 +90,19 @@ void bind_newton(py::module_& module) {
       .def("errors", &Newton::errors);
 }
 
+void bind_preconditioned(py::module_& module) {
+  py::class_<Preconditioned>(module, "Preconditioned", py::module_local())
+      .def(py::init([](const Factor& F, const Vector& p, const Matrix& Y, double lambda) {
+             const WithoutGil released;
+             return std::make_unique<Preconditioned>(F, p, Y, lambda);
+           }),
+           py::keep_alive<1, 2>())
+      .def("advance", &Preconditioned::advance, ReleaseGil())
+      .def("restart", &Preconditioned::restart, ReleaseGil())
+      .def("residuals", &Preconditioned::residuals)
+      .def("coefficients", &Preconditioned::coefficients);
+}
+
 void bind_subspace(py::module_& module) {
   py::class_<Directions>(module, "Directions", py::module_local())
       .def(py::init([](const std::vector<Directions>& parts) {
@@ -157,6 +171,7 @@ void bind_landmarks(py::module_& module) {
   module.def("product", product, ReleaseGil());
   bind_reduction(module);
   bind_newton(module);
+  bind_preconditioned(module);
   bind_subspace(module);
 }
 

@@ -13,7 +13,7 @@ from ._kernels import Kernel
 from ._typing import Floats, Indices, Points
 
 # In right-hand sides: about 40 features.
-_CHEAP_ENTRY = 25
+CHEAP_ENTRY = 25
 # The rows whose eigenvalues show the rounding of K, and the share of the largest eigenvalue past
 # which a negative one is no rounding, as in the core.
 _DEFECT_ROWS, _MOST_DEFECT = 512, 0.01
@@ -135,7 +135,7 @@ class ExactMatrix(KernelMatrix):
 
     def for_few_products(self) -> "ExactMatrix":
         """Filling a cache takes as long as several products, unless the entries are dear."""
-        is_cheap = entry_cost(self.kernel, self.X, "free") < _CHEAP_ENTRY
+        is_cheap = entry_cost(self.kernel, self.X, "free") < CHEAP_ENTRY
         return replace(self, storage="free") if is_cheap and self.storage == "auto" else self
 
     def factor(self, submatrices: _core.Submatrices) -> _core.Factor:

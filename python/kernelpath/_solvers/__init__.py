@@ -1,8 +1,10 @@
 """The solvers, one file each, and the loop that tries them as `plan.py` lays out."""
 
+from contextlib import nullcontext
 from dataclasses import replace
 from time import perf_counter
 
+from .._blas import one_blas_thread
 from .._select.advice import misses_tolerance, with_advice
 from .._select.loop import GaveUp, select
 from .._select.problem import Outcome, Problem
@@ -38,8 +40,10 @@ def _make(attempt: Attempt, last: Ending, rule: Rule, tol: float | None) -> Endi
         chosen = search.choice.path[search.choice.best]
         rule = Given.of([chosen.method], chosen.value[None])
     cap, used, start = attempt.cap - last.products, budget.used, perf_counter()
+    # These call BLAS on vectors alone, and its threads would then spin on the products' cores.
+    is_native = attempt.solver.name in ("krylov", "subspace") and not problem.K.may_be_rounded
     try:
-        with budget.at_most(cap):
+        with budget.at_most(cap), one_blas_thread() if is_native else nullcontext():
             result = select(attempt.solver(own, rule, tol), rule)
         reason = _reason(result, problem, is_capped=used + cap < budget.limit)
         result = result if search is None else _with_model(search, result)

@@ -1,6 +1,9 @@
 """solver="dense": an eigendecomposition for each fold. Every target then costs only products."""
 
-from contextlib import nullcontext
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -13,10 +16,11 @@ from .._select.rules.rule import Rule
 from .._typing import Floats, Indices
 from . import costs, systems
 from .systems import DENSE_SQUARES
-from .whole import WholeSolver
+from .whole import COPIED_SIZE, WholeSolver
 
-# On two cores, dense fits of 200 to 900 rows were 1.6 to 3 times faster with BLAS on one thread.
-ONE_THREAD_ROWS = 1000
+# Between these many rows, each fold takes a thread of its own. Up to the second, BLAS's threads
+# gain little, and would spin on the core's.
+ABREAST_ROWS, ONE_THREAD_ROWS = 200, COPIED_SIZE
 # The steps of GD up to which coefficients in the null space of K leave 8 digits in the predictions.
 UNFITTED_STEPS = 1e8
 
@@ -36,12 +40,15 @@ class DenseSolver(WholeSolver):
     def decompose(self) -> list[_core.Spectrum]:
         problem, self.folds = self.problem, self.problem.folds
         systems.require_memory(problem, DENSE_SQUARES, 'solver="dense"', 'use "auto"')
-        rows, spectra = systems.dense_rows(problem), list[_core.Spectrum]()
-        with one_blas_thread() if problem.n <= ONE_THREAD_ROWS else nullcontext():
-            for f in range(len(self.folds)):
-                self._kept = systems.eigensystem(problem, rows, f)
-                spectra.append(_core.DenseSpectrum(*self._kept))
-        return spectra
+        of_fold = partial(systems.eigensystem, problem, systems.dense_rows(problem))
+        with ExitStack() as held:
+            each: Any = map
+            if problem.n <= ONE_THREAD_ROWS:
+                held.enter_context(one_blas_thread())
+            if ABREAST_ROWS < problem.n <= ONE_THREAD_ROWS:
+                each = held.enter_context(ThreadPoolExecutor(_core.max_threads())).map
+            self._kept, *others = each(of_fold, range(problem.kept, -1, -1))
+        return [_core.DenseSpectrum(*own) for own in (*others[::-1], self._kept)]
 
     def has_full_rank(self) -> bool:
         K = self.problem.K

@@ -24,6 +24,7 @@ from .leave_one_out import LeaveOneOutSolver
 from .neighbours import NeighbourSolver
 from .newton import NewtonSolver
 from .precision import keeps_differences
+from .preconditioned import PreconditionedSolver
 from .recursion import RecursionSolver
 from .sketch import SketchSolver
 from .subspace import SubspaceSolver
@@ -40,7 +41,13 @@ MIXED_SHARE, LEAST_MIXED_SECONDS = 0.6, 3
 # Those that support a problem have it to themselves, in this order.
 SPECIALISTS: list[type[Solver]] = [NewtonSolver, LeaveOneOutSolver, SketchSolver, NeighbourSolver]
 # These share the rest of least squares, by their costs.
-SOLVERS: list[type[GeneralSolver]] = [LanczosSolver, SubspaceSolver, DenseSolver, CholeskySolver]
+SOLVERS: list[type[GeneralSolver]] = [
+    LanczosSolver,
+    PreconditionedSolver,
+    SubspaceSolver,
+    DenseSolver,
+    CholeskySolver,
+]
 # What `solver=` takes. The last two are asked for by `n_components` and `n_neighbors`.
 _NAMES = dict.fromkeys([kind.name for kind in SPECIALISTS] + [kind.name for kind in SOLVERS])
 SOLVER_CHOICES = ("auto", "direct", *(own for own in _NAMES if own not in ("sketch", "neighbors")))
@@ -131,6 +138,8 @@ def _seconds(
     can_restart = problem.budget.left > 2 * MANY_PRODUCTS
     if may_round and can_restart and cost[LanczosSolver] > LEAST_MIXED_SECONDS:
         seconds[Attempt(LanczosSolver, "float32")] = MIXED_SHARE * cost[LanczosSolver]
+    if PreconditionedSolver in kinds and keeps_differences(problem.K):
+        seconds[Attempt(PreconditionedSolver, "float32")] = MIXED_SHARE * cost[PreconditionedSolver]
     # A few iterations beat any other run of products, but not a dense solver as quick as one call.
     iterations = rule.values.max() if isinstance(rule, Given) and not rule.has_ridge else np.inf
     if iterations <= FEW_ITERATIONS:

@@ -27,8 +27,8 @@ MOST_ROWS = 300
 ALIKE, SPARSE = 8.0, 0.15
 # Telling those two apart takes a gradient for each width, so only this many of the largest count.
 MOST_NUDGED = 32
-# The log of their mean m has the prior m^a exp(-b m), where at 1 the rows lie about 1 apart. Without
-# the power, a straight line would get a kernel too wide for float64.
+# The log of their mean m has the prior m^a exp(-b m). At 1 the rows lie about 1 apart. Without the
+# power, a straight line would get a kernel too wide for float64.
 MEAN_POWER, MEAN_RATE = 0.3, 0.5
 # The least alpha is for each row, and keeps the digits of a Cholesky factor in float64.
 LEAST_ALPHA, FIRST_ALPHA, MOST_ALPHA = 1e-12, 1e-2, 1e3
