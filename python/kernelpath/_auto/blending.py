@@ -50,8 +50,8 @@ def weighed(course: Course, tried: list[Tried], loss: Loss) -> Floats:
 def blended(course: Course, tried: list[Tried], shares: Floats, seed: int) -> Panel:
     order = [m for m in np.argsort(-shares, kind="stable") if shares[m] > 0]
     kept, shares, targets = [tried[m] for m in order], shares[order], course.targets
-    for cause in dict.fromkeys(note.cause for own in kept for note in own.fit.notes):
-        warn(f"{cause} {_REMEDY}", ConvergenceWarning)
+    for note in kept[0].fit.notes:  # the others' shares already allow for how they did
+        warn(f"{note.cause} {_REMEDY}", ConvergenceWarning)
     held_out, each = _held_out(kept), np.array([own.predictions for own in kept])
     blend, Y = Blend(shares, [own.term for own in kept]), targets.columns[held_out.rows]
     if targets.coding is None:

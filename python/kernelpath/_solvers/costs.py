@@ -10,7 +10,7 @@ from scipy import sparse
 from .._matrices import ExactMatrix
 from .._select.problem import Problem
 from .._select.rules.rule import Rule
-from .lanczos_run import BLOCK_TARGETS
+from .lanczos_run import block_count
 from .systems import by_features
 from .whole import SCORE_COST
 
@@ -44,7 +44,7 @@ def _rank(problem: Problem) -> int:
 
 def lanczos(problem: Problem, rule: Rule, products: float) -> float:
     """A run of this many products, with its reorthogonalisation and its looks at the path."""
-    batches = -(-problem.k // BLOCK_TARGETS)
+    batches = block_count(problem, searches=rule.searches)
     width = problem.k / batches
     size = min(products * width, _rank(problem))
     looks = LOOK_FLOPS[rule.searches] * width
@@ -59,7 +59,8 @@ def lanczos_products(problem: Problem, rule: Rule, seconds: float) -> float:
 
 
 def dense(problem: Problem, rule: Rule) -> float:
-    m, n, k, flops = _rank(problem), problem.n, problem.k, 0.0
+    n = int(np.count_nonzero(problem.folds[-1].row_weights))  # it leaves the others out
+    m, k, flops = _rank(problem), problem.k, 0.0
     for fold in problem.folds[:1] * problem.kept + problem.folds[-1:]:
         held_out = len(fold.held_out)
         size = min(m, max(n - held_out, n // 2) if fold is not problem.folds[-1] else n)

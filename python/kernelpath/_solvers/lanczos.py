@@ -23,7 +23,7 @@ from .._select.rules.rule import Rule
 from .._typing import Indices
 from . import costs
 from .growing import GrowingSolver, probes_for
-from .lanczos_run import BLOCK_TARGETS, LanczosRun
+from .lanczos_run import LanczosRun, block_count
 from .precision import PAST_FLOAT32, require_within, sampled_rows
 from .spectral import CHEAP_PRODUCTS, CHEAP_STEPS, joined
 
@@ -66,7 +66,8 @@ class LanczosSolver(GrowingSolver):
     def cost(problem: Problem, rule: Rule, tol: float | None, single: bool) -> float:
         # A block of b targets needs about 1 / sqrt(b) of the products, and a tolerance its
         # logarithm.
-        tol, width = tolerance(problem, rule, tol, single), min(problem.k, BLOCK_TARGETS)
+        tol = tolerance(problem, rule, tol, single)
+        width = problem.k / block_count(problem, searches=rule.searches)
         products = TYPICAL_PRODUCTS[tol is not None] / width**0.5
         products *= 1 if tol is None else np.log(tol) / np.log(TIGHT_TOLERANCE[False])
         least = FIRST_SEARCH_PRODUCTS if rule.searches else FIRST_GIVEN_PRODUCTS
@@ -141,7 +142,8 @@ class LanczosSolver(GrowingSolver):
         path = choice.path
         reach = path.top * path.time[choice.visible.any(axis=1)].max(initial=0)
         has_room = self.has_room(path, choice.visible)
-        width = min(self.problem.k, BLOCK_TARGETS)  # b targets reach b times as far
+        # A block of b targets reaches b times as far.
+        width = self.problem.k / block_count(self.problem, searches=True)
         is_steep = has_room and reach > STEEP_STEPS * width * products**2
         end = path.top * max(self.grid.time[self._rows(method)[-1]] for method in path.methods)
         is_far = reach > CHEAP_STEPS or (is_steep and reach >= end)

@@ -11,10 +11,16 @@ from .._select.problem import Problem
 # columns as the entries cost. Reorthogonalisation grows with b, and outweighs the gain past the
 # most columns, or on fewer rows than these.
 COLUMNS_PER_ENTRY_COST, MOST_COLUMNS, MOST_KEPT_COLUMNS, ROWS_FOR_WIDE_BLOCKS = 1.4, 48, 16, 8000
-# Targets in one block. They speed each other up, but the small matrix grows with the block.
-BLOCK_TARGETS = 32
+# Targets in one block. They speed each other up, but the small matrix grows with the block, and a
+# search applies it to every candidate. So there a target needs this many rows, within the bounds.
+BLOCK_TARGETS, LEAST_BLOCK_TARGETS, ROWS_FOR_A_TARGET = 32, 8, 500
 # Bytes for each entry of the small matrix: a little over two rotations of 24 bytes.
 RITZ_BYTES = 56
+
+
+def block_count(problem: Problem, *, searches: bool) -> int:
+    most = np.clip(problem.n // ROWS_FOR_A_TARGET, LEAST_BLOCK_TARGETS, BLOCK_TARGETS)
+    return -(-problem.k // int(most if searches else BLOCK_TARGETS))
 
 
 class LanczosRun:
@@ -33,7 +39,7 @@ class LanczosRun:
         ]
         self._spectra: dict[int, list[_core.Spectrum]] = {}
 
-        batches = np.array_split(np.arange(problem.k), -(-problem.k // BLOCK_TARGETS))
+        batches = np.array_split(np.arange(problem.k), block_count(problem, searches=radau))
         generator = np.random.default_rng(problem.seed)
         self._processes = []
         for f, (fold, width) in enumerate(zip(problem.folds, self._widths(), strict=True)):

@@ -107,14 +107,14 @@ class PreconditionedSolver:
             raise GaveUp("the kernel matrix is indefinite or coarsely rounded") from error
         if self._factor.rank == 0:
             raise GaveUp("no row can be a landmark, as in a kernel matrix of zeros")
-        return float(max(before - p @ self._landmarks.unexplained, 0) / (count - rank))
+        return max(float(before - p @ self._landmarks.unexplained), 0) / (count - rank)
 
     def _add_landmarks(self) -> float:
         """While they save more than they cost. Returns the products to expect."""
         problem, n, single = self.problem, self.problem.n, self.problem.K.single_precision
         room = _system.MEMORY_SHARE * _system.available_memory() / (8 * (n + 2 * MOST_LANDMARKS))
 
-        most = int(min(float(room), MOST_LANDMARKS, n / 2))
+        most = min(int(room), MOST_LANDMARKS, n // 2)
 
         def steps(explained: float) -> float:  # from the condition number
             return float(
