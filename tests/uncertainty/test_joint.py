@@ -96,7 +96,8 @@ def test_rows_with_one_new_label_share_its_effect(rng):
     new = pd.DataFrame({"shop": ["x", "x", "z", "a"], "x": [0.0, 1.0, 0.5, 0.0]})
     found = correlations(model.predict(new, return_cov=True)[1])
     assert found[0, 1] > 0.7
-    assert abs(found[0, 2:]).max() < 0.2
+    assert abs(found[0, 2]) < found[0, 1] / 2  # the model has one guess for all new labels
+    assert abs(found[0, 3]) < 0.2
 
 
 def test_what_is_refused():
