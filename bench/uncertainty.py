@@ -160,10 +160,8 @@ def timed_gaps(n: int, patterns: int) -> Result:
     rng = np.random.default_rng(0)
     X = rng.normal(size=(n, 8))
     Y = np.sin(X @ rng.normal(0, 0.35, (8, 60))) + 0.3 * rng.normal(size=(n, 60))
-    is_known, model = (
-        (rng.random((n, patterns)) > 0.2)[:, np.arange(60) % patterns],
-        kp.KernelRegressor(),
-    )
+    is_known = (rng.random((n, patterns)) > 0.2)[:, np.arange(60) % patterns]
+    model = kp.KernelRegressor()
     pairs = [(X[rows], y[rows]) for rows, y in zip(is_known.T, Y.T, strict=True)]
     found: list[Any] = []
     loop = seconds(lambda: found.extend(kp.KernelRegressor().fit(*own) for own in pairs))

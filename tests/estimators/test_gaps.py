@@ -43,10 +43,8 @@ def test_each_target_gets_the_model_that_it_would_get_alone(options):
 def test_a_splitter_cuts_the_rows_of_a_series_that_starts_late(kind):
     late = np.column_stack([FULL[:, 0], np.where(np.arange(130) < 90, np.nan, FULL[:, 1])])
     model, own = (kind(cv=TimeSeriesSplit(3)) for _ in range(2))
-    found, expected = (
-        model.fit(X, late).oof_prediction_,
-        own.fit(X[90:], late[90:, 1]).oof_prediction_,
-    )
+    found = model.fit(X, late).oof_prediction_
+    expected = own.fit(X[90:], late[90:, 1]).oof_prediction_
     assert_close(found[100:, 1], expected[10:], 1e-4)
 
 

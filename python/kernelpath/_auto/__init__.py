@@ -6,7 +6,7 @@ route        whether the members are exact, have neighbours, or are sketches
 course       the rows that train the members, and those that judge them
 periods      folds of whole periods of time, and a trend
 amounts      skewed positive targets on a log scale
-entrants     the kernels and metrics that races have found
+entrants     the kernels and metrics that races, or the likelihood, have found
 members      their fits to all the rows
 shares       how much each member counts
 blending     from the members to a `Panel`

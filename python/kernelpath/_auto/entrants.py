@@ -36,7 +36,7 @@ class Entrant:
     features: Indices  # those that its metric reads
     metric: Metric
     logged: Indices | None  # the targets that it takes on a log scale
-    alpha: float | None  # which the best is seldom above; None if nothing is learned
+    alpha: float | None  # which the best is seldom above; None if no race has learned it
     optimism: float
     loss: float = np.inf  # in the race's blocks
     likelihood: RidgeLikelihood | None = None
@@ -88,24 +88,13 @@ class Race(NamedTuple):
         """What the marginal likelihood prefers, if the rows are few enough."""
         if np.count_nonzero(task.weights) > MOST_ROWS:
             return []
-        pool, features = (
-            Pool(encoding.X.take(self.features, axis=1), task, self.seed),
-            self.features,
-        )
+        pool = Pool(encoding.X.take(features := self.features, axis=1), task, self.seed)
         pool.X, kernels = on_grid(pool.X), list(map(Kernel.named, _LIKELY_KERNELS))
-        starts = _starts(encoding, features, pool.X, pool.weights)
-        return [
-            Entrant(
-                str(own.kernel.function),
-                features,
-                own.metric,
-                self.logged,
-                None,
-                own.optimism,
-                likelihood=own.likelihood,
-            )
-            for own in likeliest(pool, kernels, starts, _owners(encoding, features), self.most)
-        ]
+        starts, found = _starts(encoding, features, pool.X, pool.weights), []
+        for own in likeliest(pool, kernels, starts, _owners(encoding, features), self.most):
+            given = str(own.kernel.function), features, own.metric, self.logged
+            found.append(Entrant(*given, None, own.optimism, likelihood=own.likelihood))
+        return found
 
     def _entrant(self, line: Candidate, alpha: float | None) -> Entrant:
         own = self.features, line.metric, self.logged, alpha

@@ -107,10 +107,8 @@ class TableFit:
         self.panel.members[0].fit.require_evidence(wanted)
         parts, columns = self.encoder.parts, self.encoder.read(self.schema, X)
         own, free = features(parts, columns), features(parts, columns, are_bounded=False)
-        cells, targets = (
-            list(unknown_cells(parts, columns)),
-            np.arange(np.prod(self.shape, dtype=int)),
-        )
+        cells = list(unknown_cells(parts, columns))
+        targets = np.arange(np.prod(self.shape, dtype=int))
         each: list[Any] = []
         for panel, served in self._served(own):
             query, rows = panel.query(own[served], free[served]), np.arange(len(own))[served]

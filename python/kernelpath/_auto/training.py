@@ -62,7 +62,8 @@ class Trainer:
     def panel(self, course: Course) -> Panel:
         """A race is noisy, so a second one follows, with other blocks and on the better scale.
 
-        The first resists wild targets, and the second heeds them.
+        The first resists wild targets, and the second heeds them. On few rows the marginal
+        likelihood adds members too.
         """
         route, logged, targets = self.route, self.logged(course.targets), course.targets
         means, signs = (features_with(course.encoding, role) for role in ("means", "signs"))
@@ -77,12 +78,13 @@ class Trainer:
         if logged is not None:
             entrants = [*entrants, replace(entrants[0], logged=None)]
         tried = members(course, entrants, route, self.shared, [])
-        leader = tried[weighed(course, tried, self.loss).argmax()].entrant
         for scale in [None] if logged is None else [logged, None]:
             race = Race(means, scale, self.seed, 2)
             likely = race.by_likelihood(course.encoding, self._task(course, race))
             tried = members(course, likely, route, self.shared, tried)
         if route.is_cheap and entrants[0].alpha is not None:
+            raced = tried[: len(entrants)]
+            leader = raced[weighed(course, raced, self.loss).argmax()].entrant
             second = Race(signs, leader.logged, self.seed + 1, first.most)
             if is_costly:  # the blend would have one kernel, which a small margin has chosen
                 second = second._replace(kernels=[own for own in KERNELS if own != leader.kernel])

@@ -77,10 +77,8 @@ def of_groups(arguments: Arguments, columns: Sequence[Indices]) -> list[Argument
     """For each group of targets, with its share of the values that are given for each target."""
     if len(columns) == 1:
         return [arguments]
-    values, k = (
-        arguments.values | {"cv": rereadable(arguments.values["cv"])},
-        sum(map(len, columns)),
-    )
+    values = arguments.values | {"cv": rereadable(arguments.values["cv"])}
+    k = sum(map(len, columns))
     lists = {name: _each(values[name], name, k) for name in _BY_TARGET if np.ndim(values[name])}
     return [
         Arguments(

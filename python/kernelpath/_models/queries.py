@@ -62,10 +62,8 @@ class Query:
                 gaps = (self._gaps * shares[..., None])[:, j]
                 own += gaps @ gaps.T
             if self.unknown is not None:
-                effects, causes = (
-                    self.unknown.effects[:, j] / deviations[:, [j]],
-                    self.unknown.causes,
-                )
+                effects = self.unknown.effects[:, j] / deviations[:, [j]]
+                causes = self.unknown.causes
                 own += (effects @ effects.T) * (causes[:, None] == causes)
             np.fill_diagonal(own, 1)
         return found

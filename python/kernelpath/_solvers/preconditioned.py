@@ -66,10 +66,8 @@ class PreconditionedSolver:
         self.accuracy = Accuracy(self._tol)
 
         submatrices, diagonal = K.training_submatrices()
-        self._factor, self._ridge = (
-            K.factor(submatrices),
-            float(rule.values.max()) / fold.total_weight,
-        )
+        self._factor = K.factor(submatrices)
+        self._ridge = float(rule.values.max()) / fold.total_weight
         floor = EXPLAINED[K.single_precision]
         self._landmarks = _core.Landmarks(submatrices, self._factor, diagonal, fold.p, floor)
         self._generator = np.random.default_rng(problem.seed)
@@ -113,7 +111,6 @@ class PreconditionedSolver:
         """While they save more than they cost. Returns the products to expect."""
         problem, n, single = self.problem, self.problem.n, self.problem.K.single_precision
         room = _system.MEMORY_SHARE * _system.available_memory() / (8 * (n + 2 * MOST_LANDMARKS))
-
         most = min(int(room), MOST_LANDMARKS, n // 2)
 
         def steps(explained: float) -> float:  # from the condition number

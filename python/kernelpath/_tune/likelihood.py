@@ -25,17 +25,17 @@ MOST_ROWS = 300
 # The widths' shares of their sum have a Dirichlet prior. At the first concentration they stay
 # within about a factor of 2 of each other, and at the second most of them may all but vanish.
 ALIKE, SPARSE = 8.0, 0.15
-# Telling those two apart takes a gradient for each width, so only this many of the largest count.
-MOST_NUDGED = 32
 # The log of their mean m has the prior m^a exp(-b m). At 1 the rows lie about 1 apart. Without the
 # power, a straight line would get a kernel too wide for float64.
 MEAN_POWER, MEAN_RATE = 0.3, 0.5
+# A prior's evidence takes a gradient for each width, so only this many of the largest count.
+MOST_NUDGED = 32
 # The least alpha is for each row, and keeps the digits of a Cholesky factor in float64.
 LEAST_ALPHA, FIRST_ALPHA, MOST_ALPHA = 1e-12, 1e-2, 1e3
 # A model finds no noise if it misses its own rows by under this share of their spread. With
 # fewer rows than these, any noise can be interpolated.
 INTERPOLATING, ROWS_PER_FEATURE = 0.01, 4
-# Of five. Where there are more widths than those, they are learned again without each of these.
+# Past MOST_NUDGED widths, they are learned again without each of so many fifths of the rows.
 _CHECKED_FOLDS = 3
 _LOG_WIDTHS = -14, 7
 _OPTIONS = {"maxfun": 100, "gtol": 1e-2, "ftol": 1e-6}
@@ -103,10 +103,8 @@ class _Posterior:
         """-log posterior, and its gradient."""
         widths, count, alpha = np.exp(logs[:-1]), len(logs) - 1, np.exp(logs[-1])
         points, mean = self._points * widths[self._owners], widths.sum() / count
-        (value, by_points, by_alpha), (quiet, by_quiet) = (
-            self._native(points, alpha),
-            quietness(alpha),
-        )
+        (value, by_points, by_alpha) = self._native(points, alpha)
+        (quiet, by_quiet) = quietness(alpha)
         slopes = np.bincount(self._owners, np.einsum("ij,ij->j", by_points, points))
         power = self.concentration * count - MEAN_POWER
         value += power * np.log(mean) - self.concentration * logs[:-1].sum() + MEAN_RATE * mean
@@ -153,10 +151,8 @@ class _Posterior:
 
     def _error(self, logs: Floats, is_seen: Mask) -> float:
         points = self._points * np.exp(logs[self._owners])
-        K, noise = (
-            self.kernel.operator(points, points[is_seen]).entries(),
-            np.exp(logs[-1]) / self.weights,
-        )
+        K = self.kernel.operator(points, points[is_seen]).entries()
+        noise = np.exp(logs[-1]) / self.weights
         coefficients = np.linalg.solve(K[is_seen] + np.diag(noise[is_seen]), self.Y[is_seen])
         squares = np.square(K[~is_seen] @ coefficients - self.Y[~is_seen]).sum(axis=1)
         return float(self.weights[~is_seen] @ squares + 1e-300)
