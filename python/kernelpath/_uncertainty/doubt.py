@@ -67,8 +67,12 @@ class Doubt(ABC):
                 "release stored does not: fit it again, or pass adaptive=False"
             )
         rows = np.arange(len(self.evidence.misses))
-        deviations = self._with_disagreements(self._witness_variances(rows), rows)
+        deviations = self._with_disagreements(self._every_variance, rows)
         return Spreads(self.seen.kernel, self.witnesses, self.evidence, deviations, self.alphas)
+
+    @cached_property
+    def _every_variance(self) -> Floats:
+        return self._witness_variances(np.arange(len(self.evidence.misses)))
 
     def _with_disagreements(self, variances: Floats, rows: Indices) -> Floats:
         gaps = self.evidence.disagreements
@@ -84,7 +88,10 @@ class Doubt(ABC):
         # Dividing by the sample's own estimate of the mean square cancels the luck of the draw.
         shares = (p[rows] / chances)[:, None] * squares[rows]
         shares *= (p @ squares + 1e-300) / (shares.sum(axis=0) + 1e-300)
-        return rows, shares, self._witness_variances(rows)
+        if self.seen.trained is None:
+            return rows, shares, self._witness_variances(rows)
+        # Most of the work is then each fold's own posterior, which the spreads need too.
+        return rows, shares, self._every_variance[rows]
 
     def _scales_of(self, deviations: Floats) -> Floats:
         squares = (self._scaling[1] / deviations**2).sum(axis=0)
