@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.gaussian_process import GaussianProcessRegressor
-from sklearn.gaussian_process.kernels import RBF, ConstantKernel, WhiteKernel
+from sklearn.gaussian_process.kernels import RBF, WhiteKernel
 
 import kernelpath as kp
 from helpers import assert_close, regression_problem
@@ -15,12 +15,11 @@ NEW = regression_problem(30, seed=1)[0]
 NEW = np.vstack([1.5 * NEW, 1.5 * NEW + 0.1])
 
 
-def process(rows, alpha, constant=None):
-    """Its covariance at NEW, for gamma = 0.5."""
-    kernel = RBF(1.0) + WhiteKernel(alpha)
-    kernel = kernel if constant is None else kernel + ConstantKernel(constant)
-    fitted = GaussianProcessRegressor(kernel, alpha=0, optimizer=None).fit(rows, y[: len(rows)])
-    return fitted.predict(NEW, return_cov=True)[1]
+def process(rows, alpha, is_free=False):
+    """Its covariance at NEW, for gamma = 0.5. A free intercept adds its doubt of a constant."""
+    peer = GaussianProcessRegressor(RBF(1.0) + WhiteKernel(alpha), alpha=0, optimizer=None)
+    ones, covariance = peer.fit(rows, np.ones(len(rows))).predict(NEW, return_cov=True)
+    return covariance + is_free * np.outer(1 - ones, 1 - ones) / peer.alpha_.sum()
 
 
 def correlations(covariance):
@@ -32,7 +31,7 @@ def correlations(covariance):
 def test_the_covariance_is_a_multiple_of_the_gaussian_processes(options, intercept):
     model = kp.KernelRegressor(gamma=0.5, fit_intercept=intercept, **options).fit(X[:150], y[:150])
     mean, found = model.predict(NEW, return_cov=True)
-    expected = process(X[:150], model.alpha_, 1e6 if intercept == "free" else None)
+    expected = process(X[:150], model.alpha_, intercept == "free")
     assert_close(found / found.trace(), expected / expected.trace(), 1e-6)
     assert_close(found.diagonal(), model.predict(NEW, return_std=True)[1] ** 2, 1e-12)
     assert_close(mean, model.predict(NEW), 1e-12)
