@@ -93,8 +93,8 @@ def check_targets(y: Any, rows: int, name: str = "y", *, has_gaps: bool = False)
     """
     require_given(y, name)
     y = _checked(y, name, dtype=np.float64, ensure_2d=False, ensure_all_finite="allow-nan")
-    if not (has_gaps and y.size > len(y)):
-        _checked(y, name, ensure_2d=False)
+    if not (has_gaps and y.size > len(y)) and np.isnan(y).any():
+        _checked(y, name, ensure_2d=False)  # which refuses it in scikit-learn's words
     require_rows(y, name, rows)
     return np.asarray(y)
 

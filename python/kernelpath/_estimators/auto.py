@@ -46,7 +46,7 @@ class AutoEstimator(Estimator):
         is_warm = check_flag(given["warm_start"], "warm_start") and self._kept is not None
         earlier = {tuple(at): fit for at, fit in groups_in(self._kept)} if is_warm else {}
         given = given | {"cv": rereadable(given["cv"])}
-        (columns, parts) = zip(*groups_of(targets), strict=True)
+        columns, parts = zip(*groups_of(targets), strict=True)
         fits = [
             fit_table(Data(schema, table, own, X_val), given, defaults, earlier.get(tuple(at)))
             for at, own in zip(columns, parts, strict=True)

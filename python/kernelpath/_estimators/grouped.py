@@ -61,12 +61,14 @@ class Grouped:
     @classmethod
     def restored(cls, stored: Stored, owner: str, kind: Any) -> "Grouped":
         states = [own.attributes for own in stored.pop("_members")]
-        shared = {"X_fit_": states[0].get("X_fit_")}
-        fits = [kind.restored(shared | own, owner) for own in states]
+        rows = {"X_fit_": states[0].get("X_fit_")}
+        fits = [kind.restored(rows | own, owner) for own in states]
         return cls(fits[0].schema, stored.pop("_groups"), fits)
 
     def check(self) -> None:
-        shapes = [fit.check() or (fit.shape, fit.schema.width) for fit in self.fits]
+        for fit in self.fits:
+            fit.check()
+        shapes = [(fit.shape, fit.schema.width) for fit in self.fits]
         is_whole = np.array_equal(np.sort(np.concatenate(self.columns)), range(*self.shape))
         if not is_whole or shapes != [(own.shape, self.schema.width) for own in self.columns]:
             raise ValueError("the groups of targets do not match their models")

@@ -13,7 +13,7 @@ from .. import _system
 from .._fit.out_of_fold import of_every_row
 from .._models.coding import Coding
 from .._models.draws import covariances, draws, require_few
-from .._models.intervals import require_rows
+from .._models.intervals import require_held_out
 from .._models.queries import Query
 from .._times import counted
 from .._typing import AnyArray, Floats
@@ -87,7 +87,7 @@ class Regressor(MultiOutputMixin, RegressorMixin, Estimator):
         levels = np.array([check_number(own, "quantiles", above=0, below=1) for own in listed])
         fit, outermost = self._kept_fit, float(levels[abs(levels - 0.5).argmax()])
         asked = f"{outermost} in quantiles"
-        require_rows(abs(2 * outermost - 1), _held_out(fit, "predict_quantiles"), asked)
+        require_held_out(abs(2 * outermost - 1), _held_out(fit, "predict_quantiles"), asked)
         return _shaped(self._query(fit, X, "predict_quantiles").quantiles(levels), fit)
 
     @property
@@ -108,7 +108,7 @@ class Regressor(MultiOutputMixin, RegressorMixin, Estimator):
     def _interval(self, X: Any, coverage: float, adaptive: bool) -> tuple[Floats, Floats]:
         weights = _held_out(fit := self._kept_fit, "predict_interval")
         coverage = check_number(coverage, "coverage", above=0, below=1)
-        require_rows(coverage, weights, f"coverage={coverage!r}")
+        require_held_out(coverage, weights, f"coverage={coverage!r}")
         if check_flag(adaptive, "adaptive"):
             levels = 0.5 + np.array([-0.5, 0.5]) * coverage
             ends = _shaped(self._query(fit, X, "adaptive=True").quantiles(levels), fit)

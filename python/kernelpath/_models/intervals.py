@@ -34,11 +34,11 @@ def require_residuals(residuals: dict[str, Floats], targets: int) -> None:
 
 def half_widths(coverage: float, sizes: Floats, weights: Floats) -> Floats:
     """Each target's conformal quantile: with m equal weights, of rank ceil(coverage (m + 1))."""
-    require_rows(coverage, weights, f"coverage={coverage!r}")
+    require_held_out(coverage, weights, f"coverage={coverage!r}")
     return np.asarray(_ranked(np.array([coverage]), sizes, weights, np.inf)[0])
 
 
-def require_rows(coverage: float, weights: Floats, asked: str) -> None:
+def require_held_out(coverage: float, weights: Floats, asked: str) -> None:
     if coverage * ((count := round(weights.sum())) + 1) * _ROUNDING > count:
         needed = math.ceil(coverage * _ROUNDING / (1 - coverage * _ROUNDING))
         raise ValueError(f"{asked} needs at least {needed} held-out rows, but the fit had {count}")

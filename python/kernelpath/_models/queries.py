@@ -57,10 +57,10 @@ class Query:
                 wanted, own = np.maximum(self.variances[:, j] - noise, 0), covariance.diagonal()
                 sizes = shares[:, j] * np.sqrt(wanted / np.where(own > 0, own, np.inf))
                 found[:, j] = sizes[:, None] * covariance * sizes
+        gaps = None if self.disagreements is None else self._gaps * shares[..., None]
         for j, own in enumerate(found.swapaxes(0, 1)):
-            if self.disagreements is not None:
-                gaps = (self._gaps * shares[..., None])[:, j]
-                own += gaps @ gaps.T
+            if gaps is not None:
+                own += gaps[:, j] @ gaps[:, j].T
             if self.unknown is not None:
                 effects = self.unknown.effects[:, j] / deviations[:, [j]]
                 causes = self.unknown.causes

@@ -22,7 +22,7 @@ from .._select.scores import held_out_errors
 from .._typing import Floats
 from .costs import product
 from .landmark_costs import MOST_LANDMARKS
-from .subspace_run import EXPLAINED
+from .subspace_run import EXPLAINED, grow_or_give_up
 
 # More targets speed each other up in a block of Lanczos, or share a Cholesky factor.
 MOST_TARGETS = 8
@@ -99,12 +99,7 @@ class PreconditionedSolver:
         """How much of the trace each new landmark explains."""
         p, rank = self.problem.folds[0].p, self._factor.rank
         before = p @ self._landmarks.unexplained
-        try:
-            self._landmarks.grow(count, self._generator.random)
-        except ValueError as error:  # Lanczos can tell an indefinite K from a rounded one
-            raise GaveUp("the kernel matrix is indefinite or coarsely rounded") from error
-        if self._factor.rank == 0:
-            raise GaveUp("no row can be a landmark, as in a kernel matrix of zeros")
+        grow_or_give_up(self._landmarks, count, self._generator)
         return max(float(before - p @ self._landmarks.unexplained), 0) / (count - rank)
 
     def _add_landmarks(self) -> float:

@@ -23,6 +23,15 @@ MOST_CORRECTIONS = 600
 PRODUCT_VECTORS = 8
 
 
+def grow_or_give_up(landmarks: _core.Landmarks, count: int, generator: np.random.Generator) -> None:
+    try:
+        landmarks.grow(count, generator.random)
+    except ValueError as error:  # Lanczos can tell an indefinite K from a rounded one
+        raise GaveUp("the kernel matrix is indefinite or coarsely rounded") from error
+    if not len(landmarks.pivots):
+        raise GaveUp("no row can be a landmark, as in a kernel matrix of zeros")
+
+
 class SubspaceRun:
     """`K` is the problem's matrix, or stands for a sketch. The kept fold's targets are followed by
     `probes` columns of random signs. `folds` holds those that are still corrected.
@@ -59,14 +68,9 @@ class SubspaceRun:
 
     def grow(self, rank: int) -> None:
         rank = min(rank, self._most)
-        try:
-            self._landmarks.grow(rank, self._generator.random)
-        except ValueError as error:  # Lanczos can tell an indefinite K from a rounded one
-            raise GaveUp("the kernel matrix is indefinite or coarsely rounded") from error
+        grow_or_give_up(self._landmarks, rank, self._generator)
         if self._factor.rank < rank:  # they explain every row
             self._most = self._factor.rank
-        if self._factor.rank == 0:
-            raise GaveUp("no row can be a landmark, as in a kernel matrix of zeros")
         if self._factor.rank == self.rank:
             return
         self.rank, self.products_on_rank = self._factor.rank, 0

@@ -6,6 +6,7 @@ import numpy as np
 
 from .._losses import weighted_median
 from .._typing import Floats
+from .._uncertainty.spreads import quantile
 
 # So many usual values take the place of an unknown one, to show what it might have done.
 STAND_INS = 16
@@ -64,9 +65,8 @@ def median_of(values: Floats, weights: Floats) -> float:
 
 def usual_of(values: Floats, weights: Floats) -> Floats:
     """The middles of equal shares of the weight."""
-    order, shares = values.argsort(), (np.arange(STAND_INS) + 0.5) / STAND_INS
-    below = np.cumsum(weights[order] / weights.max())
-    return np.asarray(values[order[np.searchsorted(below, shares * below[-1])]])
+    shares = (np.arange(STAND_INS) + 0.5) / STAND_INS
+    return np.asarray(quantile(values, weights / weights.max(), shares))
 
 
 def overhang_of(kind: str) -> float:
