@@ -156,7 +156,8 @@ class KernelRegressor(Regressor, BatchEstimator, public=True):
 
         The interval holds about `coverage` of new targets, on average over rows that are drawn like
         the (weighted) training rows. Each target has its own width. It is the same at every x,
-        unless it is `adaptive`: then it grows where rows are scarce, or the noise nearby is high.
+        unless it is `adaptive`: then it grows where rows are scarce, or the noise nearby is high,
+        and on skewed errors it reaches further to one side.
 
         That is not a finite-sample guarantee: the residuals come from the folds' models, and the
         same rows chose the stopping point. Nor does it hold at a given x, for all targets at once,
