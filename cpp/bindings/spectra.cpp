@@ -111,8 +111,9 @@ void bind_spectra(py::module_& module) {
       .def("coordinates", &Spectrum::coordinates, ReleaseGil())
       .def("shifts", &Spectrum::shifts)
       .def("coefficients", &Spectrum::coefficients, ReleaseGil())
-      .def("held_out", &Spectrum::held_out, ReleaseGil());
-  module.def("evaluate", evaluate, ReleaseGil());
+      .def("held_out", &Spectrum::held_out, ReleaseGil())
+      .def("held_out_path", &Spectrum::held_out_path, ReleaseGil());
+  module.def("evaluate", py::overload_cast<const Spectrum&, const std::vector<std::pair<Filter, Vector>>&>(evaluate), ReleaseGil());
   bind_lanczos(module);
   bind_moments(module);
   bind_dense(module);

@@ -49,8 +49,8 @@ def fold_of(matrix, factor, landmarks):
 def ridge(fold, landmarks, alpha):
     """The spectrum, its summary at alpha, and the coefficients."""
     time = np.array([301 / alpha])
-    ((spectrum,),) = _core.subspace_spectra([fold], landmarks.pivots, time[0], 6)
-    summary = _core.evaluate(spectrum, _core.Filter(), time)
+    ((spectrum,),) = _core.subspace_spectra([fold], landmarks.pivots, 0, time[0], 6)
+    summary = _core.evaluate(spectrum, [(_core.Filter(), time)])
     coordinates = spectrum.coordinates(summary.gains, np.zeros((1, 1), np.intp))
     return spectrum, summary, spectrum.coefficients(coordinates)[:, 0]
 

@@ -1,5 +1,6 @@
 #include "kernelpath/algebra/band.hpp"
 
+#include "kernelpath/algebra/multiply.hpp"
 #include "kernelpath/runtime/parallel.hpp"
 #include "kernelpath/runtime/simd.hpp"
 
@@ -11,21 +12,28 @@ using Lanes = Register<double>;
 
 }  // namespace
 
+Band::Band(const Matrix& diagonals)
+    : width_(diagonals.cols() - 1),
+      rows_(RowMatrix<double>::Zero(diagonals.rows() + 1, kPanel + 2 * width_ + 1)) {
+  for (Index j = 0; j < size(); ++j) {
+    for (Index d = 0; d <= std::min(width_, size() - 1 - j); ++d) {
+      rows_(j, kPanel + width_ + d) = rows_(j + d, kPanel + width_ - d) = diagonals(j, d);
+    }
+  }
+}
+
+// A panel of rows, from its first entry to its last, is a dense matrix if each row is kept between
+// zeros.
 Matrix Band::times(const MatrixView& X) const {
   if (X.rows() != size()) fail("the vectors do not match the band");
-  constexpr Index kRows = 64;  // their diagonals stay in L1
-  Matrix Y = diagonals.col(0).asDiagonal() * X;
-  for (Index first = 0; first < size(); first += kRows) {
-    for (Index c = 0; c < X.cols(); ++c) {
-      const double* __restrict const x = X.col(c).data();
-      double* __restrict const y = Y.col(c).data();
-      const Index end = std::min(first + kRows, size());
-      for (Index d = 1; d <= width(); ++d) {
-        const double* __restrict const entries = diagonals.col(d).data();
-        for (Index j = first; j < std::min(end, size() - d); ++j) y[j] += entries[j] * x[j + d];
-        for (Index j = std::max(first, d); j < end; ++j) y[j] += entries[j - d] * x[j - d];
-      }
-    }
+  const Index w = width();
+  Matrix Y = Matrix::Zero(size(), X.cols());
+  for (Index task = 0; task < ceil_div(size(), kPanel); ++task) {
+    const Range own = piece({0, size()}, kPanel, task);
+    const Range near{std::max<Index>(own.begin - w, 0), std::min(own.end + w, size())};
+    const Block<const double> panel(&rows_(near.begin, kPanel + w + own.begin - near.begin),
+                                    near.size(), own.size(), rows_.cols() - 1);
+    add_times(transpose_of(Y).in_cols(own), transpose_of(X).in_cols(near), panel);
   }
   return Y;
 }
@@ -33,7 +41,7 @@ Matrix Band::times(const MatrixView& X) const {
 // Sylvester's law: B - level has as many negative pivots as negative eigenvalues.
 Eigen::VectorX<Index> Band::counts_above(const Vector& levels) const {
   Eigen::VectorX<Index> counts(levels.size());
-  const int threads = threads_for(double(diagonals.size()) * width() * levels.size());
+  const int threads = threads_for(double(size()) * (width() + 1) * width() * levels.size());
   parallel_for(ceil_div(levels.size(), kLane), threads, [&](Index task, int) {
     const Range some = piece({0, levels.size()}, kLane, task);
     const ShiftedBand shifted(*this, -levels.segment(some.begin, some.size()));
@@ -48,7 +56,7 @@ Eigen::VectorX<Index> Band::counts_above(const Vector& levels) const {
 Vector Band::top_vector() const {
   constexpr double kCloseness = 1e-7;
   constexpr int kIterations = 4;
-  double low = diagonals.col(0).maxCoeff(), high = double(2 * width() + 2) * low;
+  double low = rows_.col(kPanel + width_).head(size()).maxCoeff(), high = double(2 * width() + 2) * low;
   if (!(low > 0)) return Vector::Unit(size(), 0);
   while (high - low > kCloseness * high) {
     const Vector levels = Vector::LinSpaced(kLane + 2, low, high);
@@ -84,7 +92,7 @@ ShiftedBand::ShiftedBand(const Band& B, const Vector& shifts)
       const Index below = std::min(width_, size_ - 1 - j);
       for (; filled <= j + below; ++filled) {
         Lanes* const fresh = columns + filled * stride;
-        for (Index d = 0; d < stride; ++d) fresh[d] = B.diagonals(filled, d) - Lanes{};
+        for (Index d = 0; d < stride; ++d) fresh[d] = B.below(filled, d) - Lanes{};
         fresh[0] += shift;
       }
       // Only rounding takes a pivot under a positive shift, or to zero.

@@ -5,17 +5,26 @@
 
 namespace kernelpath {
 
-struct Band {
-  Matrix diagonals;  // entry (j, d) is B(j + d, j), and zero past the end
+class Band {
+ public:
+  // Entry (j, d) of `diagonals` is B(j + d, j).
+  explicit Band(const Matrix& diagonals = Matrix(0, 1));
 
-  Index size() const { return diagonals.rows(); }
-  Index width() const { return diagonals.cols() - 1; }
+  Index size() const { return rows_.rows() - 1; }
+  Index width() const { return width_; }
+  double below(Index j, Index d) const { return rows_(j, kPanel + width_ + d); }  // B(j + d, j)
   Matrix times(const MatrixView& X) const;
 
   // How many eigenvalues are above each level.
   Eigen::VectorX<Index> counts_above(const Vector& levels) const;
 
   Vector top_vector() const;
+
+ private:
+  static constexpr Index kPanel = 16;
+
+  Index width_;
+  RowMatrix<double> rows_;  // each is kPanel zeros and its 2 width + 1 entries; the last is all zeros
 };
 
 // B + shift = L D L' for several shifts, with a lane of the vectors for each.

@@ -76,11 +76,12 @@ Reduction::Reduction(Block<double> A) {
         triangulate(Matrix::Map(&A(top, first), m - first, width, Eigen::OuterStride<>(A.down))));
     reflect(A, first, reflections_.back().Y, reflections_.back().T);
   }
-  band_.diagonals.setZero(m, width + 1);
+  Matrix diagonals = Matrix::Zero(m, width + 1);
   for (Index j = 0; j < m; ++j) {
     const Index count = std::min(width + 1, m - j);
-    band_.diagonals.row(j).head(count) = scale * row(j, {j, j + count});
+    diagonals.row(j).head(count) = scale * row(j, {j, j + count});
   }
+  band_ = Band(diagonals);
 }
 
 // Only the panel's triangle is meaningful afterwards.

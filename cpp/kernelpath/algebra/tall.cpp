@@ -73,4 +73,9 @@ void append_columns(Matrix& A, const MatrixView& more) {
   A.rightCols(more.cols()) = more;
 }
 
+void append_rows(Matrix& A, const MatrixView& more) {
+  A.conservativeResize(A.rows() + more.rows(), more.cols());
+  A.bottomRows(more.rows()) = more;
+}
+
 }  // namespace kernelpath

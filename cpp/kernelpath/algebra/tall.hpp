@@ -16,5 +16,6 @@ Matrix product(const MatrixView& B, const MatrixView& C);                       
 void project_out(Eigen::Ref<Matrix> V, const MatrixView& B);
 
 void append_columns(Matrix& A, const MatrixView& more);
+void append_rows(Matrix& A, const MatrixView& more);
 
 }  // namespace kernelpath

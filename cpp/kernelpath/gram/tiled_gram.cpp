@@ -65,10 +65,9 @@ Matrix TiledGram<T>::symmetric_product(const MatrixView& V) const {
 
   // A strip's rows are its own, but its mirror image lands anywhere: one sum for each hand of
   // strips.
-  std::vector<Buffer<double>> mirrors(hands);
+  std::vector<Vector> mirrors(hands);
   parallel_for(hands, int(hands), [&](Index hand, int) {
-    mirrors[hand] = Buffer<double>(packed.layout.size(n));
-    mirrors[hand].zero();
+    mirrors[hand].setZero(packed.layout.size(n));  // from the heap, which reuses its pages
     StripProduct<T> strip(*source_, packed);
     for (Index s = strips.count() - 1, turn = 0; s >= 0; --s) {
       const Range rows = strips[s];

@@ -1,5 +1,6 @@
 #include "kernelpath/spectra/band_eigen.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 #include "kernelpath/runtime/buffer.hpp"
@@ -62,6 +63,29 @@ BandEigen::BandEigen(const BlockTridiagonal& T) {
   values_ = band.row(0);
   diagonalise(values_, band.row(1));
   values_ *= scale;
+  order_for_cache();
+}
+
+// Each sweep runs down all the rows, which do not fit in L1. So a few sweeps take each window of rows
+// together. A rotation waits for the window of any earlier one that shares a row, so no bit changes.
+void BandEigen::order_for_cache() {
+  constexpr Index kWindow = 48, kSweeps = 24;
+  const Index m = values_.size(), count = std::ssize(rotations_);
+  if (m < 4 * kWindow) return;
+  std::vector<std::vector<Rotation>> windows(ceil_div(m, kWindow));
+  for (Index first = 0; first < count; first += kSweeps * m / 2) {
+    const auto begin = rotations_.begin() + first;
+    std::vector<Index> latest(m, 0);
+    std::for_each_n(begin, std::min(kSweeps * m / 2, count - first), [&](const Rotation& g) {
+      latest[g.i] = latest[g.i + 1] = std::max({g.i / kWindow, latest[g.i], latest[g.i + 1]});
+      windows[latest[g.i]].push_back(g);
+    });
+    auto next = begin;
+    for (auto& window : windows) {
+      next = std::ranges::copy(window, next).out;
+      window.clear();
+    }
+  }
 }
 
 // Schwarz's reduction: zero one entry, then chase the bulge that this makes off the end.

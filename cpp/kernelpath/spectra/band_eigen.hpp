@@ -30,6 +30,7 @@ class BandEigen {
  private:
   void tridiagonalise(Matrix& band);
   void diagonalise(Vector& d, Vector e);
+  void order_for_cache();
 
   template <bool Forward>
   Matrix rotate(const Matrix& X) const;

@@ -16,9 +16,9 @@ constexpr Index kGroup = 4;
 constexpr Index kChunk = 64;  // vectors in one allocation
 constexpr int kMostColumns = kRegisterCount / 8;
 
-// Adds V V' W to `sum`, for a group of vectors and a few columns, all `stride` long.
+// For a group of vectors and a few columns, all `stride` long: writes V' W, and adds V V' W to `sum`.
 template <class T, int Columns>
-void add_projection(const T* V, const T* W, T* sum, Index stride) {
+void add_projection(const T* V, const T* W, T* sum, Index stride, Block<T> found) {
   Register<T> dots[kGroup][Columns] = {};
   // Each of the two loops fetches half of the next group, so that memory never idles.
   const auto fetch_next = [&](int half, Index i) {
@@ -38,6 +38,7 @@ void add_projection(const T* V, const T* W, T* sum, Index stride) {
   KP_UNROLLED_FOR (int c = 0; c < Columns; ++c) {
     KP_UNROLLED_FOR (int g = 0; g < kGroup; ++g) {
       KP_UNROLLED_FOR (int lane = 0; lane < kLanes<T>; ++lane) shares[g][c] += dots[g][c][lane];
+      found(g, c) = shares[g][c];
     }
   }
   for (Index i = 0; i < stride; i += kLanes<T>) {
@@ -53,11 +54,12 @@ void add_projection(const T* V, const T* W, T* sum, Index stride) {
 }
 
 template <class T, int Most = kMostColumns>
-void add_projections(const T* V, const T* W, T* sum, Index stride, Index columns) {
-  for (; columns >= Most; columns -= Most, W += Most * stride, sum += Most * stride) {
-    add_projection<T, Most>(V, W, sum, stride);
+void add_projections(const T* V, const T* W, T* sum, Index stride, Block<T> found) {
+  for (; found.cols >= Most; W += Most * stride, sum += Most * stride) {
+    add_projection<T, Most>(V, W, sum, stride, found);
+    found = found.in_cols({Most, found.cols});
   }
-  if constexpr (Most > 1) add_projections<T, Most - 1>(V, W, sum, stride, columns);
+  if constexpr (Most > 1) add_projections<T, Most - 1>(V, W, sum, stride, found);
 }
 
 template <class T>
@@ -66,6 +68,8 @@ class BasisOf final : public Basis {
 
  public:
   explicit BasisOf(Index length) : length_(length), stride_(odd_lines<T>(length)) {}
+
+  Index size() const override { return size_; }
 
   void append(Matrix& Q) override {
     for (Index c = 0; c < Q.cols(); ++c, ++size_) {
@@ -78,17 +82,29 @@ class BasisOf final : public Basis {
     }
   }
 
-  void project_out(Matrix& W) const override {
-    if (size_ == 0) return;
+  Matrix inner(const MatrixView& W) const override {
+    Matrix found = Matrix::Zero(size_, W.cols());
+    const int threads = threads_for(2.0 * W.rows() * found.size());
+    parallel_for(ceil_div(size_, kChunk / 4), threads, [&](Index task, int) {
+      const Range some = piece({0, size_}, kChunk / 4, task);
+      const Block<const T> vectors(vector(some.begin), some.size(), W.rows(), stride_);
+      add_inner(block_of(found).in_rows(some), vectors, transpose_of(W));
+    });
+    return found;
+  }
+
+  Matrix subtract_projection(Matrix& from, const MatrixView& W) const override {
     const Index k = W.cols(), groups = ceil_div(size_, kGroup);
+    if (size_ == 0) return Matrix(0, k);
     const Vector norms = W.colwise().norm().cwiseMax(std::numeric_limits<double>::min());
     Buffer<T> unit(stride_ * k);
     unit.zero();
-    Columns(unit.data(), stride_, k).topRows(length_) =
+    Columns(unit.data(), stride_, k).topRows(W.rows()) =
         (W * norms.cwiseInverse().asDiagonal()).cast<T>();
 
     const int shares = int(std::min<Index>(threads_for(4.0 * W.size() * size_), groups));
     std::vector<Buffer<T>> sums(shares);
+    RowMatrix<T> found = RowMatrix<T>::Zero(groups * kGroup, k);
     parallel_for(shares, shares, [&](Index share, int) {
       sums[share] = Buffer<T>(stride_ * k);
       sums[share].zero();
@@ -97,20 +113,21 @@ class BasisOf final : public Basis {
         checkpoint();
         if (k < tuning::kGemmColumns) {
           count = kGroup;
-          add_projections(vector(j), unit.data(), sums[share].data(), stride_, k);
+          add_projections(vector(j), unit.data(), sums[share].data(), stride_, block_of(found).in_rows({j, j + count}));
         } else {
           count = std::min(kChunk - j % kChunk, mine.end * kGroup - j);
           const Block<const T> V(vector(j), count, stride_, stride_);
-          Eigen::MatrixX<T> dots = Eigen::MatrixX<T>::Zero(k, count);
-          add_inner(transpose_of(dots), V, Block<const T>(unit.data(), k, stride_, stride_));
-          add_times(Block<T>(sums[share].data(), k, stride_, stride_), block_of(dots), V);
+          const Block<T> dots = block_of(found).in_rows({j, j + count});
+          add_inner(dots, V, Block<const T>(unit.data(), k, stride_, stride_));
+          add_times(Block<T>(sums[share].data(), k, stride_, stride_), dots.transposed(), V);
         }
       }
     });
     for (auto& sum : sums) {
-      W -= Columns(sum.data(), stride_, k).topRows(length_).template cast<double>() *
+      from -= Columns(sum.data(), stride_, k).topRows(length_).template cast<double>() *
            norms.asDiagonal();
     }
+    return found.topRows(size_).template cast<double>() * norms.asDiagonal();
   }
 
   Matrix combine(const MatrixView& X) const override {

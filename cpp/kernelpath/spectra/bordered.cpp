@@ -114,11 +114,13 @@ void RationalKrylov::solve(RowMatrix<double>& X) const {
 }
 
 // Each shift goes on from its own last column, so one step solves for all the shifts and vectors.
-std::vector<Matrix> RationalKrylov::bases(const Matrix& B, Index depth) {
+std::vector<Matrix> RationalKrylov::bases(const Matrix& B, double shortest, Index depth) {
   const Index size = M_.size(), k = B.cols(), shifts = shifts_.size(), lanes = band_.lanes();
   if (1 + depth * shifts >= size) return std::vector<Matrix>(k, Matrix::Identity(size, size));
   follow_border();
-  std::vector<Matrix> W(k, Matrix(size, 1 + depth * shifts));
+  // The shifts fall. The first that is used is the last above 1 / shortest.
+  const Index first = std::max<Index>((shifts_.array() * shortest > 1).count() - 1, 0);
+  std::vector<Matrix> W(k, Matrix(size, 1 + depth * (shifts - first)));
   std::vector<Index> counts(k);
   Eigen::MatrixX<Index> latest = Eigen::MatrixX<Index>::Zero(shifts, k);
   for (Index c = 0; c < k; ++c) counts[c] = extend_basis(W[c], 0, B.col(c));
@@ -126,13 +128,13 @@ std::vector<Matrix> RationalKrylov::bases(const Matrix& B, Index depth) {
   for (Index step = 0; step < depth; ++step) {
     X.setZero();
     for (Index c = 0; c < k; ++c) {
-      for (Index i = 0; counts[c] > 0 && i < shifts; ++i) {
+      for (Index i = first; counts[c] > 0 && i < shifts; ++i) {
         X.col(c * lanes + i) = W[c].col(latest(i, c)) * shifts_[i];
       }
     }
     solve(X);
     parallel_for(k, threads_for(4.0 * X.size() * counts[0]), [&](Index c, int) {
-      for (Index i = 0; i < shifts; ++i) {
+      for (Index i = first; i < shifts; ++i) {
         if (extend_basis(W[c], counts[c], X.col(c * lanes + i))) latest(i, c) = counts[c]++;
       }
     });

@@ -26,6 +26,11 @@ struct Bordered {
   std::pair<double, Vector> top(const Vector& guess) const;
 };
 
+// The effective times that a basis serves. Any filter but ridge needs the shortest to be 0.
+struct Times {
+  double shortest, longest;
+};
+
 // Bases in which any smooth function of M, applied to one vector, is found from a few columns.
 class RationalKrylov {
  public:
@@ -35,9 +40,9 @@ class RationalKrylov {
 
   double longest() const { return longest_; }
 
-  // For each column b, orthonormal columns that span (M + shift)^-j b for each shift and
-  // j <= depth, in order of j.
-  std::vector<Matrix> bases(const Matrix& B, Index depth);
+  // For each column b, orthonormal columns that span (M + shift)^-j b for j <= depth, in order of j.
+  // The shifts are those that ridge needs from the effective time `shortest` on.
+  std::vector<Matrix> bases(const Matrix& B, double shortest, Index depth);
 
  private:
   void follow_border();

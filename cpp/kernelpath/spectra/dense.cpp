@@ -6,34 +6,20 @@
 namespace kernelpath {
 namespace {
 
-// Neighbouring filters are nearly dependent, so G is B M with few columns in B: 13 serve all of
-// ridge's path where the eigenvalues span two decades. Row i of G counts by `sizes`, and each entry
-// has an error of up to `rounding`.
-std::pair<Matrix, Matrix> few_filters(const MatrixView& G, Vector sizes, double rounding) {
-  constexpr double kLeftOver = 1e-9;  // of a column: under the tightest default tolerance
-  sizes = (sizes.array() > 0).select(sizes, 1);
-  Matrix rest = sizes.asDiagonal() * G, B(G.rows(), G.cols()), M(G.cols(), G.cols());
-  const double floor = rounding * sizes.stableNorm() + std::numeric_limits<double>::min();
-  const Eigen::ArrayXd allowed = kLeftOver * rest.colwise().norm().array() + floor;
-  Index rank = 0;
-  for (Index pivot; rank < G.cols(); ++rank) {
-    const Eigen::ArrayXd left = rest.colwise().norm();
-    if (!((left / allowed).maxCoeff(&pivot) > 1)) break;
-    B.col(rank) = rest.col(pivot) / left[pivot];
-    M.row(rank) = inner_products(rest, B.col(rank)).transpose();
-    add_product(rest, B.col(rank), -M.row(rank));
-  }
-  return {sizes.cwiseInverse().asDiagonal() * B.leftCols(rank), M.topRows(rank)};
-}
-
-// Entry (j, c) is errors(j, c, f), with the predictions f = H (g_j * targets_c).
+// Entry (j, c) is errors(j, c, f), with the predictions f = H (g_j * targets_c). Each entry of G has
+// an error of up to `rounding`.
 template <class Errors>
 Matrix of_predictions(Borrowed H, const Matrix& targets, const MatrixView& G, double rounding,
                       Errors errors) {
   constexpr Index kColumns = 384;  // in one product: they repay reading H, and stay in cache
   // Each column is copied, since stableNorm's rounding depends on where borrowed memory begins.
   const auto size = [&](Index j) { return Vector(H.col(j)).stableNorm(); };
-  const auto factors = few_filters(G, Vector::NullaryExpr(H.cols(), size), rounding);
+  Vector sizes = Vector::NullaryExpr(H.cols(), size);
+  sizes = (sizes.array() > 0).select(sizes, 1);
+  constexpr double kLeftOver = 1e-9;  // of a column: under the tightest default tolerance
+  const Vector lengths = (sizes.asDiagonal() * G).colwise().norm();
+  const auto factors =
+      few_filters(G, sizes, kLeftOver * lengths.array() + rounding * sizes.stableNorm());
   const Matrix &B = factors.first, &M = factors.second;
   const Index k = targets.cols(), rank = B.cols();
   const int threads = threads_for(2.0 * H.size() * rank * k);

@@ -83,15 +83,16 @@ bool Lanczos::advance(const Operator& K, const std::vector<Lanczos*>& processes)
     work += work_of(process);
   }
 
-  Matrix block = Matrix::Zero(K.cols(), first.back());
-  for (Index j = 0; j < std::ssize(running); ++j) {
+  Matrix block(K.cols(), first.back());
+  parallel_for(std::ssize(running), threads_for(20.0 * block.size()), [&](Index j, int) {
     const Lanczos& process = *running[j];
     for (Index c = 0; c < process.width(); ++c) {
+      block.col(first[j] + c).setZero();
       for (Index i = 0; i < process.S_.size(); ++i) {
         block(process.support_[i], first[j] + c) = process.S_[i] * process.Q_(i, c);
       }
     }
-  }
+  });
   const Matrix product = K.apply(block);
 
   const auto finish_step = [&](Index j) {

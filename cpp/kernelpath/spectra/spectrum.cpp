@@ -20,6 +20,28 @@ Matrix Spectrum::coordinates(const MatrixView& gains, const Picks& picks) const 
   return X;
 }
 
+// A function of norm 1 has the mean square theta on the training rows. On the held-out rows it may
+// have top / kRows more, if one in kRows is far from them all.
+Matrix Spectrum::held_out_path(const MatrixView& gains, double share) const {
+  constexpr double kRows = 1000, kTiny = 1e-100;
+  require_coordinates(gains);
+  const Index k = targets_.cols(), count = gains.cols();
+  const Eigen::ArrayXXd residuals = training_error(values_, gains).array().sqrt() + kTiny;
+  const Eigen::ArrayXXd least = residuals.colwise().minCoeff();
+  const Vector theta = values_.cwiseAbs();
+  const Eigen::ArrayXd sizes = norms().array() *
+                               (theta.array() + theta.lpNorm<Eigen::Infinity>() / kRows).sqrt() *
+                               (targets_.array().abs().rowwise() / least.row(0)).rowwise().maxCoeff();
+  const auto [B, M] = few_filters(gains, sizes + kTiny,
+                                  share * (residuals.rowwise() / least.row(0)).rowwise().minCoeff());
+  const Picks picks = Picks::NullaryExpr(B.cols(), k, [](Index j, Index) { return j; });
+  const Matrix few = held_out(coordinates(B, picks));
+  Matrix all = Matrix::Zero(few.rows(), count * k);
+  add_product(Matrix::Map(all.data(), few.rows() * k, count),
+              Matrix::Map(few.data(), few.rows() * k, B.cols()), M);
+  return all;
+}
+
 Matrix Spectrum::shifts(const MatrixView& X) const {
   require_coordinates(X);
   if (means_.size() == 0) return Matrix::Zero(1, X.cols());
@@ -46,6 +68,21 @@ Matrix Spectrum::unexplained(const Vector& theta, const Matrix& g, const Vector&
 
 Vector points_below(double top, double octaves, Index count) {
   return top * (Eigen::ArrayXd::LinSpaced(count, 0.01, octaves) * -std::log(2.0)).exp();
+}
+
+// Gram-Schmidt with pivoting.
+std::pair<Matrix, Matrix> few_filters(const MatrixView& G, const Vector& sizes,
+                                      const Eigen::ArrayXd& allowed) {
+  Matrix rest = sizes.asDiagonal() * G, B(G.rows(), G.cols()), M(G.cols(), G.cols());
+  Index rank = 0;
+  for (Index pivot; rank < G.cols(); ++rank) {
+    const Eigen::ArrayXd left = rest.colwise().norm();
+    if (!((left / (allowed + std::numeric_limits<double>::min())).maxCoeff(&pivot) > 1)) break;
+    B.col(rank) = rest.col(pivot) / left[pivot];
+    M.row(rank) = inner_products(rest, B.col(rank)).transpose();
+    add_product(rest, B.col(rank), -M.row(rank));
+  }
+  return {sizes.cwiseInverse().asDiagonal() * B.leftCols(rank), M.topRows(rank)};
 }
 
 PathSummary evaluate(const Spectrum& spectrum, const Filter& filter, const Vector& positions) {
@@ -75,6 +112,20 @@ PathSummary evaluate(const Spectrum& spectrum, const Filter& filter, const Vecto
   parallel_for(count, threads_for(20.0 * count * x.size() * m * k), [&](Index j, int) {
     path.solver_error.row(j) = spectrum.error(theta, g.col(j).head(m), x, g.col(j).tail(x.size()));
   });
+  return path;
+}
+
+PathSummary evaluate(const Spectrum& spectrum,
+                     const std::vector<std::pair<Filter, Vector>>& curves) {
+  PathSummary path = evaluate(spectrum, Filter(), Vector());
+  for (const auto& [filter, positions] : curves) {
+    const PathSummary more = evaluate(spectrum, filter, positions);
+    append_columns(path.gains, more.gains);
+    append_rows(path.training_error, more.training_error);
+    append_rows(path.solver_error, more.solver_error);
+    path.degrees_of_freedom.conservativeResize(path.gains.cols());
+    path.degrees_of_freedom.tail(positions.size()) = more.degrees_of_freedom;
+  }
   return path;
 }
 

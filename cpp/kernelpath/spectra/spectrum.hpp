@@ -40,12 +40,20 @@ class Spectrum {
   virtual Matrix coefficients(const MatrixView& X) const = 0;
   virtual Matrix held_out(const MatrixView& X) const = 0;
 
+  // The held-out predictions of every column of `gains` for every target, in the order of
+  // `coordinates`. They are combined from those of a few filters, and so are off by up to `share`
+  // of the model's training RMSE.
+  Matrix held_out_path(const MatrixView& gains, double share) const;
+
   // What a free intercept gains under each model, as one row: minus the mean of the kernel's part.
   // `held_out` includes it.
   Matrix shifts(const MatrixView& X) const;
 
  protected:
   void set_values(const Vector& values);
+
+  // Of each eigenvector's function, in the kernel's space.
+  virtual Vector norms() const { return values_.cwiseAbs().cwiseSqrt(); }
 
   // For each column of g and each target.
   virtual Matrix training_error(const Vector& theta, const Matrix& g) const;
@@ -76,6 +84,15 @@ class Spectrum {
 // Points that are evenly spaced in log x, from just under `top` to that many octaves below it.
 Vector points_below(double top, double octaves, Index count);
 
+// Neighbouring filters are nearly dependent, so G is about B M with few columns in B: 13 serve all of
+// ridge's path where the eigenvalues span two decades. Row i of G counts by sizes_i > 0, and column j
+// is off by at most allowed_j.
+std::pair<Matrix, Matrix> few_filters(const MatrixView& G, const Vector& sizes,
+                                      const Eigen::ArrayXd& allowed);
+
 PathSummary evaluate(const Spectrum& spectrum, const Filter& filter, const Vector& positions);
+
+// The same for several filters, one after the other.
+PathSummary evaluate(const Spectrum& spectrum, const std::vector<std::pair<Filter, Vector>>& curves);
 
 }  // namespace kernelpath

@@ -9,9 +9,8 @@
 namespace kernelpath {
 namespace {
 
-void append_rows(Matrix& A, const MatrixView& more) {
-  A.conservativeResize(A.rows() + more.rows(), more.cols());
-  A.bottomRows(more.rows()) = more;
+std::unique_ptr<Basis> emptied(std::unique_ptr<Basis>& basis, Index length) {
+  return std::exchange(basis, Basis::make(length, false));
 }
 
 // The folds' columns side by side, so that they share a pass over K or F.
@@ -63,8 +62,8 @@ Subspace::Subspace(const Factor& F, const Vector& p, const Matrix& Y, Indices he
       Y_(p.size() == Y.rows() ? Matrix(S_.asDiagonal() * Y) : Matrix()),
       V_(std::move(reduced)),
       moments_{V_->band(), Matrix(F.rank(), 0), Matrix()},
-      Q_(p.size(), 0),
-      G_(F.rows(), 0),
+      Q_(Basis::make(p.size(), false)),
+      G_(Basis::make(F.rows(), false)),
       FSQ_(F.rank(), 0),
       QY_(0, Y.cols()) {
   const Index m = F.rank(), k = Y.cols();
@@ -78,21 +77,16 @@ Subspace::Subspace(const Factor& F, const Vector& p, const Matrix& Y, Indices he
   top_ = moments_.top(moments_.band.top_vector());
 }
 
-std::vector<Matrix> Subspace::bases(double longest, Index depth) const {
-  if (!krylov_ || krylov_->longest() != longest) {
-    krylov_.emplace(moments_, positive_top(), longest);
+std::vector<Matrix> Subspace::bases(Times times, Index depth) const {
+  if (!krylov_ || krylov_->longest() != times.longest) {
+    krylov_.emplace(moments_, positive_top(), times.longest);
   }
-  return krylov_->bases(cross_, depth);
+  return krylov_->bases(cross_, times.shortest, depth);
 }
 
 Matrix Subspace::in_landmarks(const Matrix& weights) const {
   if (weights.rows() != moments_.size()) fail("the weights do not match the features");
   return V_->from_band(weights.topRows(V_->size()));
-}
-
-void Subspace::keep_new(Matrix& W) const {
-  if (centred_) project_out(W, S_);
-  project_out(W, Q_);
 }
 
 std::vector<Matrix> Subspace::new_parts(const std::vector<Subspace*>& folds,
@@ -112,10 +106,11 @@ std::vector<Matrix> Subspace::new_parts(const std::vector<Subspace*>& folds,
     const Subspace& fold = *folds[f];
     const auto& [targets, features] = directions[f];
     Matrix& W = parts[f] = shared.of(values, f);
-    add_product(W, fold.G_.topRows(W.rows()), features.bottomRows(fold.corrections()));
+    W += fold.G_->combine(features.bottomRows(fold.corrections())).topRows(W.rows());
     W = fold.S_.asDiagonal() * W;
     add_product(W, fold.Y_, targets);
-    fold.keep_new(W);
+    if (fold.centred_) project_out(W, fold.S_);
+    W -= fold.Q_->combine(product(fold.QY_, targets) + fold.shared_with_directions(features));
   });
   return parts;
 }
@@ -140,7 +135,8 @@ bool Subspace::correct(const Operator& K, const std::vector<Subspace*>& folds,
     constexpr double kDependent = 1e-6, kRounding = 0.5;
     const double floor = kDependent * parts[f].colwise().norm().maxCoeff();
     Matrix W = longest_directions(std::move(parts[f]), room, floor);
-    fold.keep_new(W);
+    if (fold.centred_) project_out(W, fold.S_);
+    fold.Q_->project_out(W);
     parts[f] = longest_directions(std::move(W), room, kRounding);
   });
   const Shared shared(count, width);
@@ -151,12 +147,10 @@ bool Subspace::correct(const Operator& K, const std::vector<Subspace*>& folds,
   Matrix FSQ = F.transposed_times(block), ESQ = K.apply(block);
   ESQ -= F.times(first_rows(F.rows()), FSQ);
   shared.each([&](Index f) {
-    Subspace& fold = *folds[f];
-    shared.of(block, f) =
-        fold.append(parts[f], shared.of(ESQ, f), fold.V_->to_band(shared.of(FSQ, f)));
+    shared.of(block, f) = folds[f]->append(std::move(parts[f]), shared.of(ESQ, f));
   });
   Matrix FPG = F.transposed_times(block);
-  shared.each([&](Index f) { folds[f]->extend_moments(shared.of(block, f), shared.of(FPG, f)); });
+  shared.each([&](Index f) { folds[f]->extend_moments(shared.of(block, f), shared.of(FPG, f), shared.of(FSQ, f)); });
   return true;
 }
 
@@ -164,39 +158,38 @@ bool Subspace::correct(const Operator& K, const std::vector<Subspace*>& folds,
 void Subspace::inherit(Subspace& earlier) {
   if (corrections() > 0 || &earlier.F_ != &F_) fail("only a new fold can inherit corrections");
   if (earlier.corrections() == 0) return;
-  const Matrix Q = std::move(earlier.Q_), FSQ = F_.transposed_times(S_.asDiagonal() * Q);
-  Matrix ESQ = product(std::exchange(earlier.G_, {}), earlier.R_), added = FSQ;
+  const Matrix R = std::exchange(earlier.R_, {});
+  const Matrix Q = emptied(earlier.Q_, S_.size())->combine(Matrix::Identity(R.rows(), R.cols()));
+  const Matrix FSQ = F_.transposed_times(S_.asDiagonal() * Q);
+  Matrix ESQ = emptied(earlier.G_, F_.rows())->combine(R), added = FSQ;
   added.topRows(earlier.V_->size()).setZero();
   ESQ -= F_.times(first_rows(F_.rows()), added);
   // A few at a time, so that most of the work is in matrix products. P G takes the place of E S Q.
   constexpr Index kTogether = 12;
-  const Matrix reduced = V_->to_band(FSQ);
   Matrix& PG = ESQ;
   for (Index first = 0; first < Q.cols(); first += kTogether) {
     const Index count = std::min(kTogether, Q.cols() - first);
     PG.block(0, first, S_.size(), count) = append(
-        Q.middleCols(first, count), ESQ.middleCols(first, count), reduced.middleCols(first, count));
+        Q.middleCols(first, count), ESQ.middleCols(first, count));
   }
   PG.conservativeResize(S_.size(), Eigen::NoChange);
-  extend_moments(PG, F_.transposed_times(PG));
+  extend_moments(PG, F_.transposed_times(PG), FSQ);
 }
 
 // A Cholesky step for each direction. Returns P G for the new features.
-Matrix Subspace::append(const Matrix& Q, Matrix ESQ, const Matrix& FSQ) {
+Matrix Subspace::append(Matrix Q, Matrix ESQ) {
   const Index n = S_.size(), first = corrections(), count = Q.cols();
-  append_columns(Q_, Q);
-  append_columns(FSQ_, FSQ);
+  Q_->append(Q);
   append_rows(QY_, inner_products(Q, Y_));
-  const Matrix C = S_.asDiagonal() * Q, earlier = inner_products(G_.topRows(n), C);
-  add_product(ESQ, G_, -earlier);
-  append_columns(G_, ESQ);
+  const Matrix C = S_.asDiagonal() * Q, earlier = G_->subtract_projection(ESQ, C);
+  Matrix& G = ESQ;
   R_.conservativeResizeLike(Matrix::Zero(first + count, first + count));
   R_.topRightCorner(first, count) = earlier;
   for (Index j = first; j < first + count; ++j) {
     const auto c = C.col(j - first);
-    auto g = G_.col(j);
-    const Matrix recent = inner_products(G_.block(0, first, n, j - first), c);
-    add_product(g, G_.middleCols(first, j - first), -recent);
+    auto g = G.col(j - first);
+    const Matrix recent = inner_products(G.topLeftCorner(n, j - first), c);
+    add_product(g, G.leftCols(j - first), -recent);
     R_.col(j).segment(first, j - first) = recent;
     const double pivot = c.dot(g.head(n)), square = S_.cwiseProduct(g.head(n)).squaredNorm();
     defect_ = std::max(defect_, -pivot);
@@ -206,10 +199,11 @@ Matrix Subspace::append(const Matrix& Q, Matrix ESQ, const Matrix& FSQ) {
     g *= is_real / R_(j, j);
     sizes_.push_back(is_real ? square / pivot : std::sqrt(square));
   }
-  Matrix PG = G_.topRightCorner(n, count);
+  G_->append(G);
+  Matrix PG = G.topRows(n);
   GSQ_.conservativeResize(first + count, first + count);
   GSQ_.topRightCorner(first, count) = earlier;
-  GSQ_.bottomRows(count) = inner_products(Q_, S_.asDiagonal() * PG).transpose();
+  GSQ_.bottomRows(count) = Q_->inner(S_.asDiagonal() * PG).transpose();
   const Vector p = S_.cwiseAbs2(), means = inner_products(PG, p) * double(centred_);
   means_.conservativeResize(means_.size() + count);
   means_.tail(count) = means;
@@ -218,10 +212,14 @@ Matrix Subspace::append(const Matrix& Q, Matrix ESQ, const Matrix& FSQ) {
   return p.asDiagonal() * PG;
 }
 
-void Subspace::extend_moments(const MatrixView& PG, const MatrixView& FPG) {
+void Subspace::extend_moments(const MatrixView& PG, const MatrixView& FPG, const MatrixView& FSQ) {
   const Index count = PG.cols(), s = corrections();
-  append_columns(moments_.border, V_->to_band(FPG));
-  const Matrix sums = inner_products(G_.topRows(S_.size()), PG);
+  Matrix both = FPG;
+  append_columns(both, FSQ);
+  both = V_->to_band(std::move(both));
+  append_columns(moments_.border, both.leftCols(count));
+  append_columns(FSQ_, both.rightCols(count));
+  const Matrix sums = G_->inner(PG);
   moments_.corner.conservativeResize(s, s);
   moments_.corner.rightCols(count) = sums;
   moments_.corner.bottomRows(count) = sums.transpose();
@@ -251,7 +249,7 @@ Matrix Subspace::shared_with_directions(const Matrix& weights) const {
 
 Matrix Subspace::predictions(const Indices& rows, const Matrix& weights) const {
   Matrix values = F_.times(rows, in_landmarks(weights));
-  add_product(values, Matrix(G_(rows, Eigen::all)), weights.bottomRows(corrections()));
+  values += G_->combine(weights.bottomRows(corrections()))(rows, Eigen::all);
   return values.rowwise() - inner_products(means_, weights).row(0);
 }
 
@@ -261,7 +259,7 @@ Matrix Subspace::coefficients(const Matrix& weights, const Indices& pivots) cons
   RowMatrix<double> solved = weights.bottomRows(corrections());
   solve_upper(block_of(R_), block_of(solved));
   const Matrix z = solved, L = F_.at(pivots);
-  Matrix c = S_.asDiagonal() * product(Q_, z);
+  Matrix c = S_.asDiagonal() * Q_->combine(z);
   RowMatrix<double> rest = V_->from_band(weights.topRows(V_->size()) - product(FSQ_, z));
   solve_upper(transpose_of(L), block_of(rest));
   c(pivots, Eigen::all) += rest;

@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "kernelpath/algebra/reduction.hpp"
+#include "kernelpath/spectra/basis.hpp"
 #include "kernelpath/spectra/bordered.hpp"
 #include "kernelpath/spectra/factor.hpp"
 
@@ -47,7 +48,7 @@ class Subspace {
   // is emptied.
   void inherit(Subspace& earlier);
 
-  Index corrections() const { return Q_.cols(); }
+  Index corrections() const { return R_.cols(); }
 
   // The size of the remainder on the latest directions, and its most negative value on any.
   double remainder() const;
@@ -63,15 +64,13 @@ class Subspace {
  private:
   friend class SubspaceSpectrum;
 
-  // Given E S Q for new directions Q, and F' S Q in the band's basis, appends their features.
-  Matrix append(const Matrix& Q, Matrix ESQ, const Matrix& FSQ);
-  // Given P G and F' P G for those features, extends the moments.
-  void extend_moments(const MatrixView& PG, const MatrixView& FPG);
+  // Given E S Q for new directions Q, appends their features.
+  Matrix append(Matrix Q, Matrix ESQ);
+  // Given P G, F' P G and F' S Q for those, extends the moments.
+  void extend_moments(const MatrixView& PG, const MatrixView& FPG, const MatrixView& FSQ);
 
   double positive_top() const { return std::max(top_.first, std::numeric_limits<double>::min()); }
-  std::vector<Matrix> bases(double longest, Index depth) const;  // for each target
-
-  void keep_new(Matrix& W) const;  // the part that is orthogonal to Q
+  std::vector<Matrix> bases(Times times, Index depth) const;  // for each target
 
   Matrix in_landmarks(const Matrix& weights) const;  // F's share of the features' weights
   Matrix predictions(const Indices& rows, const Matrix& weights) const;
@@ -90,7 +89,8 @@ class Subspace {
   mutable std::optional<RationalKrylov> krylov_;  // kept from one `bases` to the next
   Matrix cross_;                                  // [F G]' P Y
   Vector means_;                                  // [F G]' p if centred, and otherwise zero
-  Matrix Q_, G_, R_, FSQ_, QY_;
+  std::unique_ptr<Basis> Q_, G_;
+  Matrix R_, FSQ_, QY_;
   Matrix GSQ_;  // R but for the products' rounding, which the lengths of new parts cannot afford
   std::vector<double> sizes_;  // of the remainder, as each direction saw it
   double defect_ = 0;

@@ -13,7 +13,7 @@ constexpr double kLeastPoint = 1.0 / 16, kLargestPoint = 256;
 
 std::vector<std::vector<std::unique_ptr<SubspaceSpectrum>>> SubspaceSpectrum::of(
     const std::vector<std::shared_ptr<const Subspace>>& folds, const Factor::Indices& pivots,
-    double longest, Index depth) {
+    double shortest, double longest, Index depth) {
   const Index count = std::ssize(folds), k = count ? folds[0]->Y_.cols() : 0;
   if (depth < 1 || !(longest < std::numeric_limits<double>::infinity())) {
     fail("a basis needs a depth and a finite time");
@@ -22,7 +22,7 @@ std::vector<std::vector<std::unique_ptr<SubspaceSpectrum>>> SubspaceSpectrum::of
   std::vector<std::vector<std::unique_ptr<SubspaceSpectrum>>> spectra(count);
   const auto prepare = [&](Index f, int) {
     if (folds[f]->Y_.cols() != k) fail("the folds differ in their targets");
-    bases[f] = folds[f]->bases(longest, depth);
+    bases[f] = folds[f]->bases({shortest, longest}, depth);
     spectra[f].resize(k);
   };
   count == 1 ? prepare(0, 0) : parallel_for(count, max_threads(), prepare);
@@ -84,13 +84,7 @@ Matrix SubspaceSpectrum::predictions(const Factor::Indices& rows, const MatrixVi
 }
 
 Matrix SubspaceSpectrum::held_out(const MatrixView& X) const {
-  require_coordinates(X);
-  if (held_out_rows_.size() == 0) {
-    models_asked_ += X.cols();
-    if (models_asked_ < Z_.cols()) return predictions(fold_->held_out_, X);
-    held_out_rows_ = fold_->predictions(fold_->held_out_, Z_);
-  }
-  return product(held_out_rows_, X);
+  return predictions(fold_->held_out_, X);
 }
 
 Matrix SubspaceSpectrum::training_error(const Vector& theta, const Matrix& g) const {

@@ -21,10 +21,10 @@ namespace kernelpath {
 // It shows the fold as it was when this was made, and fails once the fold has been corrected.
 class SubspaceSpectrum final : public Spectrum {
  public:
-  // Each fold's spectrum for each target, for effective times up to `longest`.
+  // Each fold's spectrum for each target, which serves these effective times: see `Times`.
   static std::vector<std::vector<std::unique_ptr<SubspaceSpectrum>>> of(
       const std::vector<std::shared_ptr<const Subspace>>& folds, const Factor::Indices& pivots,
-      double longest, Index depth);
+      double shortest, double longest, Index depth);
 
   SubspaceSpectrum(std::shared_ptr<const Subspace> fold, Factor::Indices pivots, Index target,
                    const Matrix& basis);
@@ -47,6 +47,7 @@ class SubspaceSpectrum final : public Spectrum {
   Vector basis_error(const Filter& filter, const Vector& positions) const;
 
  private:
+  Vector norms() const override { return Vector::Ones(values_.size()); }
   Matrix training_error(const Vector& theta, const Matrix& g) const override;
   Vector error_points(const Filter& filter, double longest_time) const override;
   Vector error(const Vector& theta, const Vector& g, const Vector& x,
@@ -67,10 +68,6 @@ class SubspaceSpectrum final : public Spectrum {
   // The shorter basis: its Ritz values, and the model of each under a gain of 1, in Z's terms.
   Vector short_values_;
   Matrix short_models_;
-
-  // The Ritz vectors' functions on the held-out rows, once more models than that were asked for.
-  mutable Matrix held_out_rows_;
-  mutable Index models_asked_ = 0;
 };
 
 }  // namespace kernelpath

@@ -39,11 +39,18 @@ class Corrector:
 
     def __init__(self, run: SubspaceRun, filter_on: FilterOn, top_error: float) -> None:
         self._run, self._filter_on, self.top_error = run, filter_on, top_error
-        self._depth, self.reach = FIRST_DEPTH, 0.0
+        self._depth, self._start, self.reach = FIRST_DEPTH, 0.0, 0.0
         self.limit: str | None = None
 
     def spectra(self, folds: Sequence[int]) -> list[list[_core.SubspaceSpectrum]]:
-        return self._run.spectra(folds, self.reach, self._depth)
+        return self._run.spectra(folds, self._start, self.reach, self._depth)
+
+    def serve(self, aims: Aims) -> None:
+        """The spectra must hold for these. Ridge's late rows need much shorter bases than others."""
+        problem = self._run.problem
+        is_late = aims and all(method.is_ridge for method in aims) and not self._run.costs.probes
+        alphas = (values.max() for values, _ in aims.values())
+        self._start = problem.folds[-1].total_weight / max(alphas) if is_late else 0.0
 
     @property
     def knows_top(self) -> bool:
@@ -53,6 +60,7 @@ class Corrector:
     def improve(self, aims: Aims, measured: list[int]) -> bool:
         """A few products, while the `measured` folds miss their aims. False if nothing changed."""
         run, before = self._run, self._run.products
+        self.serve(aims)
         changed = self._deepen(aims, measured)
         most = max(round(CORRECTIONS_GROWTH * before), LEAST_CORRECTIONS)
         while run.products < before + most and not self.limit:
@@ -72,6 +80,7 @@ class Corrector:
         The lengths are measured on the rows, since the spectra's own lose half of their digits.
         """
         run = self._run
+        self.serve(aims)
         # All that one ridge model needs is its residual.
         is_one_ridge = [(m.is_ridge, len(at)) for m, (at, _) in aims.items()] == [(True, 1)]
         width = 1 if is_one_ridge else run.costs.width(len(run.folds))

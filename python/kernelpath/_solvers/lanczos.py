@@ -221,11 +221,9 @@ class LanczosSolver(GrowingSolver):
             if grid.time.max() < path.time.max():
                 self.grid, self._path = grid, grid.copy()
                 return True
-        for method, rows in path.curves.items():
-            if len(rows := np.intersect1d(rows, choice.rows)):
-                evaluated = (self.evaluate(f, method, path.value[rows]) for f in folds)
-                errors = np.max([joined(one, "solver_error") for one in evaluated], axis=0)
-                path.kept_error[rows] = np.nan_to_num(errors, nan=1e100, posinf=1e100)
+        rows = np.unique(choice.rows)
+        errors = [joined(self.evaluate(f, path[rows]), "solver_error") for f in folds]
+        path.kept_error[rows] = np.nan_to_num(np.max(errors, axis=0), nan=1e100, posinf=1e100)
         self._path = path
         return True
 

@@ -51,7 +51,7 @@ class LeaveOneOutSolver(DenseSolver):
         path, score = result.choice.path, problem.score
         if len(path) * problem.Y.size > MOST_PREDICTIONS or not isinstance(score, RowScore):
             return result
-        evaluated = self.evaluate(0, path.methods[0], path.value)
+        evaluated = self.evaluate(0, path)
         predictions = self.expand(0, evaluated, every_row(len(path), problem.k), "held_out")
         path = replace(path, fold_errors=score.of_rows(problem, fold, predictions))
         return replace(result, choice=replace(result.choice, path=path))

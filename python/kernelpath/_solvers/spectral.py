@@ -14,7 +14,7 @@ from .._select.path import Path
 from .._select.problem import Fold, Problem
 from .._select.result import Models, Result
 from .._select.scores import held_out_errors, held_out_mean
-from .._typing import Floats, Indices, Mask
+from .._typing import AnyArray, Floats, Indices, Mask
 
 # An eigenvalue of -e, which is an error in K, grows by exp(e time). This keeps that under 1.3.
 MOST_ROUNDING_TIMES_TIME = 0.25
@@ -23,8 +23,12 @@ MOST_ROUNDING_TIMES_TIME = 0.25
 CHEAP_PRODUCTS, CHEAP_STEPS = 150, 1e7
 # Unless the model interpolates: its training MSE must be this share of its squared held-out MAE.
 CHEAP_ROOM = 0.1
-# Predictions that are scored together: 32 MB, which the allocator reuses.
-MOST_PREDICTIONS = 2**22
+# Predictions that are made together, 32 MB, which the allocator reuses, and that are scored
+# together, which stay in cache.
+MOST_PREDICTIONS, SCORED = 2**22, 2**17
+# A quick search's held-out predictions may be off by this share of the training RMSE, a twentieth of
+# what it counts as settled. That moved the validation errors of real data by under 0.01%.
+PATH_ROUGHNESS = 1e-3
 
 Evaluated = list[tuple[_core.Spectrum, _core.PathSummary]]
 
@@ -70,54 +74,54 @@ class SpectralSolver(ABC):
             return _core.Filter(method.schedule, self.step(f)), values
         return _core.Filter(), method.effective_time(values, 1, self.problem.folds[f].total_weight)
 
-    def evaluate(self, f: int, method: Method, values: Floats) -> Evaluated:
-        kind, positions = self.filter(f, method, values)
-        return [(own, _core.evaluate(own, kind, positions)) for own in self.spectra(f)]
+    def curves(self, f: int, path: Path) -> list[tuple[_core.Filter, Floats]]:
+        return [self.filter(f, method, path.value[own]) for method, own in path.curves.items()]
+
+    def evaluate(self, f: int, path: Path) -> Evaluated:
+        curves = self.curves(f, path)
+        return [(own, _core.evaluate(own, curves)) for own in self.spectra(f)]
 
     def fill(self, rows: Indices, measured: list[int]) -> None:
-        """The training and solver errors are those of the `measured` folds."""
-        grid, judged = self.grid, self.problem.judged
-        for method, own in grid[rows].curves.items():
-            own, summaries, held_out = rows[own], [], []
-            for f in sorted({*measured, *judged}):
-                evaluated = self.evaluate(f, method, grid.value[own])
-                if f in measured:
-                    summaries.append(evaluated)
-                if f in judged:
-                    *sizes, grid.fold_errors[own, judged.index(f)] = self.errors(f, evaluated)
-                    held_out.append(sizes)
-            grid.solver_error[own] = np.max([joined(s, "solver_error") for s in summaries], axis=0)
-            training = np.mean([joined(s, "training_error") for s in summaries], axis=0)
-            # The intercept adds at most 1, and nothing once the kernel fits constants itself.
-            grid.degrees_of_freedom[own] = summaries[0][0][1].degrees_of_freedom
-            grid.training_error[own] = training
-            means = np.mean(held_out, axis=0) if held_out else (training, 0)
-            grid.squared_error[own], grid.absolute_error[own] = means
+        """The rows ascend. The training and solver errors are those of the `measured` folds."""
+        grid, judged, path = self.grid, self.problem.judged, self.grid[rows]
+        if not len(rows):
+            return
+        summaries, held_out = [], []
+        for f in sorted({*measured, *judged}):
+            evaluated = self.evaluate(f, path)
+            if f in measured:
+                summaries.append(evaluated)
+            if f in judged:
+                *sizes, grid.fold_errors[rows, judged.index(f)] = self.errors(f, evaluated)
+                held_out.append(sizes)
+        grid.solver_error[rows] = np.max([joined(s, "solver_error") for s in summaries], axis=0)
+        training = np.mean([joined(s, "training_error") for s in summaries], axis=0)
+        # The intercept adds at most 1, and nothing once the kernel fits constants itself.
+        grid.degrees_of_freedom[rows] = summaries[0][0][1].degrees_of_freedom
+        grid.training_error[rows] = training
+        means = np.mean(held_out, axis=0) if held_out else (training, 0)
+        grid.squared_error[rows], grid.absolute_error[rows] = means
 
     def with_kept(self, path: Path, *kinds: str) -> Path:
         """Replace these kinds of error, which a search took from its folds, by the kept fold's."""
-        path = path.copy()
-        for method, rows in path.curves.items():
-            evaluated = self.evaluate(self.problem.kept, method, path.value[rows])
-            for kind in kinds:
-                getattr(path, kind)[rows] = joined(evaluated, kind)
+        path, evaluated = path.copy(), self.evaluate(self.problem.kept, path)
+        for kind in kinds:
+            getattr(path, kind)[:] = joined(evaluated, kind)
         return path
 
     def errors(self, f: int, evaluated: Evaluated) -> list[Floats]:
         """Each candidate's squared error, absolute error and score on a fold's held-out rows."""
-        problem, fold, picks = (
-            self.problem,
-            self.folds[f],
-            every_row(evaluated[0][1].gains.shape[1], self.problem.k),
-        )
-        count, parts = -(-picks.size * len(fold.held_out) // MOST_PREDICTIONS), []
-        for some in np.array_split(picks, min(count, len(picks))):
-            predictions = self.expand(f, evaluated, some, "held_out")
-            squared, score = held_out_errors(problem, fold, predictions)
-            absolute = 0 * squared
-            if self.accuracy.directions:
-                absolute = held_out_mean(fold, abs(predictions - problem.Y[fold.held_out]))
-            parts.append((squared, absolute, score))
+        problem, fold = self.problem, self.folds[f]
+        picks = every_row(evaluated[0][1].gains.shape[1], problem.k)
+        to = "held_out_path" if self.accuracy.tol is None else "held_out"
+        entries, parts = problem.k * len(fold.held_out), []
+        for some in _pieces(picks, MOST_PREDICTIONS // entries):
+            for predictions in _pieces(self.expand(f, evaluated, some, to), SCORED // entries):
+                squared, score = held_out_errors(problem, fold, predictions)
+                absolute = 0 * squared
+                if self.accuracy.directions:
+                    absolute = held_out_mean(fold, abs(predictions - problem.Y[fold.held_out]))
+                parts.append((squared, absolute, score))
         return [np.vstack(kind) for kind in zip(*parts, strict=True)]
 
     def mapped(self, spectrum: _core.Spectrum, X: Floats, to: str) -> Floats:
@@ -129,8 +133,10 @@ class SpectralSolver(ABC):
         parts, first = [], 0
         for spectrum, summary in evaluated:
             own = picks[:, first : (first := first + spectrum.target_count)]
-            X = spectrum.coordinates(summary.gains, own)
-            wide = self.mapped(spectrum, X, to)
+            if to == "held_out_path":
+                wide = spectrum.held_out_path(summary.gains[:, own[:, 0]], PATH_ROUGHNESS)
+            else:
+                wide = self.mapped(spectrum, spectrum.coordinates(summary.gains, own), to)
             parts.append(wide.T.reshape(*own.shape, len(wide)))
         stacked = parts[0] if len(parts) == 1 else np.concatenate(parts, axis=1)
         if to != "coefficients":
@@ -139,18 +145,9 @@ class SpectralSolver(ABC):
 
     def models(self, f: int, path: Path, rows: Indices, to: str) -> Floats:
         """The same, with entry (m, j) of `rows` naming the path's row of model m and target j."""
-        result = np.zeros(1)
-        for method, own in path.curves.items():
-            if len(own := np.intersect1d(own, rows)):
-                picks = np.minimum(np.searchsorted(own, rows), len(own) - 1)
-                taken = own[picks] == rows
-                some = taken.any(axis=1)
-                evaluated = self.evaluate(f, method, path.value[own])
-                found = self.expand(f, evaluated, picks[some], to)
-                if result.ndim == 1:
-                    result = np.zeros((len(rows), *found.shape[1:]))
-                result[some] += found * taken[some, None]
-        return result
+        own, picks = np.unique(rows, return_inverse=True)
+        found = self.expand(f, self.evaluate(f, path[own]), picks.reshape(rows.shape), to)
+        return np.ascontiguousarray(found)
 
     def held_out(self, choice: Choice) -> list[tuple[Fold, Floats]]:
         return [
@@ -175,6 +172,10 @@ class SpectralSolver(ABC):
         stages = kept(every) if problem.K.is_dropped else None
         result = Result(self.name, choice, kept(choice.rows), self.held_out(choice), stages)
         return replace(result, is_cheap=self.accuracy.least_time == np.inf)
+
+
+def _pieces(rows: AnyArray, most: int) -> list[AnyArray]:
+    return np.array_split(rows, -(-len(rows) // max(most, 1)))
 
 
 def joined(evaluated: Evaluated, errors: str) -> Floats:

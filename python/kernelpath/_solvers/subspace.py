@@ -22,7 +22,7 @@ from .corrector import Corrector
 from .growing import GrowingSolver, probes_for
 from .landmark_costs import LandmarkCosts
 from .precision import PAST_FLOAT32, require_within, sampled_rows
-from .spectral import CHEAP_PRODUCTS
+from .spectral import CHEAP_PRODUCTS, Evaluated
 from .subspace_run import SubspaceRun
 
 # The rows that are evaluated reach this span further than they must, so that it is seldom raised.
@@ -80,6 +80,10 @@ class SubspaceSolver(GrowingSolver):
     def spectra(self, f: int) -> list[_core.SubspaceSpectrum]:
         return self._corrector.spectra([f])[0][: self.problem.k]
 
+    def evaluate(self, f: int, path: Path) -> Evaluated:
+        self._corrector.serve(aims_of(path, np.ones((len(path), 1))))
+        return super().evaluate(f, path)
+
     def top(self, f: int) -> float:
         largest = self._run.top(f % len(self.folds)).value
         return self.problem.resolved_top((1 + _core.top_margin) * largest)
@@ -126,6 +130,7 @@ class SubspaceSolver(GrowingSolver):
         for own in (grid.curves[method] for method in methods):
             wanted[own[: max(int(in_reach[own].sum()), 1)]] = True
         rows = np.flatnonzero(wanted & ~settled)
+        self._corrector.serve(aims_of(grid[rows], np.ones((len(rows), 1))))
         self._corrector.spectra(self._measured)
         self.fill(rows, self._measured)
         self._known |= wanted
@@ -141,13 +146,11 @@ class SubspaceSolver(GrowingSolver):
         probes = self._corrector.spectra([problem.kept])[0][problem.k :]
         share = np.count_nonzero(self.folds[-1].row_weights) / len(probes)
         grid.squared_error[rows] = grid.training_error[rows]
-        for method, own in ((method, rows[own]) for method, own in grid[rows].curves.items()):
-            kind, positions = self.filter(problem.kept, method, grid.value[own])
-            found = [_core.evaluate(probe, kind, positions) for probe in probes]
-            grid.degrees_of_freedom[own] = share * sum(one.degrees_of_freedom for one in found)
-            errors = np.max([one.solver_error for one in found], axis=0)
-            errors = errors * np.sqrt(grid.training_error[own])
-            grid.solver_error[own] = np.maximum(grid.solver_error[own], errors)
+        found = [_core.evaluate(probe, self.curves(problem.kept, grid[rows])) for probe in probes]
+        grid.degrees_of_freedom[rows] = share * sum(one.degrees_of_freedom for one in found)
+        errors = np.max([one.solver_error for one in found], axis=0)
+        errors = errors * np.sqrt(grid.training_error[rows])
+        grid.solver_error[rows] = np.maximum(grid.solver_error[rows], errors)
         values = np.concatenate([probe.values for probe in probes])
         density = share * np.concatenate([probe.density for probe in probes])
         return replace(grid[wanted], spectrum=(values, density))

@@ -54,7 +54,7 @@ class SubspaceRun:
         shares = problem.folds[-1].p
         self._landmarks = _core.Landmarks(submatrices, self._factor, self._diagonal, shares, floor)
         self.folds: dict[int, _core.Subspace] = {}
-        self._spectra: dict[int, list[_core.SubspaceSpectrum]] = {}
+        self._spectra: dict[int, tuple[float, list[_core.SubspaceSpectrum]]] = {}
         self._tops: dict[int, _core.Top] = {}  # of the folds that were released
         self._basis = 0.0, 0
         self.rank = self.products = self.products_on_rank = 0
@@ -136,16 +136,16 @@ class SubspaceRun:
         return self._tops[f] if f in self._tops else self.folds[f].top()
 
     def spectra(
-        self, folds: Sequence[int], longest: float, depth: int
+        self, folds: Sequence[int], shortest: float, longest: float, depth: int
     ) -> list[list[_core.SubspaceSpectrum]]:
-        """One for each target and probe. They are kept until their fold or their basis changes."""
+        """One for each target and probe. They are kept while their fold and their basis serve."""
         if self._basis != (longest, depth):
             self._basis, self._spectra = (longest, depth), {}
-        if stale := [f for f in folds if f not in self._spectra]:
+        if stale := [f for f in folds if f not in self._spectra or self._spectra[f][0] > shortest]:
             spaces, pivots = [self.folds[f] for f in stale], self._landmarks.pivots
-            found = _core.subspace_spectra(spaces, pivots, longest, depth)
-            self._spectra |= dict(zip(stale, found, strict=True))
-        return [self._spectra[f] for f in folds]
+            found = _core.subspace_spectra(spaces, pivots, shortest, longest, depth)
+            self._spectra |= {f: (shortest, own) for f, own in zip(stale, found, strict=True)}
+        return [self._spectra[f][1] for f in folds]
 
     def new_parts(self, directions: dict[int, list[_core.Directions]]) -> dict[int, Floats]:
         joined = [_core.Directions(own) for own in directions.values()]

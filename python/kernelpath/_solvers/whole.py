@@ -101,7 +101,8 @@ class WholeSolver(SpectralSolver):
 
     def _fill(self, rows: Indices) -> bool:
         rows = np.unique(rows[~self._known[rows]])
-        self.fill(rows, [self.problem.kept])
+        for own in self.grid[rows].curves.values():  # all at once would take more memory
+            self.fill(rows[own], [self.problem.kept])
         self._known[rows] = True
         return len(rows) > 0
 
