@@ -88,15 +88,18 @@ def room(judge: Judge) -> Floats | float:
 
 
 def _hoped_times(judge: Judge, choice: Choice) -> Floats:
-    """For each score, the time at which the search will end if inexact rows can be believed."""
+    """For each score, the time at which the search will end if inexact rows can be believed.
+
+    It is where the curve comes close to its lowest. On one that levels off, the lowest row itself
+    would move on with each correction.
+    """
     path = judge.path
-    chosen = path.time[choice.best[: choice.visible.shape[1]]]
     if not judge.validates:
-        return np.asarray(chosen * GRID_RATIO)
+        return np.asarray(path.time[choice.best[: choice.visible.shape[1]]] * GRID_RATIO)
     errors = path.validation_error
     lowest = errors.min(axis=0)
     close = errors <= lowest + FLAT * abs(lowest)
-    return np.asarray(np.maximum(chosen, np.where(close, path.time[:, None], np.inf).min(axis=0)))
+    return np.asarray(np.where(close, path.time[:, None], np.inf).min(axis=0))
 
 
 def leaders(judge: Judge, choice: Choice) -> Mask:

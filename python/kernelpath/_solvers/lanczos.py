@@ -148,7 +148,9 @@ class LanczosSolver(GrowingSolver):
         end = path.top * max(self.grid.time[self._rows(method)[-1]] for method in path.methods)
         is_far = reach > CHEAP_STEPS or (is_steep and reach >= end)
         is_fast = (accuracy.least_time > 0 or is_far) and has_room
-        is_cheap = is_fast and products < CHEAP_PRODUCTS
+        # A block finds many eigenvalues with each product, so those are counted too.
+        large = (self.spectra(self._measured[0])[0].values > path.top / CHEAP_STEPS).sum()
+        is_cheap = bool(is_fast and max(products, large) < CHEAP_PRODUCTS)
         if accuracy.tol is None and products > MANY_PRODUCTS:
             accuracy = replace(accuracy, negligible=NOT_WORTH_MORE)
         return accuracy.on_spectrum(is_steep=is_steep, is_cheap=is_cheap)
