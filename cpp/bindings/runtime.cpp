@@ -17,6 +17,8 @@ void raise_pending_signals() {
 void bind_runtime(py::module_& module) {
   set_interrupt_check(raise_pending_signals);
   module.def("max_threads", max_threads);
+  module.def("wanted_threads", wanted_threads);
+  module.def("set_wanted_threads", set_wanted_threads);
   module.def("set_thread_cap", set_thread_cap);
   module.attr("instruction_set") = kInstructionSet;
   module.attr("register_bytes") = kRegisterBytes;

@@ -4,6 +4,8 @@ import importlib
 import importlib.util
 import os
 
+import threadpoolctl
+
 from . import _system
 
 _supported = importlib.import_module("._processor", __package__).sets.split()
@@ -25,7 +27,23 @@ if _chosen not in usable_instruction_sets:
 _module = importlib.import_module(f"._core_{_chosen}", __package__)
 globals().update({key: value for key, value in vars(_module).items() if key[0] != "_"})
 
-# OpenMP counts processors and does not see a quota. A user's own setting stands.
+
+class _OwnThreads(threadpoolctl.LibController):
+    """Shows threadpoolctl the threads of a build without OpenMP, in OpenMP's place."""
+
+    user_api, internal_api = "openmp", "kernelpath"
+    filename_prefixes, check_symbols = (f"_core_{_chosen}",), (f"PyInit__core_{_chosen}",)
+    get_num_threads = staticmethod(_module.wanted_threads)
+    set_num_threads = staticmethod(_module.set_wanted_threads)
+
+    def get_version(self) -> None:
+        """The package has the version."""
+
+
+if not _module.has_openmp:
+    threadpoolctl.register(_OwnThreads)
+
+# The count of processors does not allow for a quota. A user's own setting stands.
 _quota = _system.cpu_quota()
 if _quota is not None and "OMP_NUM_THREADS" not in os.environ:
     _module.set_thread_cap(_quota)

@@ -168,7 +168,7 @@ def test_each_worker_uses_its_own_threads(client):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(cluster.Job, "submit", asking)
         kp.Gram(np.eye(3), backend="dask") @ np.ones(3)
-    most = _system.cpu_quota() or 2 if _core.has_openmp else 1
+    most = _system.cpu_quota() or 2
     assert sorted(seen) == sorted(client.nthreads())
     assert all(min(count, most) <= seen[at] <= count for at, count in client.run(threads).items())
 

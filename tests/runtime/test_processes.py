@@ -286,9 +286,7 @@ def test_ctrl_c_in_a_grid_search_on_threads_exits_cleanly():
     assert run_script(SLOW_EXIT + script, timeout=60) == "interrupted 2"
 
 
-needs_helpers = pytest.mark.skipif(
-    sys.platform != "linux" or not _core.has_openmp, reason="finds OpenMP's threads in /proc"
-)
+needs_helpers = pytest.mark.skipif(sys.platform != "linux", reason="finds the threads in /proc")
 
 
 @needs_helpers

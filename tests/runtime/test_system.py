@@ -10,7 +10,6 @@ import pytest
 import kernelpath as kp
 from helpers import assert_close, limit_threads, regression_problem, run_script
 from kernelpath import _core, _system
-from kernelpath._estimators.base import _warn_of_one_thread
 
 MB = 10**6
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="reads Linux's /proc")
@@ -118,18 +117,6 @@ def test_limits_have_defaults_where_there_is_no_proc(tmp_path, monkeypatch):
     assert _system.cpu_quota() is None
 
 
-def test_a_build_without_openmp_says_so_unless_one_thread_is_wanted(monkeypatch):
-    monkeypatch.setattr(_core, "has_openmp", False)
-    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
-    _warn_of_one_thread.cache_clear()
-    with pytest.warns(UserWarning, match="built without OpenMP") as warned:
-        kp.KernelRegressor(alpha=1).fit(*regression_problem()).fit(*regression_problem())
-    assert [own.filename for own in warned] == [__file__]
-    _warn_of_one_thread.cache_clear()
-    monkeypatch.setenv("OMP_NUM_THREADS", "1")
-    kp.KernelRegressor(alpha=1).fit(*regression_problem())
-
-
 def v1_quota(microseconds):
     return {
         "proc/self/cgroup": "3:cpu,cpuacct:/job",
@@ -167,7 +154,6 @@ def reimport_core():
     reimport()
 
 
-@pytest.mark.skipif(not _core.has_openmp, reason="built without OpenMP")
 @pytest.mark.parametrize(("user_setting", "expected"), [(None, 1), ("2", 2)])
 def test_a_one_cpu_quota_caps_the_threads_unless_the_user_chose(
     reimport_core, user_setting, expected, fake_system, monkeypatch

@@ -1,6 +1,7 @@
 #include "kernelpath/runtime/crew.hpp"
 
 #include <system_error>
+#include <thread>
 
 #if defined(_OPENMP)
 #include <omp.h>
@@ -41,23 +42,27 @@ void Crew::Bell::ring() {
   rung_.notify_one();
 }
 
-Crew::Crew(int threads) : seats_(threads) {
-#if defined(_OPENMP)
+std::shared_ptr<Crew> Crew::hire(int threads) {
+  const std::shared_ptr<Crew> crew(new Crew(threads));
   try {
-    host_ = std::thread([this, threads] {
+#if defined(_OPENMP)
+    std::thread([crew, threads] {
 #pragma omp parallel num_threads(threads)
-      serve(omp_get_thread_num());
-    });
-  } catch (const std::system_error&) {
-    // The process may have no more threads, so the caller works alone.
-  }
+      crew->serve(omp_get_thread_num());
+    }).detach();
+#else
+    for (int thread = 1; thread < threads; ++thread)
+      std::thread(&Crew::serve, crew, thread).detach();
 #endif
+  } catch (const std::system_error&) {
+    // The process may have no more threads, so the caller does their share.
+  }
+  return crew;
 }
 
-Crew::~Crew() {
+void Crew::dismiss() {
   dismissed_ = true;
   for (int thread = 0; thread < threads(); ++thread) call(thread);
-  if (host_.joinable()) host_.join();
 }
 
 void Crew::call(int thread) {

@@ -3,15 +3,19 @@
 // A parallel region for each loop would end in a barrier, at which every thread spins until the
 // last has been given a processor. So the helpers stay in one lasting region, which a thread of its
 // own opens, and the caller offers them work that it can also finish alone. That thread is new, so
-// it never meets the dead team that libgomp keeps for a thread which came through a fork.
+// it never meets the dead team that libgomp keeps for a thread which came through a fork. Without
+// OpenMP the helpers are plain threads.
+//
+// Nobody waits for a helper to end. Windows runs a thread's destructors under the loader's lock,
+// which an ending helper needs too. So the helpers share in owning their crew.
 #pragma once
 
 #include <atomic>
 #include <chrono>
 #include <condition_variable>
 #include <functional>
+#include <memory>
 #include <mutex>
-#include <thread>
 #include <vector>
 
 #include "kernelpath/runtime/placement.hpp"
@@ -23,8 +27,8 @@ class Crew {
   using Work = std::function<void(int thread)>;
 
   // `threads` counts the caller, which is thread 0.
-  explicit Crew(int threads);
-  ~Crew();
+  static std::shared_ptr<Crew> hire(int threads);
+  void dismiss();
   int threads() const { return int(seats_.size()); }
 
   // Helpers 1 to threads - 1 may each call work(thread), late, again or never. It must not throw.
@@ -53,6 +57,7 @@ class Crew {
     Placement placement;
   };
 
+  explicit Crew(int threads) : seats_(threads) {}
   void serve(int thread);
   void call(int thread);
 
@@ -61,7 +66,6 @@ class Crew {
   std::atomic<int> wanted_{0}, inside_{0}, callers_processor_{-1};
   std::atomic<bool> dismissed_{false};
   Bell emptied_;
-  std::thread host_;
 };
 
 }  // namespace kernelpath

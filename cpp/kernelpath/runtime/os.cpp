@@ -3,7 +3,10 @@
 #include <cstdlib>
 #include <ctime>
 
-#if !defined(_WIN32)
+#if defined(_WIN32)
+#include <windows.h>
+extern "C" __declspec(dllimport) BOOLEAN RtlDllShutdownInProgress();
+#else
 #include <pthread.h>
 #include <sched.h>
 #include <sys/mman.h>
@@ -15,6 +18,15 @@ namespace kernelpath::os {
 void* map_pages(std::size_t bytes) { return std::malloc(bytes); }
 void unmap_pages(void* start, std::size_t) { std::free(start); }
 bool call_after_fork(void (*)()) { return false; }
+
+// Windows ends a process by killing its other threads, with any locks that they hold.
+void call_at_thread_end(void (*last)(void*), void* value) {
+  static const auto function = last;
+  static const DWORD key = FlsAlloc([](void* own) {
+    if (!RtlDllShutdownInProgress()) function(own);
+  });
+  FlsSetValue(key, value);
+}
 #else
 void* map_pages(std::size_t bytes) {
   void* const start =
@@ -23,6 +35,12 @@ void* map_pages(std::size_t bytes) {
 }
 void unmap_pages(void* start, std::size_t bytes) { munmap(start, bytes); }
 bool call_after_fork(void (*in_child)()) { return pthread_atfork(nullptr, nullptr, in_child) == 0; }
+
+void call_at_thread_end(void (*last)(void*), void* value) {
+  static pthread_key_t key;
+  static const bool has_key = pthread_key_create(&key, last) == 0;
+  if (has_key) pthread_setspecific(key, value);
+}
 #endif
 
 #if defined(__linux__)

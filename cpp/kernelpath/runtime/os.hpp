@@ -14,6 +14,11 @@ void prefer_huge_pages(void* start, std::size_t bytes);
 // Where processes can fork, each child calls this first.
 bool call_after_fork(void (*in_child)());
 
+// When this thread ends, unless with its process, `last` gets the value that the thread gave most
+// recently. It must always be the same function. A thread_local with a destructor would do, but in
+// a MinGW DLL it leads to deadlocks.
+void call_at_thread_end(void (*last)(void*), void* value);
+
 // Only Linux answers the rest. Elsewhere the processor is -1, and no thread stalls or moves.
 using Thread = std::uintptr_t;
 Thread current_thread();

@@ -2,8 +2,11 @@
 
 #include <atomic>
 #include <chrono>
+#include <cstdlib>
 #include <exception>
 #include <memory>
+#include <thread>
+#include <utility>
 
 #if defined(_OPENMP)
 #include <omp.h>
@@ -43,16 +46,32 @@ struct Cancelled {};
 thread_local Team* current_team = nullptr;
 thread_local bool is_helper = false;
 thread_local Clock::time_point last_poll;
-thread_local std::unique_ptr<Crew> crew;
 
-// A child has none of the crew's threads, so it must never wait for them to end.
-[[maybe_unused]] const bool fork_hook = os::call_after_fork([] {
-  forked = true;
-  static_cast<void>(crew.release());
-});
+// A thread's crew, which leaves with it. A forked child has none of the helpers to tell.
+thread_local std::shared_ptr<Crew>* hired = nullptr;
+void dismiss(void* own) {
+  const std::unique_ptr<std::shared_ptr<Crew>> crew(static_cast<std::shared_ptr<Crew>*>(own));
+  if (crew && !forked) (*crew)->dismiss();
+}
+
+[[maybe_unused]] const bool fork_hook = os::call_after_fork([] { forked = true; });
+
+#if !defined(_OPENMP)
+int first_thread_count() {
+  const char* const setting = std::getenv("OMP_NUM_THREADS");
+  const int count = setting ? std::atoi(setting) : 0;
+  return count > 0 ? count : std::max(int(std::thread::hardware_concurrency()), 1);
+}
+const int default_threads = first_thread_count();
+thread_local int chosen_threads = 0;
+#endif
 
 void run_in_team(Index tasks, int threads, const std::function<void(Index, int)>& body) {
-  if (!crew || crew->threads() < threads) crew = std::make_unique<Crew>(max_threads());
+  if (!hired || (*hired)->threads() < threads) {
+    dismiss(std::exchange(hired, new std::shared_ptr<Crew>(Crew::hire(max_threads()))));
+    os::call_at_thread_end(dismiss, hired);
+  }
+  const std::shared_ptr<Crew> crew = *hired;
   Team team;
   const Crew::Work take_tasks = [&](int thread) {
     const ScopedFlushToZero flush(true);
@@ -75,19 +94,18 @@ void run_in_team(Index tasks, int threads, const std::function<void(Index, int)>
 
 }  // namespace
 
-bool has_openmp() {
 #if defined(_OPENMP)
-  return true;
+bool has_openmp() { return true; }
+int wanted_threads() { return omp_get_max_threads(); }
+void set_wanted_threads(int count) { omp_set_num_threads(std::max(count, 1)); }
 #else
-  return false;
+bool has_openmp() { return false; }
+int wanted_threads() { return chosen_threads ? chosen_threads : default_threads; }
+void set_wanted_threads(int count) { chosen_threads = std::max(count, 1); }
 #endif
-}
 
 int max_threads() {
-#if defined(_OPENMP)
-  if (!forked && !current_team) return std::min(omp_get_max_threads(), thread_cap.load());
-#endif
-  return 1;
+  return forked || current_team ? 1 : std::min(wanted_threads(), thread_cap.load());
 }
 
 void set_thread_cap(int cap) { thread_cap = std::max(cap, 1); }

@@ -7,11 +7,16 @@
 
 namespace kernelpath {
 
-// The threads that a loop may use now: OpenMP's maximum under the cap, and 1 in a forked child
-// (whose siblings want the other processors) or inside another loop.
+// The calling thread's own setting, which is OpenMP's where there is OpenMP. It starts at
+// OMP_NUM_THREADS, or else at the number of processors.
+int wanted_threads();
+void set_wanted_threads(int count);
+
+// The threads that a loop may use now: those that are wanted, under the cap, and 1 in a forked
+// child (whose siblings want the other processors) or inside another loop.
 int max_threads();
 
-// Caps max_threads() for the whole process, for a CPU quota that OpenMP does not see.
+// Caps max_threads() for the whole process, for a CPU quota.
 void set_thread_cap(int cap);
 
 // The threads worth using for this many scalar operations.

@@ -1,23 +1,20 @@
 """What every estimator does: it keeps one fit, whole, and stores it."""
 
 import inspect
-import os
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cache, partial
+from functools import partial
 from operator import attrgetter
 from typing import Any, ClassVar
 
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from .. import _core
 from .._fit.arguments import Arguments
 from .._models.coding import Coding
 from .._storage import requests
 from .._storage.state import State, pickled, unpickled
 from .._typing import AnyArray, Floats
-from .._warnings import warn
 from .grouped import Grouped, Read
 
 # What a classifier makes of the function's values.
@@ -83,7 +80,6 @@ class Estimator(BaseEstimator):
         return self._kept
 
     def _arguments(self, **of_fit: Any) -> Arguments:
-        _warn_of_one_thread()
         return Arguments(self._values() | of_fit, _public_defaults(type(self)))
 
     def _values(self) -> dict[str, Any]:
@@ -146,13 +142,3 @@ def _defaults(kind: type) -> dict[str, Any]:
 def _public_defaults(kind: type) -> dict[str, Any]:
     """Those of our own class, since a subclass may fix an argument or rename it."""
     return _defaults(next(own for own in kind.__mro__ if own in PUBLIC_CLASSES.values()))
-
-
-@cache
-def _warn_of_one_thread() -> None:
-    """Once in a process. pip hides the build's own warning."""
-    if not _core.has_openmp and os.environ.get("OMP_NUM_THREADS") != "1":
-        warn(
-            "kernelpath was built without OpenMP, so it fits on one thread. Install OpenMP (on "
-            "macOS: brew install libomp) and build it again, or set OMP_NUM_THREADS=1."
-        )
