@@ -8,7 +8,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from ._estimators.grouped import Grouped, groups_in
 from ._select.rules import RULES
-from ._validation import check_integer
+from ._validation import check_choice, check_integer
 
 _LABELS = {
     "gd": "gradient descent",
@@ -16,12 +16,15 @@ _LABELS = {
     "nu": "nu-method",
     "nesterov": "Nesterov",
 }
+_AXES = {"time": "effective time (1 / regularisation)", "iterations": "iterations"}
 
 
-def plot_path(model: Any, *, target: int = 0, ax: Any = None) -> Any:
+def plot_path(model: Any, *, x: str = "time", target: int = 0, ax: Any = None) -> Any:
     """Draw each method's error against effective time, and mark the chosen model.
 
-    The band is one standard deviation over the folds. `target` picks a column of y. Returns the
+    With `x="iterations"` the horizontal axis counts steps, which shows how many fewer the
+    accelerated methods take. Ridge takes none, so its best candidate is a level line there. The
+    band is one standard deviation over the folds. `target` picks a column of y. Returns the
     Matplotlib axes.
 
     Examples
@@ -43,6 +46,7 @@ def plot_path(model: Any, *, target: int = 0, ax: Any = None) -> Any:
             f"{type(model).__name__} learns from a stream in one pass, so it has no path to plot. "
             "Its running_error_ shows how well it predicts"
         )
+    check_choice(x, "x", tuple(_AXES))
     check_is_fitted(model)
     if isinstance(fit := getattr(model, "_kept", None), Grouped):
         target = check_integer(target, "target", at_least=0, at_most=fit.shape[0] - 1)
@@ -58,7 +62,13 @@ def plot_path(model: Any, *, target: int = 0, ax: Any = None) -> Any:
         return values if values is None or values.ndim == 1 else values[:, target]
 
     best = np.ravel(path.best_index)[target]
-    time, training = path.effective_time, column(path.training_error)
+    time = path.effective_time if x == "time" else path.iteration
+    if np.isnan(time).all():
+        raise ValueError(
+            'x="iterations" needs a method that takes steps, but this model has only ridge: use '
+            'x="time", or fit a KernelRegressor or KernelClassifier with another method'
+        )
+    training = column(path.training_error)
     judged, spread, name = column(path.validation_error), column(path.validation_std), "validation"
     rule = RULES.get(str(model.n_iter))
     if judged is None and rule is not None and rule.compares:
@@ -67,6 +77,10 @@ def plot_path(model: Any, *, target: int = 0, ax: Any = None) -> Any:
 
     for index, method in enumerate(dict.fromkeys(path.method)):
         rows, colour, label = path.method == method, f"C{index}", _LABELS.get(method, method)
+        if np.isnan(time[rows]).all():
+            lowest = (training if judged is None else judged)[rows].min()
+            ax.axhline(lowest, color=colour, linestyle="--", label=f"{label} at its best")
+            continue
         if judged is not None:
             ax.plot(time[rows], judged[rows], color=colour, label=label)
         if spread is not None and method == path.method[best]:
@@ -79,11 +93,13 @@ def plot_path(model: Any, *, target: int = 0, ax: Any = None) -> Any:
     setting = f"alpha = {path.alpha[best]:.3g}" if ridge else f"{path.iteration[best]:,.0f} steps"
     chosen = f"chosen: {_LABELS.get(path.method[best], path.method[best])}, {setting}"
     height = (training if judged is None else judged)[best]
-    ax.plot(time[best], height, "k*", markersize=12, label=chosen)
+    ax.plot(
+        np.nan_to_num(time[best], nan=np.nanmax(time)), height, "k*", markersize=12, label=chosen
+    )
 
     kinds = "training error" if judged is None else f"{name} (solid), training (dotted) error"
-    ax.set(xlabel="effective time (1 / regularisation)", ylabel=kinds)
-    if time.max() > 0:
+    ax.set(xlabel=_AXES[x], ylabel=kinds)
+    if np.nanmax(time) > 0:
         ax.set_xscale("log")
     if height > 0:
         # Training error falls without end, and would flatten the part that matters.

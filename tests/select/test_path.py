@@ -101,6 +101,28 @@ def test_the_plot_draws_a_criterion_only_if_it_is_an_error(data, rule, label):
     matplotlib.pyplot.close(axes.figure)
 
 
+def test_the_plot_against_iterations_shows_the_acceleration(data):
+    model = kp.KernelRegressor().fit(*data)
+    axes, path = kp.plot_path(model, x="iterations"), model.path_
+    lines = {line.get_label(): line.get_xydata() for line in axes.lines}
+    np.testing.assert_array_equal(lines["nu-method"][:, 0], path.iteration[path.method == "nu"])
+    slow, fast = (
+        lines[name][lines[name][:, 1].argmin(), 0] for name in ("gradient descent", "nu-method")
+    )
+    assert fast < 3 * slow**0.5
+    assert lines["ridge at its best"][0, 1] == path.validation_error[path.method == "ridge"].min()
+    assert all(np.isfinite(points).all() for points in lines.values())
+    matplotlib.pyplot.close(axes.figure)
+
+
+@pytest.mark.parametrize(
+    ("x", "message"), [("iterations", "only ridge"), ("steps", "x=.steps. is unknown")]
+)
+def test_the_plot_refuses_an_axis_that_it_cannot_draw(data, x, message):
+    with pytest.raises(ValueError, match=message):
+        kp.plot_path(kp.KernelRegressor(method="ridge").fit(*data), x=x)
+
+
 def test_the_plot_needs_a_fitted_model():
     with pytest.raises(NotFittedError):
         kp.plot_path(kp.KernelRegressor())
