@@ -113,7 +113,10 @@ void bind_spectra(py::module_& module) {
       .def("coefficients", &Spectrum::coefficients, ReleaseGil())
       .def("held_out", &Spectrum::held_out, ReleaseGil())
       .def("held_out_path", &Spectrum::held_out_path, ReleaseGil());
-  module.def("evaluate", py::overload_cast<const Spectrum&, const std::vector<std::pair<Filter, Vector>>&>(evaluate), ReleaseGil());
+  module.def(
+      "evaluate",
+      py::overload_cast<const Spectrum&, const std::vector<std::pair<Filter, Vector>>&>(evaluate),
+      ReleaseGil());
   bind_lanczos(module);
   bind_moments(module);
   bind_dense(module);

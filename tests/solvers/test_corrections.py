@@ -90,6 +90,20 @@ def test_each_correction_gives_the_references_model_and_bounds_its_error(matrix)
         correct(own, fold, landmarks, alpha)
 
 
+def test_ridges_late_rows_need_only_a_short_basis():
+    own = ExactMatrix(KERNEL, X)
+    factor, landmarks = grown(own, 120)
+    fold, times = fold_of(own, factor, landmarks), np.geomspace(2e4, 1e5, 4)
+    found = []
+    for shortest in 0, times[0]:
+        ((spectrum,),) = _core.subspace_spectra([fold], landmarks.pivots, shortest, times[-1], 6)
+        gains = _core.evaluate(spectrum, [(_core.Filter(), times)]).gains
+        found.append(K @ spectrum.coefficients(spectrum.coordinates(gains, np.arange(4)[:, None])))
+        found.append(len(spectrum.values))
+    assert_close(found[2], found[0], 1e-4)
+    assert found[3] < found[1] / 2
+
+
 def test_corrections_outlast_more_landmarks(matrix):
     own = matrix(X)
     factor, landmarks = grown(own, 30)

@@ -6,6 +6,7 @@ import pytest
 import kernelpath as kp
 from estimator_helpers import attempts
 from helpers import regression_problem
+from kernelpath._solvers.subspace import SubspaceSolver
 
 (X, NEW), (y, NEW_Y) = (np.split(part, [500]) for part in regression_problem(600, d=5))
 WEIGHTS = np.random.default_rng(0).integers(0, 4, 500) * 0.7
@@ -50,6 +51,13 @@ def test_the_kept_model_takes_the_products_that_its_own_limit_needs(monkeypatch)
     check(X, smooth, kernel="matern32", method="nu")
 
 
+def test_a_block_that_finds_many_eigenvalues_in_few_products_has_no_cheap_path(monkeypatch):
+    monkeypatch.setattr("kernelpath._solvers.lanczos.CHEAP_PRODUCTS", 100)
+    Y = np.sin(X @ np.random.default_rng(0).normal(0, 0.5, (5, 8))) + 0.3 * np.cos(y * 1e3)[:, None]
+    model = kp.KernelRegressor(solver="krylov", gamma=0.05).fit(X, Y)
+    assert attempts(model) == ["krylov float32"]
+
+
 def test_lanczos_goes_on_in_float64_past_the_end_of_float32():
     model = check(X[:, :2], np.sin(X[:, 0]) + 1e-3 * np.cos(np.arange(500)), gamma=0.05)
     assert attempts(model) == ["krylov float32", "krylov float64"]
@@ -65,12 +73,22 @@ def test_a_lanczos_model_that_float64_does_not_confirm_is_fitted_again(monkeypat
 
 def test_a_search_for_gamma_finishes_only_widths_that_may_be_kept(monkeypatch):
     options = {"gamma": "cv", "solver": "subspace", "tol": 1e-4}
+    finished, finish = set(), SubspaceSolver._finish
+
+    def noted(solver, choice):
+        finished.add(float(np.mean(solver.problem.K.kernel.gamma)))
+        return finish(solver, choice)
+
+    monkeypatch.setattr(SubspaceSolver, "_finish", noted)
     hasty = kp.KernelRegressor(**options).fit(X, y)
+    # The second width is too narrow, so no product goes to its kept model.
+    assert hasty.attempts_[0].gamma in finished
+    assert hasty.attempts_[1].gamma not in finished
     monkeypatch.setattr("kernelpath._select.judge.BEATEN", np.inf)
     patient = kp.KernelRegressor(**options).fit(X, y)
     assert hasty.gamma_ == pytest.approx(patient.gamma_, rel=0.05)
-    # The second width is too narrow, and most of its products would go to the kept model.
-    assert hasty.attempts_[1].products < 0.7 * patient.attempts_[1].products
+    assert patient.attempts_[1].gamma in finished
+    assert hasty.attempts_[1].products < patient.attempts_[1].products
     assert hasty.n_products_ < patient.n_products_
     check(X, y, gamma=hasty.gamma_)
 

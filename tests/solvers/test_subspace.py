@@ -167,6 +167,28 @@ def test_a_model_that_interpolates_has_its_true_validation_error(kernel, seed, m
     assert reported == pytest.approx(np.mean(squares), rel=0.005)
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_every_row_of_a_path_that_ends_in_interpolation_has_its_true_error(seed, monkeypatch):
+    """The last rows' predictions must be combined to more digits than there are."""
+    monkeypatch.setattr("kernelpath._solvers.landmark_costs.MOST_LANDMARKS", 150)
+    monkeypatch.setattr("kernelpath._solvers.subspace.CHEAP_PRODUCTS", 150)
+    rows = regression_problem(150, d=2, seed=seed)
+    ours, whole = (
+        kp.KernelRegressor(kernel="matern52", solver=solver).fit(*rows).path_
+        for solver in ("subspace", "dense")
+    )
+    for method in ("ridge", "gd", "nu", "nesterov"):
+        found, true = (own.validation_error[own.method == method][:25] for own in (ours, whole))
+        np.testing.assert_allclose(found[: len(true)], true[: len(found)], rtol=5e-3)
+
+
+def test_a_curve_that_levels_off_is_not_followed_to_its_end():
+    """Each correction makes a later row the lowest, by a hair."""
+    X = np.random.default_rng(0).standard_normal((ROWS, 60))
+    model = check_search(X, np.sin(X[:, :3].sum(axis=1) / 3), method="ridge")
+    assert attempts(model) == ["subspace float32"]
+
+
 def test_the_reported_errors_bound_the_true_ones():
     fit = {"X_val": X, "y_val": y + 0.3 * np.cos(np.arange(ROWS))}
     options = {"method": "ridge", "gamma": 0.2}

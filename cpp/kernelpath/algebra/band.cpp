@@ -56,7 +56,8 @@ Eigen::VectorX<Index> Band::counts_above(const Vector& levels) const {
 Vector Band::top_vector() const {
   constexpr double kCloseness = 1e-7;
   constexpr int kIterations = 4;
-  double low = rows_.col(kPanel + width_).head(size()).maxCoeff(), high = double(2 * width() + 2) * low;
+  double low = rows_.col(kPanel + width_).head(size()).maxCoeff(),
+         high = double(2 * width() + 2) * low;
   if (!(low > 0)) return Vector::Unit(size(), 0);
   while (high - low > kCloseness * high) {
     const Vector levels = Vector::LinSpaced(kLane + 2, low, high);

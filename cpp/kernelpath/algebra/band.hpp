@@ -24,7 +24,8 @@ class Band {
   static constexpr Index kPanel = 16;
 
   Index width_;
-  RowMatrix<double> rows_;  // each is kPanel zeros and its 2 width + 1 entries; the last is all zeros
+  RowMatrix<double>
+      rows_;  // each is kPanel zeros and its 2 width + 1 entries; the last is all zeros
 };
 
 // B + shift = L D L' for several shifts, with a lane of the vectors for each.

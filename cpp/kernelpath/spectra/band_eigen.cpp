@@ -66,8 +66,9 @@ BandEigen::BandEigen(const BlockTridiagonal& T) {
   order_for_cache();
 }
 
-// Each sweep runs down all the rows, which do not fit in L1. So a few sweeps take each window of rows
-// together. A rotation waits for the window of any earlier one that shares a row, so no bit changes.
+// Each sweep runs down all the rows, which do not fit in L1. So a few sweeps take each window of
+// rows together. A rotation waits for the window of any earlier one that shares a row, so no bit
+// changes.
 void BandEigen::order_for_cache() {
   constexpr Index kWindow = 48, kSweeps = 24;
   const Index m = values_.size(), count = std::ssize(rotations_);

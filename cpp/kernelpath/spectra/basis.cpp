@@ -16,7 +16,8 @@ constexpr Index kGroup = 4;
 constexpr Index kChunk = 64;  // vectors in one allocation
 constexpr int kMostColumns = kRegisterCount / 8;
 
-// For a group of vectors and a few columns, all `stride` long: writes V' W, and adds V V' W to `sum`.
+// For a group of vectors and a few columns, all `stride` long: writes V' W, and adds V V' W to
+// `sum`.
 template <class T, int Columns>
 void add_projection(const T* V, const T* W, T* sum, Index stride, Block<T> found) {
   Register<T> dots[kGroup][Columns] = {};
@@ -113,7 +114,8 @@ class BasisOf final : public Basis {
         checkpoint();
         if (k < tuning::kGemmColumns) {
           count = kGroup;
-          add_projections(vector(j), unit.data(), sums[share].data(), stride_, block_of(found).in_rows({j, j + count}));
+          add_projections(vector(j), unit.data(), sums[share].data(), stride_,
+                          block_of(found).in_rows({j, j + count}));
         } else {
           count = std::min(kChunk - j % kChunk, mine.end * kGroup - j);
           const Block<const T> V(vector(j), count, stride_, stride_);
@@ -125,7 +127,7 @@ class BasisOf final : public Basis {
     });
     for (auto& sum : sums) {
       from -= Columns(sum.data(), stride_, k).topRows(length_).template cast<double>() *
-           norms.asDiagonal();
+              norms.asDiagonal();
     }
     return found.topRows(size_).template cast<double>() * norms.asDiagonal();
   }

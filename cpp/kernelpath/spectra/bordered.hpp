@@ -40,8 +40,8 @@ class RationalKrylov {
 
   double longest() const { return longest_; }
 
-  // For each column b, orthonormal columns that span (M + shift)^-j b for j <= depth, in order of j.
-  // The shifts are those that ridge needs from the effective time `shortest` on.
+  // For each column b, orthonormal columns that span (M + shift)^-j b for j <= depth, in order of
+  // j. The shifts are those that ridge needs from the effective time `shortest` on.
   std::vector<Matrix> bases(const Matrix& B, double shortest, Index depth);
 
  private:

@@ -6,8 +6,8 @@
 namespace kernelpath {
 namespace {
 
-// Entry (j, c) is errors(j, c, f), with the predictions f = H (g_j * targets_c). Each entry of G has
-// an error of up to `rounding`.
+// Entry (j, c) is errors(j, c, f), with the predictions f = H (g_j * targets_c). Each entry of G
+// has an error of up to `rounding`.
 template <class Errors>
 Matrix of_predictions(Borrowed H, const Matrix& targets, const MatrixView& G, double rounding,
                       Errors errors) {

@@ -29,11 +29,11 @@ Matrix Spectrum::held_out_path(const MatrixView& gains, double share) const {
   const Eigen::ArrayXXd residuals = training_error(values_, gains).array().sqrt() + kTiny;
   const Eigen::ArrayXXd least = residuals.colwise().minCoeff();
   const Vector theta = values_.cwiseAbs();
-  const Eigen::ArrayXd sizes = norms().array() *
-                               (theta.array() + theta.lpNorm<Eigen::Infinity>() / kRows).sqrt() *
-                               (targets_.array().abs().rowwise() / least.row(0)).rowwise().maxCoeff();
-  const auto [B, M] = few_filters(gains, sizes + kTiny,
-                                  share * (residuals.rowwise() / least.row(0)).rowwise().minCoeff());
+  const Eigen::ArrayXd sizes =
+      norms().array() * (theta.array() + theta.lpNorm<Eigen::Infinity>() / kRows).sqrt() *
+      (targets_.array().abs().rowwise() / least.row(0)).rowwise().maxCoeff();
+  const auto [B, M] = few_filters(
+      gains, sizes + kTiny, share * (residuals.rowwise() / least.row(0)).rowwise().minCoeff());
   const Picks picks = Picks::NullaryExpr(B.cols(), k, [](Index j, Index) { return j; });
   const Matrix few = held_out(coordinates(B, picks));
   Matrix all = Matrix::Zero(few.rows(), count * k);
@@ -81,6 +81,7 @@ std::pair<Matrix, Matrix> few_filters(const MatrixView& G, const Vector& sizes,
     B.col(rank) = rest.col(pivot) / left[pivot];
     M.row(rank) = inner_products(rest, B.col(rank)).transpose();
     add_product(rest, B.col(rank), -M.row(rank));
+    rest.col(pivot).setZero();  // its rounding may be over what is allowed
   }
   return {sizes.cwiseInverse().asDiagonal() * B.leftCols(rank), M.topRows(rank)};
 }

@@ -84,15 +84,16 @@ class Spectrum {
 // Points that are evenly spaced in log x, from just under `top` to that many octaves below it.
 Vector points_below(double top, double octaves, Index count);
 
-// Neighbouring filters are nearly dependent, so G is about B M with few columns in B: 13 serve all of
-// ridge's path where the eigenvalues span two decades. Row i of G counts by sizes_i > 0, and column j
-// is off by at most allowed_j.
+// Neighbouring filters are nearly dependent, so G is about B M with few columns in B: 13 serve all
+// of ridge's path where the eigenvalues span two decades. Row i of G counts by sizes_i > 0, and
+// column j is off by at most allowed_j.
 std::pair<Matrix, Matrix> few_filters(const MatrixView& G, const Vector& sizes,
                                       const Eigen::ArrayXd& allowed);
 
 PathSummary evaluate(const Spectrum& spectrum, const Filter& filter, const Vector& positions);
 
 // The same for several filters, one after the other.
-PathSummary evaluate(const Spectrum& spectrum, const std::vector<std::pair<Filter, Vector>>& curves);
+PathSummary evaluate(const Spectrum& spectrum,
+                     const std::vector<std::pair<Filter, Vector>>& curves);
 
 }  // namespace kernelpath

@@ -150,7 +150,9 @@ bool Subspace::correct(const Operator& K, const std::vector<Subspace*>& folds,
     shared.of(block, f) = folds[f]->append(std::move(parts[f]), shared.of(ESQ, f));
   });
   Matrix FPG = F.transposed_times(block);
-  shared.each([&](Index f) { folds[f]->extend_moments(shared.of(block, f), shared.of(FPG, f), shared.of(FSQ, f)); });
+  shared.each([&](Index f) {
+    folds[f]->extend_moments(shared.of(block, f), shared.of(FPG, f), shared.of(FSQ, f));
+  });
   return true;
 }
 
@@ -169,8 +171,8 @@ void Subspace::inherit(Subspace& earlier) {
   Matrix& PG = ESQ;
   for (Index first = 0; first < Q.cols(); first += kTogether) {
     const Index count = std::min(kTogether, Q.cols() - first);
-    PG.block(0, first, S_.size(), count) = append(
-        Q.middleCols(first, count), ESQ.middleCols(first, count));
+    PG.block(0, first, S_.size(), count) =
+        append(Q.middleCols(first, count), ESQ.middleCols(first, count));
   }
   PG.conservativeResize(S_.size(), Eigen::NoChange);
   extend_moments(PG, F_.transposed_times(PG), FSQ);

@@ -46,7 +46,7 @@ class Corrector:
         return self._run.spectra(folds, self._start, self.reach, self._depth)
 
     def serve(self, aims: Aims) -> None:
-        """The spectra must hold for these. Ridge's late rows need much shorter bases than others."""
+        """The spectra must hold for these. Ridge's late rows need the shortest bases."""
         problem = self._run.problem
         is_late = aims and all(method.is_ridge for method in aims) and not self._run.costs.probes
         alphas = (values.max() for values, _ in aims.values())

@@ -26,8 +26,8 @@ CHEAP_ROOM = 0.1
 # Predictions that are made together, 32 MB, which the allocator reuses, and that are scored
 # together, which stay in cache.
 MOST_PREDICTIONS, SCORED = 2**22, 2**17
-# A quick search's held-out predictions may be off by this share of the training RMSE, a twentieth of
-# what it counts as settled. That moved the validation errors of real data by under 0.01%.
+# A quick search's held-out predictions may be off by this share of the training RMSE, a twentieth
+# of what it counts as settled. That moved the validation errors of real data by under 0.01%.
 PATH_ROUGHNESS = 1e-3
 
 Evaluated = list[tuple[_core.Spectrum, _core.PathSummary]]
