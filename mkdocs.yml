@@ -17,6 +17,7 @@ nav:
       - migrating.md
   - Guides:
       - tables.md
+      - analysts.md
       - forecasts.md
       - choosing.md
       - estimators.md

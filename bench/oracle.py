@@ -15,17 +15,11 @@ from oracle_suite.problems import draw
 CLOSE, FAR, SHARE = 0.02, 0.1, 0.99
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--count", type=positive, default=300, help="default: %(default)s")
-    parser.add_argument("--first", type=int, default=0, help="the first problem's seed")
-    parser.add_argument("--solver", default="auto", help="default: %(default)s")
-    options = parser.parse_args()
-
+def tallied(seeds: range, solver: str) -> Counter[str]:
     tally: Counter[str] = Counter()
-    for seed in range(options.first, options.first + options.count):
+    for seed in seeds:
         problem = draw(seed)
-        excess, warning, model = judge(problem, solver=options.solver)
+        excess, warning, model = judge(problem, solver=solver)
         tally.update([f"solved by {model.solver_}"])
         tally["within 2%"] += excess <= CLOSE
         tally["over 10% without a warning"] += excess > FAR and not warning
@@ -36,6 +30,17 @@ def main() -> int:
                 f"{seed}: +{excess:.1%} [{', '.join(problem.traits)}] {ending}. {warning}",
                 flush=True,
             )
+    return tally
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--count", type=positive, default=300, help="default: %(default)s")
+    parser.add_argument("--first", type=int, default=0, help="the first problem's seed")
+    parser.add_argument("--solver", default="auto", help="default: %(default)s")
+    options = parser.parse_args()
+
+    tally = tallied(range(options.first, options.first + options.count), options.solver)
     print(
         f"Of {options.count} searches:",
         *(f"{count} {what}" for what, count in sorted(tally.items())),

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import matplotlib
+from matplotlib import pyplot
 
 import kernelpath as kp
 from common import data
@@ -19,9 +20,11 @@ def main() -> None:
     X, y, X_test, y_test = data.load(options.data, "kin8nm", n)
     model = kp.KernelRegressor(gamma=1 / X.shape[1]).fit(X, y)
     matplotlib.use("Agg")
-    ax = kp.plot_path(model)
-    ax.set_title(f"kin8nm, {n:,} rows: every curve from {model.n_products_} Gram products")
-    ax.figure.savefig(options.output, dpi=120)
+    figure, axes = pyplot.subplots(1, 2, figsize=(11, 4), layout="constrained", sharey=True)
+    for x, ax in zip(("time", "iterations"), axes, strict=True):
+        kp.plot_path(model, x=x, ax=ax)
+    figure.suptitle(f"kin8nm, {n:,} rows: every curve from {model.n_products_} products")
+    figure.savefig(options.output, dpi=100)
     print(f"Wrote {options.output}; test RMSE {data.rmse(model.predict(X_test), y_test):.4f}")
 
 

@@ -16,6 +16,7 @@ from common.table import Table, cell, ratio
 
 CLASSES = ("letter", "mnist10k")
 REGRESSIONS = ("pumadyn8nh", "kin8nm", "california", "protein", "kin40k")
+SOLVERS, SOLVER_ROWS, DENSE_ROWS = ("auto", "dense", "krylov", "subspace"), (400, 1500, 3000), 1500
 
 Case = tuple[str, int | None, dict[str, Any]]  # the data, its rows if not the usual, the arguments
 
@@ -31,6 +32,7 @@ def fit(folder: str, dataset: str, n: int, arguments: dict[str, Any]) -> Result:
     predicted = model.predict(X_test)
     return {
         "seconds": time,
+        "solver": model.solver_,
         "products": int(model.n_products_),
         "choice": f"{model.method_} {model.alpha_ or model.n_iter_:.3g}",
         "judged": None if errors is None else float(errors[path.best_index]),
@@ -67,6 +69,30 @@ def compare(runner: Runner, options: Namespace, title: str, cases: list[Case]) -
             )
 
 
+def solvers(runner: Runner, options: Namespace) -> None:
+    with Table(
+        "The choice of solver",
+        f"Seconds for the default search. The dense solver runs on up to {DENSE_ROWS:,} rows.",
+        *("data", "n", *SOLVERS, "auto ran", "auto over the best"),
+    ) as table:
+        for dataset in (*REGRESSIONS, *CLASSES):
+            for n in [options.n] if options.n else (*SOLVER_ROWS, data.TRAINING_ROWS[dataset]):
+                job = partial(Job, fit, folder=options.data, dataset=dataset, n=n)
+                names = [name for name in SOLVERS if name != "dense" or n <= DENSE_ROWS]
+                results = runner.alternate({s: job(arguments={"solver": s}) for s in names})
+                auto, *named = results.values()
+                best = min(named, key=lambda result: result.get("seconds", float("inf")))
+                times = (cell(results.get(name, {}), "seconds", ".3g") for name in SOLVERS)
+                table.row(
+                    dataset,
+                    f"{n:,}",
+                    *times,
+                    auto.get("solver"),
+                    ratio(auto, best),
+                    results=results,
+                )
+
+
 def _section(title: str, *cases: Case) -> Section:
     return partial(compare, title=title, cases=list(cases))
 
@@ -81,6 +107,8 @@ SECTIONS: dict[str, Section] = {
         ("protein", 40_000, {}),
         ("protein", 30_000, {"kernel": "matern12"}),
         ("kin40k", 20_480, {"n_components": 5000}),
+        ("protein", 40_000, {"solver": "krylov"}),
+        ("letter", None, {}),
     ),
     "others": _section(
         "Other routes",
@@ -94,6 +122,7 @@ SECTIONS: dict[str, Section] = {
         ("california", 3000, {"gamma": "cv"}),
         ("flights", 100_000, {"n_components": 1000}),
     ),
+    "solvers": solvers,
 }
 
 if __name__ == "__main__":

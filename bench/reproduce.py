@@ -2,7 +2,7 @@
 
 Prints measured beside predicted values, and draws the figures of docs/reproduction.md. Three
 experiments are also run on kp.reference, and the largest difference is printed.
-Needs the "plot" extra. Only Figure 2 ("pumadyn") needs data.
+Needs the "plot" extra. Only Figure 2 ("pumadyn") and "against_ridge" need data.
 """
 
 import time
@@ -14,6 +14,7 @@ from threadpoolctl import threadpool_limits
 from common import data
 from common.command import make_parser
 from experiments import (
+    against_ridge,
     classical,
     exponents,
     markov_chain,
@@ -29,6 +30,7 @@ def main() -> None:
     experiments: dict[str, Callable[[Path], None]] = {
         "simulation": simulation.report,
         "pumadyn": lambda figures: pumadyn.report(figures, options.data),
+        "against_ridge": lambda _: against_ridge.report(options.data),
         "exponents": exponents.report,
         "qualification": qualification.report,
         "saturation": saturation.report,

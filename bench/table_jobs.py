@@ -14,8 +14,6 @@ from common.data import TEST_ROWS, Split, rmse
 from common.meters import peak_megabytes, seconds
 from common.runner import Result
 
-COVERED_ROWS = 8000
-
 Fit = Callable[[Any, Any, bool], Any]  # from X, y and whether y is classes, to what can `predict`
 
 
@@ -251,8 +249,4 @@ def on_large_table(model: str, name: str, n: int, **table: Any) -> Result:
     if is_classes:
         chances = found[1][np.arange(len(y_test)), y_test]
         return result | {"error": float(-np.log(np.maximum(chances, 1e-6)).mean())}
-    if result["n_neighbors"]:
-        lower, upper = found[0].predict_interval(X_test[:COVERED_ROWS])
-        truth = y_test[:COVERED_ROWS]
-        result["coverage"] = float(np.mean((lower <= truth) & (truth <= upper)))
     return result | {"error": rmse(found[1], y_test)}

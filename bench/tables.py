@@ -27,7 +27,7 @@ CLASSES = ("credit_g", "diabetes", "hypothyroid", "segment", "spambase", "splice
 # A table, its training rows, the peers that can afford it, and how else it is split.
 LARGE_PEERS = ("LightGBM", "CatBoost", "GPBoost")
 LARGE: list[tuple[str, int, tuple[str, ...], dict[str, Any]]] = [
-    *(("flights", 320_000, ("LightGBM",), {"seed": seed}) for seed in range(3)),
+    ("flights", 320_000, ("LightGBM",), {}),
     ("protein", 40_000, ("release", *LARGE_PEERS), {}),
     ("kin40k", 36_000, ("release", "LightGBM", "CatBoost"), {}),
     *(
@@ -109,9 +109,8 @@ def large(runner: Runner, options: Namespace) -> None:
         *(["release"] if options.python else []),
         *(own for own in LARGE_PEERS if own in options.peers),
     ]
-    caption = "Each cell is the test error, and the fit's seconds. The last three are kernelpath's."
-    columns = "data", "n", "kernelpath", *others, "neighbours", "90% coverage", "peak (MB)"
-    row_times = {}
+    caption = "Each cell is the test error, and the fit's seconds. The rest is kernelpath's."
+    columns = "data", "n", "kernelpath", *others, "neighbours", "peak (MB)", "predicting a row (µs)"
     with Table("Large tables", caption, *columns) as table:
         for name, n, peers, more in (own for own in LARGE if own[0] in options.tables):
             job = partial(
@@ -121,20 +120,14 @@ def large(runner: Runner, options: Namespace) -> None:
             if "release" in jobs:
                 jobs["release"] = job(model="kernelpath", python=options.python)
             ours = (results := runner.alternate(jobs))["kernelpath"]
-            label = f"{name}, split {more['seed']}" if "seed" in more else name
             cells = [
                 _pair(results[own], ".4f") if own in results else ""
                 for own in ("kernelpath", *others)
             ]
-            cells += [
-                cell(ours, *key)
-                for key in (("n_neighbors", ""), ("coverage", ".1%"), ("peak", ",.0f"))
-            ]
-            table.row(label, f"{options.n or n:,}", *cells, results=results)
-            row_times[label] = ours, results.get("LightGBM", {})
-    with Table("Predictions", "Microseconds a row.", "data", "kernelpath", "LightGBM") as table:
-        for label, both in row_times.items():
-            table.row(label, *(cell(own, "row", ".0f", 1e6) for own in both))
+            cells += [cell(ours, *key) for key in (("n_neighbors", ""), ("peak", ",.0f"))]
+            table.row(
+                name, f"{options.n or n:,}", *cells, cell(ours, "row", ".0f", 1e6), results=results
+            )
 
 
 def growth(runner: Runner, options: Namespace) -> None:

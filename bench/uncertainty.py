@@ -5,6 +5,7 @@ The tables are those of bench/tables.py, and lipophilicity.npz has Morgan finger
 """
 
 from argparse import Namespace
+from collections.abc import Sequence
 from functools import partial
 from itertools import product
 from typing import Any
@@ -130,12 +131,12 @@ def sides(runner: Runner, options: Namespace) -> None:
             table.row(name, str(seed), *cells, results=found)
 
 
-def optimisation(runner: Runner, options: Namespace) -> None:
+def optimisation(runner: Runner, options: Namespace, models: Sequence[str] = MODELS) -> None:
     caption = "The regret is how far the best run is above the minimum. Five seeds each."
     columns = "function", "model", "median at 40", "median at 80", "worst at 80", "a step (ms)"
     with Table("Expected improvement from 10 to 80 runs", caption, *columns) as table:
         for function in FUNCTIONS:
-            jobs = {own: Job(optimised, model=own, name=function, seeds=5) for own in MODELS}
+            jobs = {own: Job(optimised, model=own, name=function, seeds=5) for own in models}
             for model, result in runner.alternate(jobs).items():
                 cells = (cell(result, key, ".1e") for key in ("halfway", "last", "worst"))
                 step = cell(result, "seconds", ".0f", 1000)

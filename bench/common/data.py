@@ -33,13 +33,13 @@ class Split(NamedTuple):
     y_test: NDArray[Any]
 
 
-def load(folder: str | Path, name: str, n: int, dtype: str = "float64") -> Split:
+def load(folder: str | Path, name: str, n: int, dtype: str = "float64", seed: int = 0) -> Split:
     """Split and scale a data set as `SOURCES` describes."""
     with np.load(Path(folder) / f"{name}.npz") as file:
         X, y = file["X"], file["y"]
     if n >= len(X):
         raise ValueError(f"{name} has {len(X):,} rows, so n = {n:,} leaves none to test on")
-    rows = np.random.default_rng(0).permutation(len(X))[: n + TEST_ROWS]
+    rows = np.random.default_rng(seed).permutation(len(X))[: n + TEST_ROWS]
     X, y = X[rows].astype(np.float64), y[rows]
 
     def standardised(values: NDArray[Any]) -> Any:

@@ -109,6 +109,19 @@ def test_the_numpy_peer_computes_the_same_product(bench, block, symmetric):
     np.testing.assert_allclose(product, reference.gram(X) @ v, atol=1e-12)
 
 
+def test_the_report_replaces_each_of_the_pages_tables_and_nothing_else(bench):
+    report = importlib.import_module("report")
+    page = report.PAGE.read_text("utf-8")
+    for name in report.TABLES:
+        page = report.with_table(page, name, "| new |\n")
+    assert page.count("| new |") == page.count("<!-- report") == len(report.TABLES)
+    assert "| new |\n|" not in page
+    prose = [line for line in report.PAGE.read_text("utf-8").splitlines() if line[:1] != "|"]
+    assert prose == [line for line in page.splitlines() if line[:1] != "|"]
+    with pytest.raises(ValueError, match="one mark"):
+        report.with_table(page, "absent", "")
+
+
 def test_a_comparison_runs_from_the_command_line(folder):
     options = ["--only", "svr", "--datasets", "kin8nm", "--n", "100", "--rounds", "1"]
     result = run_python(str(BENCH / "fits.py"), str(folder), *options)
