@@ -18,11 +18,7 @@ void bind_widths(py::module_& module) {
       .def_readonly("by_log_alpha", &BlockErrors::by_log_alpha);
   py::class_<BlockLoss>(module, "BlockLoss", py::module_local())
       .def(py::init<std::vector<RowBlock>>())
-      .def("losses",
-           [](BlockLoss& loss, const std::vector<Rows>& entries, double alpha) {
-             const WithoutGil released;
-             return loss.losses(entries, alpha);
-           })
+      .def("losses", &BlockLoss::losses, ReleaseGil())
       .def("__call__", [](BlockLoss& loss, const Table& X, std::string name, int degree,
                           double coef0, double alpha, bool with_gradient) {
         const Points<double> points = table_points(X);

@@ -131,10 +131,7 @@ class Gram(LinearOperator):
     def toarray(self) -> AnyArray:
         """Return the whole matrix."""
         size = self.shape[0] * self.shape[1] * self.dtype.itemsize
-        if size > (free := _system.available_memory()):
-            raise MemoryError(
-                f"the matrix needs {size / 1e9:.3g} GB, but only {free / 1e9:.3g} GB is available"
-            )
+        _system.require_memory(size, "the matrix", "multiply by it without forming it")
         return (self._on_device if self.backend == "cuda" else self._entries).entries()
 
     def diagonal(self) -> Floats:
@@ -156,12 +153,6 @@ class Gram(LinearOperator):
         return self if self._Z is None else self._transposed
 
     _transpose = _adjoint
-
-    def _rmatvec(self, v: Any) -> Any:
-        return self._adjoint().matvec(v)
-
-    def _rmatmat(self, V: Any) -> Any:
-        return self._adjoint().matmat(V)
 
     @cached_property
     def _transposed(self) -> "Gram":

@@ -14,9 +14,8 @@ from ._typing import Floats, Indices, Points
 
 # In right-hand sides: about 40 features.
 CHEAP_ENTRY = 25
-# The rows whose eigenvalues show the rounding of K, and the share of the largest eigenvalue past
-# which a negative one is no rounding, as in the core.
-_DEFECT_ROWS, _MOST_DEFECT = 512, 0.01
+# The rows whose eigenvalues show the rounding of K.
+_DEFECT_ROWS = 512
 
 
 class KernelMatrix(ABC):
@@ -111,11 +110,7 @@ class ExactMatrix(KernelMatrix):
         roots = np.sqrt(p[rows] / p[rows].sum())
         entries = self.kernel.among(self.X, rows).entries()
         values = np.linalg.eigvalsh(roots[:, None] * entries * roots)
-        if values[0] < -_MOST_DEFECT * values[-1]:
-            raise ValueError(
-                "the kernel matrix is not positive semi-definite (it is indefinite): check the "
-                "kernel and its parameters, or set the matrix's negative eigenvalues to zero"
-            )
+        _core.require_nearly_definite(values[0], values[-1])
         return max(-float(values[0]), 0.0)
 
     def training_submatrices(self) -> tuple[_core.Submatrices, Floats]:

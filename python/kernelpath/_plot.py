@@ -46,7 +46,9 @@ def plot_path(model: Any, *, x: str = "time", target: int = 0, ax: Any = None) -
             f"{type(model).__name__} learns from a stream in one pass, so it has no path to plot. "
             "Its running_error_ shows how well it predicts"
         )
-    check_choice(x, "x", tuple(_AXES))
+    check_choice(x, "x", _AXES)
+    if not isinstance(ax, pyplot.Axes | None):
+        raise TypeError(f"ax must be one Matplotlib Axes, not a {type(ax).__name__}")
     check_is_fitted(model)
     if isinstance(fit := getattr(model, "_kept", None), Grouped):
         target = check_integer(target, "target", at_least=0, at_most=fit.shape[0] - 1)

@@ -29,6 +29,7 @@ X, y = regression_problem(150)
         ({"method": "nu"}, 'which method="nu" needs'),
         ({"n_iter": 5}, "which n_iter=5 needs"),
         ({"n_iter": "gcv"}, "which n_iter='gcv' needs"),
+        ({"n_iter": ["soon"]}, "which n_iter='soon' needs"),
         ({"backend": "dask"}, 'backend="dask" serves products'),
         ({"storage": "cached"}, 'storage="cached" serves products'),
     ],

@@ -123,6 +123,11 @@ def test_the_plot_refuses_an_axis_that_it_cannot_draw(data, x, message):
         kp.plot_path(kp.KernelRegressor(method="ridge").fit(*data), x=x)
 
 
+def test_the_plot_takes_one_axes():
+    with pytest.raises(TypeError, match="ax must be one"):
+        kp.plot_path(kp.KernelRegressor(), ax=np.empty(2, object))
+
+
 def test_the_plot_needs_a_fitted_model():
     with pytest.raises(NotFittedError):
         kp.plot_path(kp.KernelRegressor())

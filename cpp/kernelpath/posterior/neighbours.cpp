@@ -171,7 +171,6 @@ RowMatrix<double> Detail::features(Points<double> X) const {
   const int threads = threads_for(double(n) * r * (r + 3 * X.cols() + 20));
   std::vector<Scratch> scratch(2 * threads);
   parallel_for(r ? ceil_div(n, kFeatureRows) : 0, threads, [&](Index task, int thread) {
-    checkpoint();
     const Range rows = piece({0, n}, kFeatureRows, task);
     const Block<double> own = scratch[2 * thread].shaped(rows.size(), r);
     write_features(own, X.row(rows.begin).data(), nullptr,

@@ -30,7 +30,6 @@ Trends fit_trends(const std::vector<Points<double>>& parts, const Matrix& shares
   const int threads = threads_for(double(count) * size * size * (size / 3 + shares.cols() + 2 * k));
   std::vector<RowMatrix<double>> scratch(threads);
   parallel_for(count, threads, [&](Index row, int thread) {
-    checkpoint();
     RowMatrix<double>& sums = scratch[thread];
     sums.resize(side, odd_lines<double>(rank + 1));
     for (Index i = 0; i < side; ++i) {

@@ -1,4 +1,4 @@
-// Pack<T>: four hardware vectors that act as one. It is the only vector type in the core.
+// Register<T> is one hardware vector, and Pack<T> is four that act as one.
 // Four independent chains hide the latency of a polynomial.
 #pragma once
 

@@ -70,8 +70,6 @@ class BasisOf final : public Basis {
  public:
   explicit BasisOf(Index length) : length_(length), stride_(odd_lines<T>(length)) {}
 
-  Index size() const override { return size_; }
-
   void append(Matrix& Q) override {
     for (Index c = 0; c < Q.cols(); ++c, ++size_) {
       if (size_ % kChunk == 0) chunks_.emplace_back(kChunk * stride_);

@@ -1,4 +1,4 @@
-// A growing set of long vectors, stored in the operator's precision.
+// A growing set of long vectors, stored in float32 or float64.
 #pragma once
 
 #include <memory>
@@ -11,8 +11,6 @@ class Basis {
  public:
   static std::unique_ptr<Basis> make(Index length, bool single_precision);
   virtual ~Basis() = default;
-
-  virtual Index size() const = 0;
 
   // Rounds the columns of Q to the stored precision, in place, and appends them.
   virtual void append(Matrix& Q) = 0;

@@ -26,11 +26,6 @@ struct Bordered {
   std::pair<double, Vector> top(const Vector& guess) const;
 };
 
-// The effective times that a basis serves. Any filter but ridge needs the shortest to be 0.
-struct Times {
-  double shortest, longest;
-};
-
 // Bases in which any smooth function of M, applied to one vector, is found from a few columns.
 class RationalKrylov {
  public:

@@ -77,11 +77,11 @@ Subspace::Subspace(const Factor& F, const Vector& p, const Matrix& Y, Indices he
   top_ = moments_.top(moments_.band.top_vector());
 }
 
-std::vector<Matrix> Subspace::bases(Times times, Index depth) const {
-  if (!krylov_ || krylov_->longest() != times.longest) {
-    krylov_.emplace(moments_, positive_top(), times.longest);
+std::vector<Matrix> Subspace::bases(double shortest, double longest, Index depth) const {
+  if (!krylov_ || krylov_->longest() != longest) {
+    krylov_.emplace(moments_, positive_top(), longest);
   }
-  return krylov_->bases(cross_, times.shortest, depth);
+  return krylov_->bases(cross_, shortest, depth);
 }
 
 Matrix Subspace::in_landmarks(const Matrix& weights) const {

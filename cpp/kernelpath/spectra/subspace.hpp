@@ -70,7 +70,7 @@ class Subspace {
   void extend_moments(const MatrixView& PG, const MatrixView& FPG, const MatrixView& FSQ);
 
   double positive_top() const { return std::max(top_.first, std::numeric_limits<double>::min()); }
-  std::vector<Matrix> bases(Times times, Index depth) const;  // for each target
+  std::vector<Matrix> bases(double shortest, double longest, Index depth) const;  // for each target
 
   Matrix in_landmarks(const Matrix& weights) const;  // F's share of the features' weights
   Matrix predictions(const Indices& rows, const Matrix& weights) const;

@@ -22,7 +22,7 @@ std::vector<std::vector<std::unique_ptr<SubspaceSpectrum>>> SubspaceSpectrum::of
   std::vector<std::vector<std::unique_ptr<SubspaceSpectrum>>> spectra(count);
   const auto prepare = [&](Index f, int) {
     if (folds[f]->Y_.cols() != k) fail("the folds differ in their targets");
-    bases[f] = folds[f]->bases({shortest, longest}, depth);
+    bases[f] = folds[f]->bases(shortest, longest, depth);
     spectra[f].resize(k);
   };
   count == 1 ? prepare(0, 0) : parallel_for(count, max_threads(), prepare);

@@ -21,7 +21,8 @@ namespace kernelpath {
 // It shows the fold as it was when this was made, and fails once the fold has been corrected.
 class SubspaceSpectrum final : public Spectrum {
  public:
-  // Each fold's spectrum for each target, which serves these effective times: see `Times`.
+  // Each fold's spectrum for each target, which serves these effective times. Any filter but ridge
+  // needs the shortest to be 0.
   static std::vector<std::vector<std::unique_ptr<SubspaceSpectrum>>> of(
       const std::vector<std::shared_ptr<const Subspace>>& folds, const Factor::Indices& pivots,
       double shortest, double longest, Index depth);

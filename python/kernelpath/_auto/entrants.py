@@ -21,7 +21,6 @@ from .._typing import Floats, Indices
 
 # The likelihood tries these, from the one that settles its start.
 _LIKELY_KERNELS = "matern52", "rbf", "matern12"
-_STAGES = "bends", "turns"
 # In a robust race, a miss past this share of the target's deviation costs only in proportion.
 _ROBUST_SPREADS = 0.5
 # On all the rows, the best alpha is seldom over this many times that of the blocks.
@@ -73,7 +72,7 @@ class Race(NamedTuple):
             pool = Pool(X, task, self.seed)
             pool.X = on_grid(pool.X)
             starts = _starts(encoding, features, pool.X, pool.weights)
-            lines = race(pool, kernels, starts, owners, _STAGES, budget.report, self.most)
+            lines = race(pool, kernels, starts, owners, budget.report, self.most, may_turn=True)
         if polishes:
             lines[0] = polished(lines[0], X, task, self.seed)
         unit = (

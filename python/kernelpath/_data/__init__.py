@@ -1,4 +1,4 @@
-"""The user's rows and targets, checked once: `Data`. Nothing here knows an argument of the fit."""
+"""The user's rows and targets, checked once: `Data`, and the folds that divide them."""
 
 from dataclasses import dataclass
 from typing import Any

@@ -52,7 +52,7 @@ class Splitting:
         """Whether each fold holds out rows from all over, and trains on all the others."""
         return self.groups is None and isinstance(self.cv, Real | None)
 
-    def task(self, loss: Loss | None = None, is_centred: bool = True) -> Task:
+    def task(self, loss: Loss, is_centred: bool = True) -> Task:
         """What a kernel is learned from. It gets the folds only if they keep some rows apart."""
         folds = None if self.is_random or self.leaves_one_out else self.folds
         groups = None if folds is None or self.groups is None else np.asarray(self.groups)

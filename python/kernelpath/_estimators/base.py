@@ -58,7 +58,7 @@ class Estimator(BaseEstimator):
     whatever another thread is fitting, and a fit that fails leaves the estimator as it was.
     """
 
-    # The fit's class, which has a `schema`, a `coding`, `values`, `state`, `restored` and `check`.
+    # The fit's class, which has a `schema`, a `coding`, `state`, `restored` and `check`.
     _FIT: ClassVar[Any]
     _kept: Any = None
 

@@ -6,4 +6,5 @@ fit                             `fit_model`: the kernels, the folds, and the bes
 intercept, progress             what it asks on the way
 fitter, leverage                one kernel's problem, and its solution
 keeping, report, fitted         that solution in the user's units: a `Fit`
+out_of_fold                     each training row's held-out prediction
 """

@@ -133,7 +133,8 @@ def _refuse_all_but_ridge(given: dict[str, Any], loss: Loss) -> None:
         if check_choice(name, "method", ["auto", *METHODS]) not in ("auto", "ridge"):
             refuse(f'method="{name}"', 'method="ridge"')
     for value in np.ravel(given["n_iter"]).tolist():
-        if value is not None and not (isinstance(value, str) and RULES[value].validates):
+        is_rule = isinstance(value, str) and value in RULES
+        if value is not None and not (is_rule and RULES[value].validates):
             refuse(f"n_iter={value!r}", 'n_iter="cv" or an alpha')
 
 

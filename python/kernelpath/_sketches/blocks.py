@@ -1,11 +1,11 @@
 """Reading X a block at a time, and sampling its rows."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 from scipy import sparse
 
-from .. import _core, _system
+from .. import _system
 from .._kernels import Kernel
 from .._typing import AnyArray, Floats, Indices, Points, Rows
 from .._validation import width
@@ -44,16 +44,6 @@ def dense_blocks(X: Rows) -> Iterator[tuple[slice, Floats]]:
     for first in range(0, X.shape[0], height):
         block = float_rows(X, rows := slice(first, first + height))
         yield rows, block.toarray() if sparse.issparse(block) else block
-
-
-def apply_by_blocks(
-    operator: Callable[[Points], _core.Operator], X: Rows, V: Floats, kernel: Kernel | None = None
-) -> Floats:
-    """operator(X) V, for an operator that has a row for each point."""
-    product, V = np.empty((X.shape[0], V.shape[1])), np.asfortranarray(V)
-    for rows, block in blocks(X, len(V), kernel):
-        product[rows] = operator(block).apply(V)
-    return product
 
 
 def filled_columns(X: Rows) -> tuple[Rows, Indices | slice]:

@@ -11,7 +11,7 @@ from scipy.linalg import lapack
 from .. import _core
 from .._kernels import Kernel
 from .._typing import Floats, Points, Rows
-from .blocks import apply_by_blocks, blocks, dense_blocks, float_rows, require_memory
+from .blocks import blocks, dense_blocks, float_rows, require_memory
 
 # A centre adds nothing once the others explain all but this share of its k(z, z).
 DEPENDENT = 1e-12
@@ -80,7 +80,10 @@ class FeatureMap(ABC):
 
     def evaluate(self, X: Rows, coefficients: Floats) -> Floats:
         """basis(X) times the coefficients, for any number of rows."""
-        return apply_by_blocks(self.basis, X, coefficients, self.kernel)
+        product, V = np.empty((X.shape[0], coefficients.shape[1])), np.asfortranarray(coefficients)
+        for rows, block in blocks(X, len(V), self.kernel):
+            product[rows] = self.basis(block).apply(V)
+        return product
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,4 +1,4 @@
-"""From each older format version to the next. No other module knows of an older one's layout."""
+"""From each older format version to the next. Only this package knows an older one's layout."""
 
 from typing import Any
 

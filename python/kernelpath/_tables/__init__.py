@@ -13,5 +13,6 @@ calendar     a time as its places in the day, the week, the month and the year
 main_time    which column says when a row happened
 labels       a label as indicators, or as the mean target of its rows and some signs
 encoder      all the columns' features, side by side
+unknown      cells whose effect a fit could not learn
 refit        an earlier fit's features, for other rows
 """

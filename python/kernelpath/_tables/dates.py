@@ -15,7 +15,7 @@ import numpy as np
 from dateutil import parser
 
 from .._typing import Floats
-from .calendar import Zone, zone_of
+from .calendar import YEAR, Zone, zone_of
 from .columns import seconds
 from .spelling import Form, SpellingError, complete, plain, require_agreement
 
@@ -140,7 +140,7 @@ class Times:
 def century_around(times: Floats) -> int:
     """Its first year, for the years of two digits that later rows may have."""
     middle = (times.min() + times.max()) / 2
-    return int(1970 + middle // (365.2425 * 86_400)) - 50
+    return int(1970 + middle // YEAR) - 50
 
 
 def _span(values: Floats) -> float:

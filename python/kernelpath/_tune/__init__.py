@@ -1,1 +1,1 @@
-"""Searches around the fit. Each calls it, and knows no solver."""
+"""gamma and the kernel: measured, searched, learned and raced. Nothing here knows a solver."""

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._kernels import Kernel
+from .._neighbours.trials import saving
 from .._select.judge import FLAT
 from .._select.problem import Budget, Lessons, Problem
 from .._select.result import Result
@@ -27,10 +28,6 @@ class Solved(NamedTuple):
     @property
     def errors(self) -> Floats:
         return self.result.choice.errors
-
-    def change_from(self, errors: Floats) -> float:
-        """Each target counts by its relative change."""
-        return float(((self.errors - errors) / np.maximum(abs(errors), 1e-300)).mean())
 
 
 # Fits all the rows with one kernel. `fit_model` supplies it.
@@ -54,7 +51,7 @@ def search_gamma(kernel: Kernel, fit: Trial, budget: Budget) -> tuple[Solved, st
             lessons = Lessons(kept.errors, landmarks=max(wider, default=0))
             solved = fit(kernel.narrowed(_GAMMA_STRIDE**stride), lessons)
             landmarks[stride] = solved.result.landmarks
-            errors[stride] = 1 + solved.change_from(first)
+            errors[stride] = 1 - saving(first, solved.errors)
             if errors[stride] < errors[place]:
                 place, kept = stride, solved
         return errors.setdefault(stride, np.inf)

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._kernels import Kernel
+from .._neighbours.trials import saving
 from .._select.likelihood import RidgeLikelihood
 from .._select.problem import Budget, Lessons
 from .._typing import Floats, Rows
@@ -44,7 +45,7 @@ def with_learned_widths(
     is_settled = likely and likely[0].interpolates and len(pool.X) <= UNRACED_ROWS
     is_plain = task.deltas is None and not pool.keeps_rows_apart
     if not likely or (pool.can_teach and not (is_settled and is_plain)):
-        lines = race(pool, kernels, starts, owners, (), budget.report)
+        lines = race(pool, kernels, starts, owners, budget.report, may_turn=False)
     found: list[Any] = [*((own, None) for own in lines), *((own, own.likelihood) for own in likely)]
     return [
         Finalist(_with_widths(own.kernel, own.metric, spreads), own.optimism, likelihood)
@@ -93,6 +94,6 @@ def best_fit(
             return *best[:2], "The choice of a kernel ended at max_products. Raise it."
         errors = best[0].errors * best[1] / finalist.optimism
         other = tried(finalist, Lessons(errors))
-        if other[0].change_from(errors) < 0:
+        if saving(errors, other[0].errors) > 0:
             best = other
     return best

@@ -103,14 +103,12 @@ class Pool:
         self.Y, self._bounds = _targets(task, rows, self.weights)
         self.has_amounts = not task.is_classes and bool(np.ptp(self.Y, axis=0).any())
 
-        self._folds: list[tuple[Mask, Mask]] | None = None  # the rows judged, and those kept away
+        self._folds: list[tuple[Mask, Mask]] = []  # the rows judged, and those kept away
         self._is_judged = np.full(len(rows), task.folds is None)
-        if task.folds is not None:
-            self._folds = []
-            for fold in task.folds:
-                judged = np.isin(rows, fold.held_out) & ~self._is_judged
-                self._is_judged |= judged
-                self._folds.append((judged, (fold.training_counts[rows] == 0) & ~judged))
+        for fold in task.folds or ():
+            judged = np.isin(rows, fold.held_out) & ~self._is_judged
+            self._is_judged |= judged
+            self._folds.append((judged, (fold.training_counts[rows] == 0) & ~judged))
 
         units = np.arange(len(rows))
         if task.groups is not None:
@@ -121,7 +119,7 @@ class Pool:
 
     @property
     def keeps_rows_apart(self) -> bool:
-        return self._folds is not None
+        return bool(self._folds)
 
     @property
     def can_teach(self) -> bool:
@@ -177,8 +175,7 @@ class Pool:
     def _sets(self, part: Indices) -> list[tuple[list[int], int]]:
         """For each fold, the block's rows that it judges, and then the others that it lacks."""
         sets, room = [], SET_ROWS * len(part)
-        for f in self._rng.permutation(len(self._folds or ())):
-            assert self._folds is not None
+        for f in self._rng.permutation(len(self._folds)):
             judged, away = (np.flatnonzero(mask[part]).tolist() for mask in self._folds[f])
             if judged and len(judged + away) <= room:
                 sets.append((judged + away, len(judged)))

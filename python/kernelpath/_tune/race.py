@@ -1,6 +1,6 @@
 """Which kernels and metrics are worth a fit to all the rows."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -42,11 +42,12 @@ def race(
     kernels: list[Kernel],
     starts: list[Metric],
     owners: Indices,
-    stages: Sequence[str],
     report: Callable[[str], object],
     most: int = 2,
+    *,
+    may_turn: bool,
 ) -> list[Candidate]:
-    """At `most` so many finalists, from the best. Each stage frees one more kind of parameter."""
+    """At `most` so many finalists, from the best."""
     scout = Kernel.named(SCOUT) if kernels[0].traits.frequencies else kernels[0]
     firsts = [Candidate(scout, 2 * [Parameters.at(start, owners)]) for start in starts]
     if not pool.can_teach:
@@ -74,7 +75,7 @@ def race(
         report("refining the leaders")
         finalists = _leaders(lines)[:most]
         blocks = _telling_blocks(pool, finalists[0])
-        finalists = _leaders([_refined(line, pool, blocks, stages) for line in finalists])
+        finalists = _leaders([_refined(line, pool, blocks, may_turn) for line in finalists])
     return [replace(own, optimism=own.optimism**pool.seen_share) for own in finalists]
 
 
@@ -108,9 +109,9 @@ def rank(pool: Pool, kernels: list[Kernel], metrics: list[Metric], free: list[st
         return [line.kernel for line in leaders]
 
 
-def _refined(line: Candidate, pool: Pool, blocks: Halves, stages: Sequence[str]) -> Candidate:
+def _refined(line: Candidate, pool: Pool, blocks: Halves, may_turn: bool) -> Candidate:
     best, free, pieces = _pruned(line, pool, blocks), ["widths"], np.array(line.metric.pieces)
-    if "bends" in stages and 0 < np.count_nonzero(pieces > 1) <= MOST_BENT:
+    if 0 < np.count_nonzero(pieces > 1) <= MOST_BENT:
         best = _best([best, learned(best, blocks, ["widths", "bends"], STEPS["bends"])])
         free += ["bends"] if best.halves[0].bends.any() else []
     else:
@@ -119,7 +120,7 @@ def _refined(line: Candidate, pool: Pool, blocks: Halves, stages: Sequence[str])
     widest = np.argsort(-spreads, kind="stable")[:MOST_TURNED]
     can_turn = len(widest) > 1 and spreads[widest].sum() > TURNED_SHARE * spreads.sum()
     # The Laplacian kernel's strength is that it follows the axes.
-    if "turns" in stages and can_turn and best.kernel.traits.gamma_power == 2:
+    if may_turn and can_turn and best.kernel.traits.gamma_power == 2:
         turns = np.zeros((len(widest), len(widest)))
         halves = [replace(half, turned=np.sort(widest), turns=turns) for half in best.halves]
         turned = learned(replace(best, halves=halves), blocks, [*free, "turns"], STEPS["turns"])

@@ -123,33 +123,31 @@ class ExactPosterior(Posterior):
 
     def __init__(self, seen: Seen, alpha: float) -> None:
         super().__init__(seen, alpha)
-        K, noise = seen.kernel.operator(seen.X).entries(), self._noise
+        K = seen.kernel.operator(seen.X).entries()
         # A kernel's own rounding, as in float32, can leave K slightly indefinite.
-        while (L := _cholesky(K + np.diag(noise))) is None:
+        while (L := _cholesky(K + np.diag(self._noise))) is None:
             self.least_noise *= 100
             require_definite(np.array([-self.least_noise]), 1.0)
-            noise = self._noise = self.noise_of(seen.weights)
-        self._L, self._ones = L, self._whitened(np.ones((len(K), 1)), L)
+            self._noise = self.noise_of(seen.weights)
+        self._L = L
+        self._ones = self._whitened(np.ones((len(K), 1)))
 
     @property
     def _numbers_for_a_row(self) -> float:
         return len(self._L)
 
-    @staticmethod
-    def _whitened(V: Floats, L: Floats) -> Floats:
-        return np.asarray(linalg.solve_triangular(L, V, lower=True, check_finite=False))
+    def _whitened(self, V: Floats) -> Floats:
+        return np.asarray(linalg.solve_triangular(self._L, V, lower=True, check_finite=False))
 
     def _variances(self, X: Points, folds: Indices) -> Floats:
-        seen, ones = self.seen, self._ones
-        W = self._whitened(seen.kernel.operator(X, seen.X).entries().T, self._L)
+        seen = self.seen
+        W = self._whitened(seen.kernel.operator(X, seen.X).entries().T)
         variances = seen.kernel.operator(X).diagonal()
         for fold in np.unique(folds):
-            own, rows = W[:, folds == fold], np.flatnonzero(seen.folds == fold)
+            own, ones, rows = W[:, folds == fold], self._ones, np.flatnonzero(seen.folds == fold)
             if len(rows):  # unseen rows take their directions out of the whitened space
                 Q = linalg.qr(self._inverse[:, rows], mode="economic", check_finite=False)[0]
-                own, ones = own - Q @ (Q.T @ own), self._ones - Q @ (Q.T @ self._ones)
-            else:
-                ones = self._ones
+                own, ones = own - Q @ (Q.T @ own), ones - Q @ (Q.T @ ones)
             variances[folds == fold] -= np.einsum("ij,ij->j", own, own)
             if seen.is_free:
                 variances[folds == fold] += (1 - ones[:, 0] @ own) ** 2 / np.square(ones).sum()
@@ -157,7 +155,7 @@ class ExactPosterior(Posterior):
 
     def covariance(self, X: Points) -> Floats:
         kernel, ones = self.seen.kernel, self._ones[:, 0]
-        W = self._whitened(kernel.operator(X, self.seen.X).entries().T, self._L)
+        W = self._whitened(kernel.operator(X, self.seen.X).entries().T)
         covariance = kernel.operator(X).entries() - W.T @ W
         if self.seen.is_free:
             covariance += np.outer(left := 1 - ones @ W, left) / (ones @ ones)

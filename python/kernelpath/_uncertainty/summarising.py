@@ -1,6 +1,5 @@
 """What a sketched fit keeps for its uncertainty: a sample of its rows, reduced to a `Summary`."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -97,7 +96,6 @@ class _Summariser:
         deviations = np.sqrt(variances(parts, alphas, usual))
         sizes = abs(misses / units) / deviations
         scales = units * np.sqrt(np.average(sizes**2, axis=0, weights=shares))
-        summary = Summary(self._size, _packed(sums), alphas, usual, scales)
 
         # The noise often follows the prediction, which a few features could not express.
         by_level, views = bands_of(means, sizes, shares), self._views(X)
@@ -107,12 +105,9 @@ class _Summariser:
             noise, noises = fitted_noise(F, capped(sizes, shares), shares, labels)
         by_deviation = monotone(bands_of(deviations, sizes / noises, shares))
         scores = np.sign(misses) * sizes / noises / stretches(deviations, by_deviation)
-        summary = replace(
-            summary, views=views, noise=list(noise), bands=np.array([by_level, by_deviation])
-        )
-        return replace(
-            summary, scores=units * _sorted(scores, shares), skews=skews_of(scores, shares, labels)
-        )
+        bands, skews = np.array([by_level, by_deviation]), skews_of(scores, shares, labels)
+        adaptive = views, list(noise), bands, units * _sorted(scores, shares), skews
+        return Summary(self._size, _packed(sums), alphas, usual, scales, *adaptive)
 
     def _training_sample(self) -> tuple[Indices, Floats]:
         p = self._problem.folds[-1].p
