@@ -115,7 +115,7 @@ def warm(monkeypatch):
         [],
         entrants.race,
     )
-    monkeypatch.setattr(entrants, "race", lambda *given: races.append(1) or run(*given))
+    monkeypatch.setattr(entrants, "race", lambda *a, **k: races.append(1) or run(*a, **k))
     return model, races
 
 
