@@ -38,7 +38,7 @@ def plot_path(model: Any, *, x: str = "time", target: int = 0, ax: Any = None) -
     >>> ax.figure.savefig("path.png")
     """
     try:
-        from matplotlib import pyplot, ticker
+        from matplotlib import axes, pyplot, ticker
     except ImportError as error:
         raise ImportError('plot_path needs Matplotlib: install the "plot" extra') from error
     if hasattr(model, "partial_fit"):
@@ -47,7 +47,7 @@ def plot_path(model: Any, *, x: str = "time", target: int = 0, ax: Any = None) -
             "Its running_error_ shows how well it predicts"
         )
     check_choice(x, "x", _AXES)
-    if not isinstance(ax, pyplot.Axes | None):
+    if not isinstance(ax, axes.Axes | None):
         raise TypeError(f"ax must be one Matplotlib Axes, not a {type(ax).__name__}")
     check_is_fitted(model)
     if isinstance(fit := getattr(model, "_kept", None), Grouped):
