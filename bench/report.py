@@ -48,7 +48,7 @@ TABLES: dict[str, Section] = {
 
 def with_table(page: str, name: str, table: str) -> str:
     mark = f"<!-- report: {name} -->\n\n"
-    changed, count = re.subn(rf"{mark}(\|.*\n)*", lambda _: mark + table, page)
+    changed, count = re.subn(rf"{mark}(\|.*\n)*\n*", lambda _: f"{mark}{table}\n", page)
     if count != 1:
         raise ValueError(f"the page must have one mark {mark.strip()}, but has {count}")
     return changed

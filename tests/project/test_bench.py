@@ -118,6 +118,8 @@ def test_the_report_replaces_each_of_the_pages_tables_and_nothing_else(bench):
     assert "| new |\n|" not in page
     prose = [line for line in report.PAGE.read_text("utf-8").splitlines() if line[:1] != "|"]
     assert prose == [line for line in page.splitlines() if line[:1] != "|"]
+    first = report.with_table("<!-- report: a -->\n\n## Next\n", "a", "| new |\n")
+    assert first == "<!-- report: a -->\n\n| new |\n\n## Next\n"
     with pytest.raises(ValueError, match="one mark"):
         report.with_table(page, "absent", "")
 
