@@ -1,8 +1,9 @@
-// Schedules, losses and the solvers that work on K itself.
+// Schedules, losses, scores and the solvers that work on K itself.
 #include "bindings.hpp"
 #include "kernelpath/solvers/conjugate_gradient.hpp"
 #include "kernelpath/solvers/recursion.hpp"
 #include "kernelpath/solvers/schedules/registry.hpp"
+#include "kernelpath/solvers/scores.hpp"
 
 namespace kernelpath::bindings {
 
@@ -23,6 +24,8 @@ void bind_direct_solvers(py::module_& module) {
   py::class_<PoissonLoss, Loss>(module, "PoissonLoss", py::module_local()).def(py::init());
   py::class_<MultinomialLoss, Loss>(module, "MultinomialLoss", py::module_local())
       .def(py::init<Index>());
+  module.def("summed_misses", summed_misses, ReleaseGil());
+  module.def("margins", margins, ReleaseGil());
 
   py::class_<Recursion>(module, "Recursion", py::module_local())
       .def(py::init<const Operator&, const Schedule&, const Loss&, Matrix, Matrix, Vector, Vector,

@@ -42,18 +42,23 @@ class PackedColumns {
  public:
   explicit PackedColumns(const MatrixView& V)
       : layout(V.cols()), unscale_(V.cols()), values_(layout.size(V.rows())) {
-    for (Index c = 0; c < V.cols(); ++c) {
+    const int threads = threads_for(20.0 * V.size());
+    parallel_for(V.cols(), threads, [&](Index c, int) {
       int exponent = 0;
       std::frexp(V.rows() > 0 ? V.col(c).cwiseAbs().maxCoeff() : 0.0, &exponent);
       unscale_[c] = std::ldexp(1.0, std::clamp(exponent, -1000, 1000));
-    }
+    });
     const Vector scale = unscale_.cwiseInverse();
-    values_.zero();
-    for (Index p = 0; p < ceil_div(V.rows(), kPanelWidth<T>); ++p) {
-      const Range rows = piece({0, V.rows()}, kPanelWidth<T>, p);
-      layout.panel_view(values_.data(), p, rows.size()) =
-          (V.middleRows(rows.begin, rows.size()) * scale.asDiagonal()).template cast<T>();
-    }
+    const Range panels = panels_of<T>({0, V.rows()});
+    parallel_for(threads, threads, [&](Index task, int) {
+      const Range some = piece(panels, ceil_div(panels.end, threads), task);
+      for (Index p = some.begin; p < some.end; ++p) {
+        const Range rows = piece({0, V.rows()}, kPanelWidth<T>, p);
+        std::fill_n(&values_[layout.panel_start(p)], layout.panel_start(1), T(0));
+        layout.panel_view(values_.data(), p, rows.size()) =
+            (V.middleRows(rows.begin, rows.size()) * scale.asDiagonal()).template cast<T>();
+      }
+    });
   }
 
   const T* panel(Index p) const { return &values_[layout.panel_start(p)]; }

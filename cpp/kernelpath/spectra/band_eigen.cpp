@@ -16,7 +16,7 @@ using Rotation = BandEigen::Rotation;
 Rotation zeroing(double x, double z, Index i) {
   constexpr double kUnderflow = 1e-140;
   const double r = std::sqrt(x * x + z * z);
-  return r < kUnderflow ? Rotation{1, 0, i} : Rotation{x / r, z / r, i};
+  return r < kUnderflow ? Rotation{1, 0, int(i)} : Rotation{x / r, z / r, int(i)};
 }
 
 KP_INLINE void rotate_pair(const Rotation& g, double& upper, double& lower) {
@@ -32,6 +32,27 @@ KP_INLINE void rotate_square(const Rotation& g, double& a, double& b, double& d)
   rotate_pair(g, b_above, d);
   rotate_pair(g, a, b_above);
   rotate_pair(g, b, d);
+}
+
+// Rotates rows of one Pack each, or with a step of -1 undoes that. A sweep's next rotation shares a
+// row with the last, and that row stays in registers.
+template <int Step, class Iterator>
+void rotate_rows(double* rows, Iterator next, Iterator end) {
+  constexpr Index kWidth = Pack<double>::kSize;
+  double* held = rows;
+  auto carried = Pack<double>::load(held);
+  for (; next != end; ++next) {
+    const double c = next->c, s = next->s;
+    if (double* const first = rows + (next->i + (Step < 0)) * kWidth; first != held) {
+      carried.store(held);
+      carried = Pack<double>::load(held = first);
+    }
+    const auto other = Pack<double>::load(held + Step * kWidth);
+    (other * s + carried * c).store(held);
+    carried = other * c - carried * s;
+    held += Step * kWidth;
+  }
+  carried.store(held);
 }
 
 // band(k, j) = T(j + k, j), with one more row for the bulge.
@@ -150,6 +171,7 @@ void BandEigen::diagonalise(Vector& d, Vector e) {
 template <bool Forward>
 Matrix BandEigen::rotate(const Matrix& X) const {
   constexpr Index kWidth = Pack<double>::kSize;
+  if (rotations_.empty()) return X;
   Matrix result(X.rows(), X.cols());
   const int threads = threads_for(6.0 * double(rotations_.size()) * X.cols());
   parallel_for(ceil_div(X.cols(), kWidth), threads, [&](Index task, int) {
@@ -158,17 +180,10 @@ Matrix BandEigen::rotate(const Matrix& X) const {
     memory.zero();
     auto strip = RowMatrix<double>::Map(memory.data(), X.rows(), kWidth).leftCols(cols.size());
     strip = X.middleCols(cols.begin, cols.size());
-    const auto apply = [&, rows = memory.data()](const Rotation& g) {
-      double* const row = rows + g.i * kWidth;
-      const auto upper = Pack<double>::load(row), lower = Pack<double>::load(row + kWidth);
-      const double c = g.c, s = Forward ? g.s : -g.s;
-      (upper * c + lower * s).store(row);
-      (lower * c - upper * s).store(row + kWidth);
-    };
     if constexpr (Forward) {
-      std::for_each(rotations_.begin(), rotations_.end(), apply);
+      rotate_rows<1>(memory.data(), rotations_.begin(), rotations_.end());
     } else {
-      std::for_each(rotations_.rbegin(), rotations_.rend(), apply);
+      rotate_rows<-1>(memory.data(), rotations_.rbegin(), rotations_.rend());
     }
     result.middleCols(cols.begin, cols.size()) = strip;
   });

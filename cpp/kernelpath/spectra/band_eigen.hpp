@@ -22,9 +22,9 @@ class BandEigen {
   Matrix from_eigenbasis(const Matrix& X) const;  // Z X
 
   // Rows (i, i + 1) become (c x_i + s x_{i+1}, c x_{i+1} - s x_i).
-  struct Rotation {
+  struct __attribute__((packed, aligned(4))) Rotation {
     double c, s;
-    Index i;
+    int i;
   };
 
  private:

@@ -1,5 +1,7 @@
 #include "kernelpath/spectra/ritz.hpp"
 
+#include <numeric>
+
 #include "kernelpath/algebra/tall.hpp"
 #include "kernelpath/algebra/triangular.hpp"
 #include "kernelpath/solvers/divergence.hpp"
@@ -10,6 +12,9 @@ namespace {
 // A bordered matrix is singular by construction. An eigenvalue further below zero than this share
 // of the top one means that T was singular too, and that rounding made up the border.
 constexpr double kBorderRounding = 1e-12;
+
+// Past this many targets, a search measures their errors at this many points.
+constexpr Index kScreenedTargets = 3, kPeaks = 6;
 
 // The size of A on the directions that come next, judged by the last ones.
 double local_scale(const BlockTridiagonal& T) {
@@ -47,6 +52,11 @@ RitzSpectrum::RitzSpectrum(std::shared_ptr<const Lanczos> run, double top, Quadr
   ends.bottomRightCorner(last_width, last_width).setIdentity();
   ends = eigen_.to_eigenbasis(ends);
   targets_ = ends.leftCols(targets);
+  mixture_.setZero(values_.size());
+  // The weights are irregular, since classes' targets add up to a constant.
+  for (Index c = 0; c < targets; ++c) {
+    mixture_ += (c % 2 ? -1 : 1) * (2 + std::cos(double(c))) * targets_.col(c).normalized();
+  }
   density_ = ends.middleCols(targets, columns - targets).rowwise().squaredNorm() /
              double(std::max<Index>(columns - targets, 1));
   if (process.means().size() > 0) {
@@ -131,10 +141,21 @@ Vector RitzSpectrum::error(const Vector& theta, const Vector& g, const Vector& x
     const Eigen::ArrayXd gaps = x[i] - theta.array();
     differences.col(i) = (gaps == 0).select(0, weight * (f_at_x - f) / gaps);
   }
-  for (Index c = 0; c < targets_.cols(); ++c) {
-    const Matrix couplings = targets_.col(c).asDiagonal() * leak_;
-    errors[c] = inner_products(couplings, differences).colwise().norm().maxCoeff();
+  const auto sizes = [&](const Vector& target) -> Vector {
+    return inner_products(target.asDiagonal() * leak_, differences).colwise().norm();
+  };
+  // A block's targets share one polynomial, and peak at the same few points. A mixture finds those.
+  if (bordered_ && targets_.cols() > kScreenedTargets && x.size() > kPeaks) {
+    const Vector mixed = sizes(mixture_);
+    std::vector<Index> points(x.size());
+    std::iota(points.begin(), points.end(), 0);
+    if (!mixed.hasNaN()) {
+      std::ranges::sort(points, [&](Index a, Index b) { return mixed[a] > mixed[b]; });
+      points.resize(kPeaks);
+    }
+    differences = Matrix(differences(Eigen::all, points));
   }
+  for (Index c = 0; c < targets_.cols(); ++c) errors[c] = sizes(targets_.col(c)).maxCoeff();
   return errors;
 }
 

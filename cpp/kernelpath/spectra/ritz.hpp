@@ -42,6 +42,7 @@ class RitzSpectrum final : public Spectrum {
   double top_;
   bool bordered_ = false;
   BandEigen eigen_;
+  Vector mixture_;  // of the targets
   Matrix leak_;  // a row for each Ritz vector: how it couples to what lies outside the space
   Matrix fold_;  // T^-1 E B', which carries the border's coordinates back into V
 };

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from .. import _core
 from .._data import Data
 from .._data.targets import Targets
 from .._losses import (
@@ -16,7 +17,7 @@ from .._losses import (
     weighted_median,
 )
 from .._select.problem import Fold, Problem
-from .._select.scores import MeanSquaredError, RowScore, Score, held_out_mean
+from .._select.scores import MeanSquaredError, RowScore, Score, as_columns, held_out_mean
 from .._typing import Floats
 from .._validation import check_choice
 from .arguments import Arguments
@@ -127,12 +128,7 @@ class MarginScore(RowScore):
     joint = True
 
     def of_rows(self, problem: Problem, fold: Fold, predictions: Floats) -> Floats:
-        Y = problem.Y[fold.held_out]
-        if problem.k == 1:
-            margins = (Y * predictions)[:, :, 0]
-        else:
-            own = predictions[:, np.arange(len(Y)), Y.argmax(axis=1)]
-            margins = (own - (predictions - np.where(Y < 0, 0, np.inf)).max(axis=2)) / 2
+        margins = _core.margins(as_columns(predictions), problem.Y[fold.held_out]).T
         return np.asarray(np.square(np.clip(1 - margins, 0, 2))[:, :, None])
 
 

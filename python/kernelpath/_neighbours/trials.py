@@ -169,8 +169,9 @@ class Trials:
         each = alphas[:, None].repeat(problem.k, axis=1)
         for f, (hoods, trend) in enumerate(zip(self.hoods(count), trends, strict=True)):
             fold, values = self.judged[f].fold, basis.values(hoods, each, trend)
-            squared, path.fold_errors[:, f] = held_out_errors(problem, fold, values.swapaxes(0, 1))
-            path.squared_error[:] += squared / len(trends)
+            errors = held_out_errors(problem, fold, values.swapaxes(0, 1))
+            path.fold_errors[:, f] = errors.score
+            path.squared_error[:] += errors.squared / len(trends)
             values -= problem.Y[fold.held_out, None]
             values *= np.sqrt(fold.held_out_weights / fold.held_out_weights.sum())[:, None, None]
             misses.append(values)

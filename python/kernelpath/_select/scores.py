@@ -1,10 +1,11 @@
 """How held-out predictions are judged."""
 
 from abc import ABC, abstractmethod
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from .. import _core
 from .._typing import Floats
 
 if TYPE_CHECKING:
@@ -45,15 +46,27 @@ class RowScore(Score):
 
 class MeanSquaredError(RowScore):
     def of_rows(self, problem: "Problem", fold: "Fold", predictions: Floats) -> Floats:
-        errors = np.subtract(predictions, problem.Y[fold.held_out], out=np.empty_like(predictions))
-        return np.asarray(np.square(errors, out=errors))
+        return np.asarray(np.square(predictions - problem.Y[fold.held_out]))
 
     def reported(self, problem: "Problem", errors: Floats) -> tuple[Floats, Floats]:
         return errors, problem.scale**2
 
 
-def held_out_errors(problem: "Problem", fold: "Fold", predictions: Floats) -> tuple[Floats, Floats]:
-    """The mean squared error of each candidate and target, and the problem's own score."""
-    squared = MeanSquaredError()(problem, fold, predictions)
+class Errors(NamedTuple):
+    """Each candidate's mean errors for each target, and the problem's own score."""
+
+    squared: Floats
+    absolute: Floats
+    score: Floats
+
+
+def held_out_errors(problem: "Problem", fold: "Fold", predictions: Floats) -> Errors:
+    Y, weights = problem.Y[fold.held_out], fold.held_out_weights
+    squared, absolute = _core.summed_misses(as_columns(predictions), Y, weights / weights.sum())
     same = type(problem.score) is MeanSquaredError
-    return squared, squared if same else problem.score(problem, fold, predictions)
+    return Errors(squared, absolute, squared if same else problem.score(problem, fold, predictions))
+
+
+def as_columns(predictions: Floats) -> Floats:
+    """In the core's layout, which is a view of those that came from there."""
+    return predictions.transpose(0, 2, 1).reshape(-1, predictions.shape[1]).T

@@ -55,7 +55,7 @@ class CholeskySolver:
             self._intercepts = problem.intercepts[f] - means
             if f in problem.judged:
                 held_out += problem.intercepts[f]
-                path.fold_errors[:, f] = held_out_errors(problem, fold, held_out)[1]
+                path.fold_errors[:, f] = held_out_errors(problem, fold, held_out).score
                 self._held_out.append((fold, held_out))
         problem.budget.spend(1)
 

@@ -186,7 +186,9 @@ class LanczosSolver(GrowingSolver):
             return known
         # The end of what is visible may be far, and a closed form is cheap.
         spare = SPARE_COLUMNS * (2 if seen == known and not method.is_stepped else 1)
-        return min(seen + max(LOOK_AHEAD_ROWS, spare // self.problem.k), wanted)
+        # Rows that are settled are far from that end, and a few filters give them all.
+        is_far = self.judge(path).within(SETTLED)[path.curves[method][-1]].any()
+        return min(seen + max(LOOK_AHEAD_ROWS * (1 + is_far), spare // self.problem.k), wanted)
 
     def _rows(self, method: Method) -> Indices:
         return self.grid.curves[method][: self.grid.lengths[self.grid.methods.index(method)]]

@@ -91,7 +91,7 @@ class PreconditionedSolver:
         path.training_error[:] = fold.p @ np.square(problem.Y - predictions)[: problem.n]
         self._held_out = [(fold, predictions[fold.held_out]) for _ in problem.judged]
         for _, own in self._held_out:
-            path.squared_error[:], path.fold_errors[:, 0] = held_out_errors(
+            path.squared_error[:], _, path.fold_errors[:, 0] = held_out_errors(
                 problem, fold, own[None]
             )
 

@@ -13,8 +13,8 @@ from .._select.judge import UNEVEN_WEIGHTS, Choice
 from .._select.path import Path
 from .._select.problem import Fold, Problem
 from .._select.result import Models, Result
-from .._select.scores import held_out_errors, held_out_mean
-from .._typing import AnyArray, Floats, Indices, Mask
+from .._select.scores import held_out_errors
+from .._typing import Floats, Indices, Mask
 
 # An eigenvalue of -e, which is an error in K, grows by exp(e time). This keeps that under 1.3.
 MOST_ROUNDING_TIMES_TIME = 0.25
@@ -23,12 +23,12 @@ MOST_ROUNDING_TIMES_TIME = 0.25
 CHEAP_PRODUCTS, CHEAP_STEPS = 150, 1e7
 # Unless the model interpolates: its training MSE must be this share of its squared held-out MAE.
 CHEAP_ROOM = 0.1
-# Predictions that are made together, 32 MB, which the allocator reuses, and that are scored
-# together, which stay in cache.
-MOST_PREDICTIONS, SCORED = 2**22, 2**17
+# Predictions that are made together, 32 MB, which the allocator reuses.
+MOST_PREDICTIONS = 2**22
 # A quick search's held-out predictions may be off by this share of the training RMSE, a twentieth
 # of what it counts as settled. That moved the validation errors of real data by under 0.01%.
-PATH_ROUGHNESS = 1e-3
+# A rough row may be off by the second share of its solver's error, or of that RMSE if it is less.
+PATH_ROUGHNESS, ROUGH_ROWS = 1e-3, 0.02
 
 Evaluated = list[tuple[_core.Spectrum, _core.PathSummary]]
 
@@ -114,14 +114,11 @@ class SpectralSolver(ABC):
         problem, fold = self.problem, self.folds[f]
         picks = every_row(evaluated[0][1].gains.shape[1], problem.k)
         to = "held_out_path" if self.accuracy.tol is None else "held_out"
-        entries, parts = problem.k * len(fold.held_out), []
-        for some in _pieces(picks, MOST_PREDICTIONS // entries):
-            for predictions in _pieces(self.expand(f, evaluated, some, to), SCORED // entries):
-                squared, score = held_out_errors(problem, fold, predictions)
-                absolute = 0 * squared
-                if self.accuracy.directions:
-                    absolute = held_out_mean(fold, abs(predictions - problem.Y[fold.held_out]))
-                parts.append((squared, absolute, score))
+        count = -(-len(picks) // max(MOST_PREDICTIONS // (problem.k * len(fold.held_out)), 1))
+        parts = [
+            held_out_errors(problem, fold, self.expand(f, evaluated, some, to))
+            for some in np.array_split(picks, count)
+        ]
         return [np.vstack(kind) for kind in zip(*parts, strict=True)]
 
     def mapped(self, spectrum: _core.Spectrum, X: Floats, to: str) -> Floats:
@@ -134,7 +131,10 @@ class SpectralSolver(ABC):
         for spectrum, summary in evaluated:
             own = picks[:, first : (first := first + spectrum.target_count)]
             if to == "held_out_path":
-                wide = spectrum.held_out_path(summary.gains[:, own[:, 0]], PATH_ROUGHNESS)
+                rows, rmse = own[:, 0], np.sqrt(summary.training_error)
+                rough = ROUGH_ROWS * np.fmin(summary.solver_error, rmse)
+                allowed = np.maximum(PATH_ROUGHNESS * rmse, rough)
+                wide = spectrum.held_out_path(summary.gains[:, rows], allowed[rows])
             else:
                 wide = self.mapped(spectrum, spectrum.coordinates(summary.gains, own), to)
             parts.append(wide.T.reshape(*own.shape, len(wide)))
@@ -172,10 +172,6 @@ class SpectralSolver(ABC):
         stages = kept(every) if problem.K.is_dropped else None
         result = Result(self.name, choice, kept(choice.rows), self.held_out(choice), stages)
         return replace(result, is_cheap=self.accuracy.least_time == np.inf)
-
-
-def _pieces(rows: AnyArray, most: int) -> list[AnyArray]:
-    return np.array_split(rows, -(-len(rows) // max(most, 1)))
 
 
 def joined(evaluated: Evaluated, errors: str) -> Floats:

@@ -15,7 +15,7 @@ from .._select.problem import Problem
 from .._select.result import Models, Result
 from .._select.rules.given import Given
 from .._select.rules.rule import Rule
-from .._select.scores import held_out_errors, held_out_mean
+from .._select.scores import held_out_errors
 from .._typing import Floats
 
 # The log loss of separable classes falls for thousands of iterations. After this many products, a
@@ -169,10 +169,9 @@ class Walk:
         for place, f in enumerate(problem.judged):
             fold = problem.folds[f]
             predictions = stage.predictions[None, fold.held_out, f * k : (f + 1) * k]
-            squared, score = held_out_errors(problem, fold, predictions)
+            squared, absolute, score = held_out_errors(problem, fold, predictions)
             grid.squared_error[row] += squared[0] / len(problem.judged)
-            misses = abs(predictions - problem.Y[fold.held_out])
-            grid.absolute_error[row] += held_out_mean(fold, misses)[0] / len(problem.judged)
+            grid.absolute_error[row] += absolute[0] / len(problem.judged)
             grid.fold_errors[row, place] = score[0]
         if problem.K.is_dropped:
             coefficients = problem.K.basis_coefficients(stage.coefficients[:, -k:].copy())
