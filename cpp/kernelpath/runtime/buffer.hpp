@@ -34,7 +34,8 @@ class Buffer {
  public:
   Buffer() = default;
 
-  explicit Buffer(Index size) : size_(size) {
+  // A buffer that may stay nearly empty keeps small pages, of which only those in use take memory.
+  explicit Buffer(Index size, bool will_fill = true) : size_(size) {
     constexpr Index kCacheLine = 64, kHugePage = 2 << 20;
     const Index bytes = size * Index(sizeof(T));
     if (bytes < 2 * kHugePage) {
@@ -49,7 +50,7 @@ class Buffer {
     if (!start) throw std::bad_alloc();
     memory_ = {start, ReleaseMemory{mapped}};
     align(kHugePage);
-    os::prefer_huge_pages(data_, bytes);
+    if (will_fill) os::prefer_huge_pages(data_, bytes);
   }
 
   T* data() { return data_; }

@@ -72,7 +72,7 @@ class BasisOf final : public Basis {
 
   void append(Matrix& Q) override {
     for (Index c = 0; c < Q.cols(); ++c, ++size_) {
-      if (size_ % kChunk == 0) chunks_.emplace_back(kChunk * stride_);
+      if (size_ % kChunk == 0) chunks_.emplace_back(kChunk * stride_, size_ > 0);
       T* const slot = &chunks_.back()[size_ % kChunk * stride_];
       if (size_ % kGroup == 0) std::fill_n(slot, kGroup * stride_, T(0));
       Columns stored(slot, length_, 1);

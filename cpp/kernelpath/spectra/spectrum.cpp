@@ -22,20 +22,18 @@ Matrix Spectrum::coordinates(const MatrixView& gains, const Picks& picks) const 
 
 // A function of norm 1 has the mean square theta on the training rows. On the held-out rows it may
 // have top / kRows more, if one in kRows is far from them all.
-Matrix Spectrum::held_out_path(const MatrixView& gains, const Matrix& allowed) const {
+Matrix Spectrum::held_out_path(const MatrixView& gains, double share) const {
   constexpr double kRows = 1000, kTiny = 1e-100;
   require_coordinates(gains);
   const Index k = targets_.cols(), count = gains.cols();
-  if (count == 0 || allowed.rows() != count || allowed.cols() != k) {
-    fail("each model needs its allowed error");
-  }
-  const Eigen::ArrayXXd limits = allowed.array() + kTiny, least = limits.colwise().minCoeff();
+  const Eigen::ArrayXXd residuals = training_error(values_, gains).array().sqrt() + kTiny;
+  const Eigen::ArrayXXd least = residuals.colwise().minCoeff();
   const Vector theta = values_.cwiseAbs();
   const Eigen::ArrayXd sizes =
       norms().array() * (theta.array() + theta.lpNorm<Eigen::Infinity>() / kRows).sqrt() *
       (targets_.array().abs().rowwise() / least.row(0)).rowwise().maxCoeff();
-  const auto [B, M] =
-      few_filters(gains, sizes + kTiny, (limits.rowwise() / least.row(0)).rowwise().minCoeff());
+  const auto [B, M] = few_filters(
+      gains, sizes + kTiny, share * (residuals.rowwise() / least.row(0)).rowwise().minCoeff());
   const Picks picks = Picks::NullaryExpr(B.cols(), k, [](Index j, Index) { return j; });
   const Matrix few = held_out(coordinates(B, picks));
   Matrix all = Matrix::Zero(few.rows(), count * k);

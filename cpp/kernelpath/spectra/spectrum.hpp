@@ -41,9 +41,9 @@ class Spectrum {
   virtual Matrix held_out(const MatrixView& X) const = 0;
 
   // The held-out predictions of every column of `gains` for every target, in the order of
-  // `coordinates`. They are combined from those of a few filters, and so have an RMS error of up
-  // to allowed(j, c).
-  Matrix held_out_path(const MatrixView& gains, const Matrix& allowed) const;
+  // `coordinates`. They are combined from those of a few filters, and so are off by up to `share`
+  // of the model's training RMSE.
+  Matrix held_out_path(const MatrixView& gains, double share) const;
 
   // What a free intercept gains under each model, as one row: minus the mean of the kernel's part.
   // `held_out` includes it.

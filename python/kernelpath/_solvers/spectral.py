@@ -23,12 +23,11 @@ MOST_ROUNDING_TIMES_TIME = 0.25
 CHEAP_PRODUCTS, CHEAP_STEPS = 150, 1e7
 # Unless the model interpolates: its training MSE must be this share of its squared held-out MAE.
 CHEAP_ROOM = 0.1
-# Predictions that are made together, 32 MB, which the allocator reuses.
-MOST_PREDICTIONS = 2**22
+# This many rows of a path are predicted together, within 4 to 32 MB, which the allocator reuses.
+PREDICTED_ROWS, LEAST_PREDICTIONS, MOST_PREDICTIONS = 40, 2**19, 2**22
 # A quick search's held-out predictions may be off by this share of the training RMSE, a twentieth
 # of what it counts as settled. That moved the validation errors of real data by under 0.01%.
-# A rough row may be off by the second share of its solver's error, or of that RMSE if it is less.
-PATH_ROUGHNESS, ROUGH_ROWS = 1e-3, 0.02
+PATH_ROUGHNESS = 1e-3
 
 Evaluated = list[tuple[_core.Spectrum, _core.PathSummary]]
 
@@ -114,7 +113,9 @@ class SpectralSolver(ABC):
         problem, fold = self.problem, self.folds[f]
         picks = every_row(evaluated[0][1].gains.shape[1], problem.k)
         to = "held_out_path" if self.accuracy.tol is None else "held_out"
-        count = -(-len(picks) // max(MOST_PREDICTIONS // (problem.k * len(fold.held_out)), 1))
+        entries = problem.k * len(fold.held_out)
+        most = min(max(PREDICTED_ROWS * entries, LEAST_PREDICTIONS), MOST_PREDICTIONS)
+        count = -(-len(picks) // max(most // entries, 1))
         parts = [
             held_out_errors(problem, fold, self.expand(f, evaluated, some, to))
             for some in np.array_split(picks, count)
@@ -131,10 +132,7 @@ class SpectralSolver(ABC):
         for spectrum, summary in evaluated:
             own = picks[:, first : (first := first + spectrum.target_count)]
             if to == "held_out_path":
-                rows, rmse = own[:, 0], np.sqrt(summary.training_error)
-                rough = ROUGH_ROWS * np.fmin(summary.solver_error, rmse)
-                allowed = np.maximum(PATH_ROUGHNESS * rmse, rough)
-                wide = spectrum.held_out_path(summary.gains[:, rows], allowed[rows])
+                wide = spectrum.held_out_path(summary.gains[:, own[:, 0]], PATH_ROUGHNESS)
             else:
                 wide = self.mapped(spectrum, spectrum.coordinates(summary.gains, own), to)
             parts.append(wide.T.reshape(*own.shape, len(wide)))
