@@ -15,8 +15,8 @@ from .._select.problem import Problem
 from .._select.rules.rule import Rule
 from .._typing import Floats, Indices
 from . import costs, systems
-from .systems import DENSE_SQUARES
-from .whole import COPIED_SIZE, WholeSolver
+from .systems import COPIED_SIZE, DENSE_SQUARES
+from .whole import WholeSolver
 
 # Between these many rows, each fold takes a thread of its own. Up to the second, BLAS's threads
 # gain little, and would spin on the core's.

@@ -1,7 +1,7 @@
 """Least squares on a sketch: one pass sums each fold's moments, whose spectrum is known whole."""
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import eigh, lapack
 
 from .. import _core
 from .._select.problem import Problem
@@ -10,7 +10,7 @@ from .._sketches.matrix import SketchedMatrix
 from .._sketches.reduction import fold_sums, sampled_folds
 from .._typing import Floats
 from .spectral import every_row
-from .whole import WholeSolver, decomposed
+from .whole import WholeSolver
 
 
 class SketchSolver(WholeSolver):
@@ -42,8 +42,10 @@ class SketchSolver(WholeSolver):
             )
         L = np.empty((0, 0), order="F") if L is None else L
         offset = problem.intercepts[f] - problem.intercepts[-1]
+        # NumPy's solver has threads of its own, which would fight those that have just run.
+        values, vectors = eigh(C, driver="evd", overwrite_a=True, check_finite=False)
         return _core.MomentSpectrum(
-            *decomposed(C), L, training, offset, problem.is_free, moments, predict
+            values, vectors, L, training, offset, problem.is_free, moments, predict
         )
 
     def squared_errors(self, f: int, gains: Floats) -> Floats:

@@ -4,17 +4,20 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
+from scipy.linalg import eigh
 
 from .. import _core, _system
 from .._matrices import ExactMatrix
 from .._select.problem import Problem
 from .._typing import Floats
-from .whole import decomposed
 
 # An eigenvalue of the features' moments below this share of the largest is their rounding.
 NULL_EIGENVALUE = 1e-15
 # The matrices that a dense solver holds beside K: its own, the eigenvectors and LAPACK's work.
 DENSE_SQUARES, CHOLESKY_SQUARES = 4, 2
+# NumPy's solver lets other threads run, and shares its own with the products here. SciPy's does
+# neither, but it spares a large matrix the copies.
+COPIED_SIZE = 1500
 
 
 class Eigensystem(NamedTuple):
@@ -26,6 +29,15 @@ class Eigensystem(NamedTuple):
     means: Floats
     to_coefficients: Floats
     to_held_out: Floats
+
+
+def decomposed(A: Floats) -> tuple[Floats, Floats]:
+    """The ascending eigenvalues and the vectors of a lower triangle, which may be overwritten."""
+    if len(A) <= COPIED_SIZE:
+        values, vectors = np.linalg.eigh(A)
+        return values, np.asfortranarray(vectors)
+    values, vectors = eigh(A, driver="evd", overwrite_a=True, check_finite=False)
+    return values, vectors
 
 
 def by_features(problem: Problem) -> bool:

@@ -3,7 +3,6 @@
 from abc import abstractmethod
 
 import numpy as np
-from scipy.linalg import eigh
 
 from .. import _core
 from .._select.accuracy import Accuracy
@@ -25,17 +24,6 @@ FINE_WORK, SCORE_COST = 1e7, 150
 # this many times the reciprocal of the least eigenvalue, models differ by under 1%, and rows are
 # fewer.
 COARSE_STRIDE, CONVERGED, CONVERGED_STRIDE = 4, 100, 16
-# NumPy's solver lets other threads run. SciPy's does not, but it spares a large matrix the copies.
-COPIED_SIZE = 1500
-
-
-def decomposed(A: Floats) -> tuple[Floats, Floats]:
-    """The ascending eigenvalues and the vectors of a lower triangle, which may be overwritten."""
-    if len(A) <= COPIED_SIZE:
-        values, vectors = np.linalg.eigh(A)
-        return values, np.asfortranarray(vectors)
-    values, vectors = eigh(A, driver="evd", overwrite_a=True, check_finite=False)
-    return values, vectors
 
 
 class WholeSolver(SpectralSolver):
