@@ -162,11 +162,16 @@ Matrix Reduction::to_band(Matrix X) const {
 Matrix Reduction::from_band(Matrix X) const {
   if (X.rows() != size()) fail("the vectors do not match the band");
   if (vectors_.size() > 0) return product(vectors_, X);
-  for (Index i = std::ssize(reflections_) - 1; i >= 0; --i) {
-    const auto& [Y, T] = reflections_[i];
-    auto last = X.bottomRows(Y.rows());
-    add_product(last, Y, -product(T, inner_products(Y, last)));
-  }
+  // One reflection is too small to share, so the threads take some columns each.
+  const Index hands = std::min<Index>(threads_for(2.0 * size() * X.size()), ceil_div(X.cols(), 4));
+  parallel_for(hands, int(hands), [&](Index hand, int) {
+    const Range own = piece({0, X.cols()}, ceil_div(X.cols(), hands), hand);
+    for (Index i = std::ssize(reflections_) - 1; i >= 0; --i) {
+      const auto& [Y, T] = reflections_[i];
+      auto last = X.middleCols(own.begin, own.size()).bottomRows(Y.rows());
+      add_product(last, Y, -product(T, inner_products(Y, last)));
+    }
+  });
   return X;
 }
 
