@@ -43,8 +43,8 @@ class RitzSpectrum final : public Spectrum {
   bool bordered_ = false;
   BandEigen eigen_;
   Vector mixture_;  // of the targets
-  Matrix leak_;  // a row for each Ritz vector: how it couples to what lies outside the space
-  Matrix fold_;  // T^-1 E B', which carries the border's coordinates back into V
+  Matrix leak_;     // a row for each Ritz vector: how it couples to what lies outside the space
+  Matrix fold_;     // T^-1 E B', which carries the border's coordinates back into V
 };
 
 }  // namespace kernelpath
