@@ -23,8 +23,6 @@ AIMED_SHARE_STEP, LEAST_AIMED_SHARE = 0.8, 0.25
 # The limit past the lowest row, where VISIBLE would leave a flat curve in doubt. A row within the
 # second share of its limit is left alone.
 AIMED_TREND, WORTH_AIMING = 0.4, 0.3
-# So is one that misses it by under this share of the worst miss. Corrections for that serve it too.
-NEEDIEST = 0.5
 
 # For each method: some candidates, and for each of them and each target 1 / the limit on its error.
 Aims = dict[Method, tuple[Floats, Floats]]
@@ -55,8 +53,7 @@ class Window:
 
     def aims(self, judge: Judge, choice: Choice, probes: int) -> Aims:
         path, weights = judge.path, self._weights(judge, choice)
-        needs = weights * path.solver_error
-        weights = weights * (needs > np.maximum(WORTH_AIMING, NEEDIEST * needs.max(axis=0)))
+        weights = weights * (weights * path.solver_error > WORTH_AIMING)
         # A probe has length 1, and its error counts as a share of the training error.
         shared = (weights * np.sqrt(path.training_error)).max(axis=1, keepdims=True)
         return aims_of(path, np.hstack([weights, shared.repeat(probes, axis=1)]))
