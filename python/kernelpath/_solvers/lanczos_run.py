@@ -14,8 +14,8 @@ COLUMNS_PER_ENTRY_COST, MOST_COLUMNS, MOST_KEPT_COLUMNS, ROWS_FOR_WIDE_BLOCKS = 
 # Targets in one block. They speed each other up, but the small matrix grows with the block, and a
 # search applies it to every candidate. So there a target needs this many rows, within the bounds.
 BLOCK_TARGETS, LEAST_BLOCK_TARGETS, ROWS_FOR_A_TARGET = 32, 14, 300
-# Bytes for each entry of the small matrix: a little over two rotations of 24 bytes.
-RITZ_BYTES = 56
+# Bytes for each entry of the small matrix: a little over two rotations of 20 bytes.
+RITZ_BYTES = 48
 
 
 def block_count(problem: Problem, *, searches: bool) -> int:
