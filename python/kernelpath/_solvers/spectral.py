@@ -28,6 +28,9 @@ PREDICTED_ROWS, LEAST_PREDICTIONS, MOST_PREDICTIONS = 40, 2**19, 2**22
 # A quick search's held-out predictions may be off by this share of the training RMSE, a twentieth
 # of what it counts as settled. That moved the validation errors of real data by under 0.01%.
 PATH_ROUGHNESS = 1e-3
+# They are exact where the held-out rows' mean absolute error is under this share of that RMSE, as
+# with outliers or noise among the training rows alone.
+LEAST_HELD_OUT_SHARE = 0.2
 
 Evaluated = list[tuple[_core.Spectrum, _core.PathSummary]]
 
@@ -110,9 +113,16 @@ class SpectralSolver(ABC):
 
     def errors(self, f: int, evaluated: Evaluated) -> list[Floats]:
         """Each candidate's squared error, absolute error and score on a fold's held-out rows."""
+        if self.accuracy.tol is None:
+            rough = self._errors(f, evaluated, "held_out_path")
+            rmse = np.sqrt(joined(evaluated, "training_error"))
+            if (rough[1] >= LEAST_HELD_OUT_SHARE * rmse).all():
+                return rough
+        return self._errors(f, evaluated, "held_out")
+
+    def _errors(self, f: int, evaluated: Evaluated, to: str) -> list[Floats]:
         problem, fold = self.problem, self.folds[f]
         picks = every_row(evaluated[0][1].gains.shape[1], problem.k)
-        to = "held_out_path" if self.accuracy.tol is None else "held_out"
         entries = problem.k * len(fold.held_out)
         most = min(max(PREDICTED_ROWS * entries, LEAST_PREDICTIONS), MOST_PREDICTIONS)
         count = -(-len(picks) // max(most // entries, 1))
