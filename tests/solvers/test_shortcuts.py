@@ -104,3 +104,51 @@ def test_a_narrower_width_starts_with_the_landmarks_of_a_wider_one(monkeypatch):
     first, second = searched.attempts_[:2]
     assert first.products == wider.n_products_
     assert second.products < narrower.n_products_
+
+
+def extrapolation(seed, k, noise):
+    """Rows with little noise, and validation rows that lie twice as far out."""
+    rng = np.random.default_rng(seed)
+    X, far = rng.standard_normal((900, 5)), 2 * rng.standard_normal((300, 5))
+    W = 1.3 / 5**0.5 * rng.standard_normal((5, k))
+    Y = np.sin(X @ W) + noise * rng.standard_normal((900, k))
+    return X, Y, {"X_val": far, "y_val": np.sin(far @ W)}
+
+
+def validation_mse(model, fit):
+    return np.square(model.predict(fit["X_val"]) - fit["y_val"]).mean(axis=0)
+
+
+@pytest.mark.parametrize(("seed", "k", "noise"), [(0, 1, 1e-3), (2, 4, 1e-3), (3, 4, 1e-2)])
+def test_lanczos_finds_the_best_model_for_rows_that_magnify_its_error(seed, k, noise):
+    X, Y, fit = extrapolation(seed, k, noise)
+    model, whole = (
+        kp.KernelRegressor(solver=solver, gamma=0.15).fit(X, Y, **fit)
+        for solver in ("krylov", "dense")
+    )
+    assert validation_mse(model, fit) == pytest.approx(validation_mse(whole, fit), rel=0.02)
+
+
+@pytest.mark.parametrize("solver", ["krylov", "subspace"])
+def test_noise_in_the_training_rows_alone_does_not_blur_the_validation_error(solver, rng):
+    """Each row comes twice, with opposite noise that is far larger than the validation error."""
+    twice, noise = np.r_[X, X], 1000 * rng.standard_normal(500)
+    fit = {"X_val": NEW, "y_val": NEW_Y}
+    model, whole = (
+        kp.KernelRegressor(solver=own, gamma=0.2).fit(twice, np.r_[y + noise, y - noise], **fit)
+        for own in (solver, "dense")
+    )
+    assert validation_mse(model, fit) == pytest.approx(validation_mse(whole, fit), rel=0.01)
+    assert model.path_.validation_error.min() == pytest.approx(validation_mse(model, fit), rel=0.01)
+
+
+@pytest.mark.parametrize(
+    ("noise", "expected"),
+    [(0, ["subspace float32", "krylov float32"]), (1, ["subspace float32"])],
+)
+def test_auto_leaves_a_rough_kernels_interpolation_to_lanczos(noise, expected, monkeypatch, rng):
+    monkeypatch.setattr(SubspaceSolver, "cost", staticmethod(lambda *_: 0))
+    monkeypatch.setattr("kernelpath._solvers.plan._may_be_dense", lambda _: False)
+    targets = np.sin(X[:, 0]) + X[:, 1] * X[:, 2] + noise * rng.standard_normal(500)
+    model = check(X, targets, solver="auto", kernel="matern12", gamma=0.2)
+    assert attempts(model) == expected

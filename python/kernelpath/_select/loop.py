@@ -14,6 +14,10 @@ class GaveUp(Exception):
     """A solver leaves the problem to the next attempt. The message tells the user why."""
 
 
+class Unsuited(GaveUp):
+    """The same, for a reason that holds in either precision."""
+
+
 class Solver(Protocol):
     """Shows the path so far, and improves it where the choice needs that."""
 

@@ -6,7 +6,7 @@ from time import perf_counter
 
 from .._blas import one_blas_thread
 from .._select.advice import misses_tolerance, with_advice
-from .._select.loop import GaveUp, select
+from .._select.loop import GaveUp, Unsuited, select
 from .._select.problem import Outcome, Problem
 from .._select.result import Result
 from .._select.rules.given import Given
@@ -24,7 +24,7 @@ def solve(problem: Problem, rule: Rule, wanted: str, tol: float | None) -> Resul
             if not outruns_precision(last):
                 break
             last, narrow = Ending(widened(problem)), last.result
-        if attempt.is_due(last):
+        if attempt.is_due(last) and attempt.solver is not last.unsuited:
             last = _make(attempt, last, rule, tol)
     assert last.result is not None
     if narrow is not None and not is_gain(last.result, narrow, rule):
@@ -42,6 +42,7 @@ def _make(attempt: Attempt, last: Ending, rule: Rule, tol: float | None) -> Endi
     cap, used, start = attempt.cap - last.products, budget.used, perf_counter()
     # These call BLAS on vectors alone, and its threads would then spin on the products' cores.
     is_native = attempt.solver.name in ("krylov", "subspace") and not problem.K.may_be_rounded
+    unsuited = None
     try:
         with budget.at_most(cap), one_blas_thread() if is_native else nullcontext():
             result = select(attempt.solver(own, rule, tol), rule)
@@ -49,13 +50,14 @@ def _make(attempt: Attempt, last: Ending, rule: Rule, tol: float | None) -> Endi
         result = result if search is None else _with_model(search, result)
     except GaveUp as error:
         result, reason = None, str(error)
+        unsuited = attempt.solver if isinstance(error, Unsuited) else None
     finally:
         problem.K.release()
     products, seconds = budget.used - used, perf_counter() - start
     if budget.on_outcome is not None:
         name = attempt.solver.name
         budget.on_outcome(Outcome(name, attempt.precision, products, seconds, reason))
-    return Ending(problem, result, last.products + products)
+    return Ending(problem, result, last.products + products, unsuited)
 
 
 def _reason(result: Result, problem: Problem, *, is_capped: bool) -> str:

@@ -46,7 +46,7 @@ class Window:
         return Window(2 * self.span, share)
 
     def horizon(self, judge: Judge, choice: Choice) -> float:
-        return float(max(self.span * _hoped_times(judge, choice).max(), judge.accuracy.least_time))
+        return float(max(self.span * hoped_times(judge, choice).max(), judge.accuracy.least_time))
 
     def is_met(self, judge: Judge, choice: Choice) -> bool:
         return bool((self._weights(judge, choice) * judge.path.solver_error <= 1).all())
@@ -60,7 +60,7 @@ class Window:
 
     def _weights(self, judge: Judge, choice: Choice) -> Floats:
         """A method that is not leading need only be visible as far as the leader's lowest row."""
-        path, hoped = judge.path, _hoped_times(judge, choice)
+        path, hoped = judge.path, hoped_times(judge, choice)
         times, leads = path.time[:, None], leaders(judge, choice)[path.curve]
         near = times <= hoped * GRID_RATIO * (1 + 1e-6)
         far = leads & (times <= hoped * self.span)
@@ -87,7 +87,7 @@ def room(judge: Judge) -> Floats | float:
     return np.asarray(np.clip(ratios / ROOMY_RATIO, LEAST_ROOM, 1))
 
 
-def _hoped_times(judge: Judge, choice: Choice) -> Floats:
+def hoped_times(judge: Judge, choice: Choice) -> Floats:
     """For each score, the time at which the search will end if inexact rows can be believed.
 
     It is where the curve comes close to its lowest. On one that levels off, the lowest row itself

@@ -6,7 +6,7 @@ import numpy as np
 
 from .. import _core
 from .._methods import Method
-from .._select.loop import GaveUp
+from .._select.loop import GaveUp, Unsuited
 from .._typing import Floats
 from .aims import Aims
 from .spectral import MOST_ROUNDING_TIMES_TIME
@@ -158,7 +158,7 @@ class Corrector:
         for f in parts:
             # The landmarks may have missed the top eigenvector, or K may be indefinite.
             if run.folds[f].remainder > MOST_REMAINDER * run.top(f).value:
-                raise GaveUp("the landmarks explain too little, as under a narrow kernel")
+                raise Unsuited("the landmarks explain too little, as under a narrow kernel")
             defect = run.folds[f].defect - OWN_DEFECT * run.entry_rounding
             if defect * self.reach > MOST_ROUNDING_TIMES_TIME:
                 raise GaveUp("the kernel matrix is indefinite or coarsely rounded")

@@ -27,7 +27,7 @@ from .precision import keeps_differences
 from .preconditioned import PreconditionedSolver
 from .recursion import RecursionSolver
 from .sketch import SketchSolver
-from .subspace import SubspaceSolver
+from .subspace import SubspaceSolver, YieldingSolver
 from .systems import DENSE_SQUARES, by_features, dense_bytes
 
 # A model whose training error is this share of its held-out error is far from interpolating.
@@ -59,6 +59,7 @@ class Ending(NamedTuple):
     problem: Problem
     result: Result | None = None  # of the latest, unless it gave up
     products: int = 0  # of them all
+    unsuited: type[Solver] | None = None  # the latest, if it should not try again
 
 
 def _has_no_model(last: Ending) -> bool:
@@ -99,9 +100,19 @@ def _attempts(
 
     seconds = _seconds(problem, rule, wanted, tol, precision)
     ranked = sorted(seconds, key=lambda own: (own.solver.name != wanted, seconds[own]))
+    if wanted == "auto" and problem.K.speed <= 1:  # Lanczos' vectors would hold a device up
+        ranked = [
+            own._replace(solver=YieldingSolver) if own.solver is SubspaceSolver else own
+            for own in ranked
+        ]
     dense = [own for own in ranked if own.solver.name == "dense"]
     rounded = [own for own in ranked if own.precision != precision]
-    attempts = [own for own in ranked if own not in dense + rounded[1:]]  # float32 gets one try
+    # Float32 gets one try, unless that ends for a reason of the solver's own.
+    attempts = [
+        own._replace(is_due=_was_unsuited) if own in rounded[1:] else own
+        for own in ranked
+        if own not in dense
+    ]
     if dense and wanted == "dense":
         return dense
     # Nobody knows beforehand how many products a fit needs. So once they have cost as much as a
@@ -165,6 +176,10 @@ def _may_be_dense(problem: Problem) -> bool:
 
 
 # -- When a later attempt is due
+
+
+def _was_unsuited(last: Ending) -> bool:
+    return last.unsuited is not None
 
 
 def _has_products(last: Ending) -> bool:

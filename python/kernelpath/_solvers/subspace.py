@@ -11,13 +11,13 @@ from .._matrices import ExactMatrix
 from .._methods import Method
 from .._select.accuracy import SETTLED, TIGHT_TOLERANCE
 from .._select.judge import FIRST_ACCELERATED_WAVES, Choice
-from .._select.loop import GaveUp
+from .._select.loop import GaveUp, Unsuited
 from .._select.path import Path
 from .._select.problem import Problem
 from .._select.result import Result
 from .._select.rules.rule import Rule
 from .._typing import Floats, Indices, Mask
-from .aims import LEAST_AIMED_SHARE, Window, aims_of, leaders, room
+from .aims import LEAST_AIMED_SHARE, Window, aims_of, hoped_times, leaders, room
 from .corrector import Corrector
 from .growing import GrowingSolver, probes_for
 from .landmark_costs import LandmarkCosts
@@ -35,6 +35,9 @@ TOP_ERROR = 1e-4
 LEAST_SEARCH_TOLERANCE = 1e-5
 # A given model may have this many times the rounding that the exact coefficients would meet.
 CONFIRMED_ROUNDING = 4
+# Where the landmarks leave this many times alpha of the diagonal, the model interpolates what they
+# miss. If twice as many would not halve that, Lanczos took a half to a ninth of the time.
+MOST_UNEXPLAINED_ALPHAS = 50
 
 
 class SubspaceSolver(GrowingSolver):
@@ -233,3 +236,14 @@ class SubspaceSolver(GrowingSolver):
             sizes = path.time[:, None] * np.sqrt(path.pooled(path.training_error))
             limits = limits + CONFIRMED_ROUNDING * self._run.rounding(-1) * sizes
         require_within(choice, misses, counts, limits)
+
+
+class YieldingSolver(SubspaceSolver):
+    """The same for solver="auto", which leaves a search to Lanczos where that is quicker."""
+
+    def _search(self, choice: Choice) -> bool:
+        run, time = self._run, hoped_times(self.judge(choice.path), choice).max()
+        alphas = run.trace * time / self.problem.effective_rows
+        if alphas > MOST_UNEXPLAINED_ALPHAS and run.decay < 1 and not choice.decided:
+            raise Unsuited("the model interpolates what landmarks miss, as under a rough kernel")
+        return super()._search(choice)

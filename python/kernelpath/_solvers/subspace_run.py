@@ -58,7 +58,8 @@ class SubspaceRun:
         self._tops: dict[int, _core.Top] = {}  # of the folds that were released
         self._basis = 0.0, 0
         self.rank = self.products = self.products_on_rank = 0
-        self.decay = 0.0  # the power of the rank at which the remainder's trace has been falling
+        self.trace = 0.0  # the mean of the diagonal that the landmarks leave
+        self.decay = 0.0  # the power of the rank at which that has been falling
         self.large_values = 0  # how many of the landmarks' eigenvalues count for a cheap path
         self.grow(max(self.costs.first_landmarks(), problem.lessons.landmarks))
 
@@ -102,8 +103,8 @@ class SubspaceRun:
             if not all(np.isfinite(part.trace()) for part in parts):
                 raise ValueError("the kernel's values are too large to square: scale X down")
             later = sum(part.diagonal()[self.rank // 2 :].sum() for part in parts)
-            left = max(float(weights @ abs(self._landmarks.unexplained)), self.entry_rounding)
-            self.decay = float(np.log2(1 + later / left))
+            self.trace = max(float(weights @ abs(self._landmarks.unexplained)), self.entry_rounding)
+            self.decay = float(np.log2(1 + later / self.trace))
             own = slice(first, first := first + len(grouping.training))
             shares = grouping.training[:, used] / totals[own, None]
             yield from self.K.reduced(parts, shares, means[:, own])
