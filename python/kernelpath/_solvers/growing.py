@@ -6,19 +6,17 @@ from dataclasses import replace
 import numpy as np
 
 from .._select.accuracy import DIRECTIONS, QUICK_PATIENCE, TIGHT_PATIENCE, Accuracy
-from .._select.judge import POSSIBLE_GAIN, Choice, Judge
+from .._select.judge import Choice, Judge
 from .._select.path import Path
 from .._select.problem import Fold, Problem
 from .._select.rules.rule import Rule
-from .._typing import Floats, Indices, Mask
+from .._typing import Floats
 from .lanczos_run import LanczosRun
 from .spectral import SpectralSolver
 from .subspace_run import SubspaceRun
 
 # Sign vectors that estimate the degrees of freedom, to about sqrt(df / 8).
 PROBES = 16
-# A held-out error that is still moving may go this many times as far as it did since the last look.
-MOVES_TO_COME = 4
 
 
 class GrowingSolver(SpectralSolver):
@@ -26,7 +24,6 @@ class GrowingSolver(SpectralSolver):
 
     _run: LanczosRun | SubspaceRun
     _path: Path
-    _earlier: Path  # the grid before the latest products
     _held_out: list[tuple[Fold, Floats]] | None = None  # set once the search is over
 
     def __init__(self, problem: Problem, rule: Rule, tol: float | None) -> None:
@@ -57,17 +54,6 @@ class GrowingSolver(SpectralSolver):
             self._run.release(range(self.problem.kept))
         return self._finish(choice)
 
-    def _drifts(self, path: Path, rows: Indices) -> bool:
-        """Whether those products moved the held-out error of some of the grid's `rows`, which are
-        the `path`, enough that the choice may yet change.
-        """
-        if not self._rule.validates or not (in_doubt := may_be_magnified(path)).any():
-            return False
-        errors, lowest = path.validation_error, path.validation_error.min(axis=0)
-        moves = abs(errors - self._earlier[rows].validation_error)
-        matters = moves > np.maximum(POSSIBLE_GAIN * abs(lowest), (errors - lowest) / MOVES_TO_COME)
-        return bool((matters & in_doubt & self.judge(path).choosable).any())
-
     def _given_path(self) -> Path:
         """Only now are the rows on the way to a given model evaluated."""
         self.fill(np.arange(len(self.grid)), [self.problem.kept])
@@ -75,11 +61,6 @@ class GrowingSolver(SpectralSolver):
 
     def held_out(self, choice: Choice) -> list[tuple[Fold, Floats]]:
         return super().held_out(choice) if self._held_out is None else self._held_out
-
-
-def may_be_magnified(path: Path) -> Mask:
-    """A solver's error that is over the training RMSE can be far larger on the held-out rows."""
-    return path.pooled(path.solver_error**2) > path.pooled(path.training_error)
 
 
 def probes_for(rule: Rule) -> int:

@@ -15,14 +15,15 @@ from .._select.accuracy import (
     Accuracy,
     tolerance,
 )
-from .._select.judge import OCTAVE_ROWS, SHOWN_SPAN, Choice
+from .._select.judge import OCTAVE_ROWS, POSSIBLE_GAIN, SHOWN_SPAN, Choice
 from .._select.loop import GaveUp
+from .._select.path import Path
 from .._select.problem import Problem
 from .._select.result import Result
 from .._select.rules.rule import Rule
-from .._typing import Indices
+from .._typing import Indices, Mask
 from . import costs
-from .growing import GrowingSolver, may_be_magnified, probes_for
+from .growing import GrowingSolver, probes_for
 from .lanczos_run import LanczosRun, block_count
 from .precision import PAST_FLOAT32, require_within, sampled_rows
 from .spectral import CHEAP_PRODUCTS, CHEAP_STEPS, joined
@@ -48,6 +49,8 @@ ROWS_IN_A_LOOK, PRODUCTS_IN_A_LOOK = 20_000, (4, 48)
 # Rows replayed beyond the last visible one, which is a span of 8. With few targets, the spare
 # columns cost less than coming back for them.
 LOOK_AHEAD_ROWS, SPARE_COLUMNS = 6, 16
+# A held-out error that is still moving may go this many times as far as it did since the last look.
+MOVES_TO_COME = 4
 # The products that real data take with one target, by whether the tolerance is tight.
 TYPICAL_PRODUCTS = {True: 110, False: 70}
 
@@ -84,7 +87,8 @@ class LanczosSolver(GrowingSolver):
         self.grid = rule.candidates(problem, self.step(-1), self.top(-1), self.longest_time([]))
         self._known = dict.fromkeys(self.grid.curves, 0)  # each method's rows that are replayed
         self._seen = dict.fromkeys(self.grid.curves, 0)  # the products when they last were
-        self._path, self._earlier = self.grid.copy(), self.grid.copy()
+        self._path = self.grid.copy()
+        self._earlier = self.grid.copy()  # as it stood before the latest products
         if rule.searches:
             self._look(self.grid.methods)
 
@@ -108,7 +112,7 @@ class LanczosSolver(GrowingSolver):
     def _search(self, choice: Choice) -> bool:
         """Replay further rows while they come out accurate, and then take more products."""
         ends = {method: self._horizon(method, choice) for method in self._watched}
-        is_sure = choice.decided and not self._drifts(choice.path, self._known_rows())
+        is_sure = choice.decided and not self._drifts(choice)
         if (accuracy := self._affordable(choice)) != self.accuracy:
             self.accuracy = accuracy
         elif any(end > self._known[method] for method, end in ends.items()):
@@ -128,6 +132,17 @@ class LanczosSolver(GrowingSolver):
         else:
             return False
         return True
+
+    def _drifts(self, choice: Choice) -> bool:
+        """Whether the latest products moved a held-out error enough that the choice may change."""
+        path = choice.path
+        in_doubt = _may_be_magnified(path) & (np.array(choice.reasons) != "negligible")
+        if not (self._rule.validates and in_doubt.any()):
+            return False
+        errors, lowest = path.validation_error, path.validation_error.min(axis=0)
+        moves = abs(errors - self._earlier[self._known_rows()].validation_error)
+        matters = moves > np.maximum(POSSIBLE_GAIN * abs(lowest), (errors - lowest) / MOVES_TO_COME)
+        return bool((matters & in_doubt & self.judge(path).choosable).any())
 
     def _report_search(self, choice: Choice) -> None:
         """Of the leading methods' rows, up to the span past the best that the search needs."""
@@ -168,7 +183,7 @@ class LanczosSolver(GrowingSolver):
             self._known[method] = min(self._known[method], usable)
 
         path, spans = self.grid[self._known_rows()], {}
-        settled = self.judge(path).within(SETTLED) & ~may_be_magnified(path)
+        settled = self.judge(path).within(SETTLED) & ~_may_be_magnified(path)
         resolved = RESOLVED_STEPS * run.products**2 / path.top
         for method in methods:
             first = known = self._known[method]
@@ -254,6 +269,11 @@ class LanczosSolver(GrowingSolver):
         (rows, counts), c = sampled_rows(self.problem), result.models.coefficients[-1]
         misses = unrounded.rows_times(rows, c) - self.problem.K.rows_times(rows, c)
         require_within(choice, misses, counts, self.judge(choice.path).kept_limit(searches=True))
+
+
+def _may_be_magnified(path: Path) -> Mask:
+    """A solver's error that is over the training RMSE can be far larger on the held-out rows."""
+    return path.pooled(path.solver_error**2) > path.pooled(path.training_error)
 
 
 def _still_falling(choice: Choice) -> bool:
