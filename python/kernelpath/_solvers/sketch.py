@@ -43,7 +43,8 @@ class SketchSolver(WholeSolver):
         L = np.empty((0, 0), order="F") if L is None else L
         offset = problem.intercepts[f] - problem.intercepts[-1]
         # NumPy's solver has threads of its own, which would fight those that have just run.
-        values, vectors = eigh(C, driver="evd", overwrite_a=True, check_finite=False)
+        driver = "evd" if len(C) > 1 else "ev"  # SciPy 1.11's "evd" fails on a single entry
+        values, vectors = eigh(C, driver=driver, overwrite_a=True, check_finite=False)
         return _core.MomentSpectrum(
             values, vectors, L, training, offset, problem.is_free, moments, predict
         )
