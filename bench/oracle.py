@@ -1,6 +1,6 @@
 """The default search on awkward problems, against a dense NumPy evaluation of the whole path.
 
-Lists each search that ends over 2% above the path's lowest validation error, and then the totals.
+Lists each search that ends over 2% above the path's best validation error, and then the totals.
 It fails unless 99% are within 2%, and none is over 10% above without a warning.
 """
 

@@ -1,6 +1,7 @@
 """Every candidate's validation error, from a dense eigendecomposition of each fold in NumPy."""
 
 import warnings
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,10 +15,18 @@ from .problems import Array, Problem
 LONGEST = {"float64": 1e13, "float32": 3e7}
 ROUNDING = {"float64": 1e-12, "float32": 1e-7}
 MOST_ACCELERATED = 2**11
+# The steps of GD that a method's iteration stands for.
+STEPS: dict[str, Callable[[Array], Array]] = {
+    "gd": lambda t: t,
+    "nu": lambda t: 2 * t * (t + 2) / 5,
+    "nesterov": lambda t: (t * t + 7 * t + 2) / 10,
+}
+# A choice this near the lowest error of all is spared the decomposition that the sizes take.
+NEAR = 0.01
 
 
 class Verdict(NamedTuple):
-    excess: float  # the chosen candidate's true error over the path's lowest, less 1
+    excess: float  # the chosen candidate's true error over that of the path's best, less 1
     warning: str
     model: Any
 
@@ -62,14 +71,15 @@ def _matrix(problem: Problem, model: Any) -> tuple[Array, bool]:
     return K, model.fit_intercept == "free" or kernel in ("linear", "spline")
 
 
-def validation_errors(problem: Problem, model: Any, wanted: dict[str, Array]) -> dict[str, Array]:
-    """For each method, the folds' mean at its alphas or iterations, as (candidates, scores)."""
+def _predictions(
+    problem: Problem, model: Any, wanted: dict[str, Array], splits: list[tuple[Array, Array]]
+) -> Iterator[tuple[str, Array, Array, Array]]:
+    """For each split and method: the test rows' targets, predictions and weights."""
     K, free = _matrix(problem, model)
     Y = problem.y.reshape(len(K), -1)
     if problem.is_classes:
         Y = np.where(model.classes_ == Y, 1.0, -1.0)[:, int(len(model.classes_) == 2) :]
-    errors: dict[str, list[Array]] = {method: [] for method in wanted}
-    for train, test in problem.splits:
+    for train, test in splits:
         total = problem.weights[train].sum()
         p, own, cross = problem.weights[train] / total, K[train][:, train], K[test][:, train]
         if free:
@@ -84,8 +94,37 @@ def validation_errors(problem: Problem, model: Any, wanted: dict[str, Array]) ->
             positions = total / values if method == "ridge" else values
             g = _gains(method, theta, positions, 1 / (1.005 * theta[-1]))
             F = np.stack([basis @ (g * column[:, None]) for column in b.T]).T + mean
-            errors[method].append(_errors(Y[test], F, problem.weights[test], problem.is_classes))
+            yield method, Y[test], F, problem.weights[test]
+
+
+def validation_errors(problem: Problem, model: Any, wanted: dict[str, Array]) -> dict[str, Array]:
+    """For each method, the folds' mean at its alphas or iterations, as (candidates, scores)."""
+    errors: dict[str, list[Array]] = {method: [] for method in wanted}
+    for method, *fold in _predictions(problem, model, wanted, problem.splits):
+        errors[method].append(_errors(*fold, is_classes=problem.is_classes))
     return {method: np.mean(own, axis=0) for method, own in errors.items()}
+
+
+def _repay_their_sizes(
+    problem: Problem, model: Any, wanted: dict[str, Array], errors: Array
+) -> Array:
+    """Which of the stacked candidates the manual allows. Each method's are in order of time."""
+    every, training = np.arange(len(problem.X)), []
+    for _, *rows in _predictions(problem, model, wanted, [(every, every)]):
+        squares = _errors(*rows, is_classes=False)
+        training.append(squares.mean(axis=1, keepdims=True) if problem.is_classes else squares)
+    first, sizes = np.vstack(training).max(axis=0), []
+    for (method, values), own in zip(wanted.items(), training, strict=True):
+        is_ridge = method == "ridge"
+        steps = (
+            problem.weights.sum() / (values * model.step_) if is_ridge else STEPS[method](values)
+        )
+        falls = -np.diff(np.minimum.accumulate(own / first), axis=0, prepend=1)
+        sizes.append(1 + np.cumsum(steps[:, None] * falls, axis=0))
+    m = len(np.unique(np.column_stack([problem.X, problem.y]), axis=0))
+    power = (1 if problem.is_classes else 3) / m
+    charged = errors * np.vstack(sizes) ** power
+    return np.asarray(charged <= charged.min(axis=0) * (2 * np.exp(50 / m)) ** power)
 
 
 def judge(problem: Problem, **arguments: Any) -> Verdict:
@@ -101,17 +140,21 @@ def judge(problem: Problem, **arguments: Any) -> Verdict:
     iterations = np.unique(steps[steps >= 1].astype(np.int64)).astype(float)
     grids = {"ridge": problem.weights.sum() / (steps * model.step_), "gd": iterations}
     t = np.arange(1.0, MOST_ACCELERATED)
-    for method, times in (("nu", 2 * t * (t + 2) / 5), ("nesterov", (t * t + 7 * t + 2) / 10)):
-        last = np.searchsorted(times, steps[steps >= 1] * (1 + 1e-9), side="right")
+    for method in ("nu", "nesterov"):
+        last = np.searchsorted(STEPS[method](t), steps[steps >= 1] * (1 + 1e-9), side="right")
         grids[method] = np.unique(np.maximum(last[last < len(t)], 1)).astype(float)
     methods, alphas, counts = map(np.ravel, (model.method_, model.alpha_, model.n_iter_))
     chosen = [(m, float(a or t)) for m, a, t in zip(methods, alphas, counts, strict=True)]
     for method, value in chosen:
         grids[method] = np.union1d(grids[method], [value])
+    grids["ridge"] = np.sort(grids["ridge"])[::-1]
 
     errors = validation_errors(problem, model, grids)
     ours = [errors[m][grids[m] == value][0, j] for j, (m, value) in enumerate(chosen)]
-    lowest = np.vstack(list(errors.values())).min(axis=0)
+    stacked = np.vstack(list(errors.values()))
+    if (ours > (1 + NEAR) * (lowest := stacked.min(axis=0))).any():
+        eligible = _repay_their_sizes(problem, model, grids, stacked)
+        lowest = np.where(eligible, stacked, np.inf).min(axis=0)
     # An error of 1e-6 in a margin changes no label.
     floor = 1e-6 if problem.is_classes else ROUNDING[precision] * problem.y.var(axis=0)
     excess = float(((ours - lowest) / (lowest + floor)).max())

@@ -56,6 +56,13 @@ FIRST_WAVES, FIRST_ACCELERATED_WAVES = 64, 1000
 # A width whose leading method is this margin behind an earlier width will not be kept: the best
 # method beats the others by under 4% of the RMSE.
 BEATEN = 0.08
+# On m rows, noise alone often lowers the error by a few m-ths, along a direction that hardly varies
+# on them, such as the slope within a cluster. The model is then wild between them. So each factor
+# of e in its size must gain this many m-ths, by whether it is of classes, where less is at stake.
+GROWTH_COST = {False: 3, True: 1}
+# That would move a true minimum too, by the grid's spacing and by a logarithm that falls as 1 / m.
+# So a factor of the first times exp(the second / m) is free.
+FREE_GROWTH, FREE_GROWTH_ROWS = 2, 50
 
 
 @dataclass(frozen=True)
@@ -195,23 +202,27 @@ class Judge:
 
     def lowest(self, errors: Floats) -> Choice:
         """An infinite error marks a row that is past the rule's range."""
-        best = self._earliest_lowest(errors)
+        lowest = self._earliest_lowest(errors, self.choosable)
         if self.accuracy.patience is None:
-            return self._choice(best, self._shapes(errors, best), errors)
-        reasons = [self._reason(errors[:, j], j, row) for j, row in enumerate(best.tolist())]
-        return self._choice(best, reasons, errors)
+            reasons = self._shapes(errors, lowest)
+        else:
+            reasons = [self._reason(errors[:, j], j, row) for j, row in enumerate(lowest.tolist())]
+        best = self._earliest_lowest(errors, self.choosable & self._repays_its_size(errors))
+        return self._choice(best, reasons, errors, lowest)
 
     def first_past(self, ratios: Floats, *, before: bool) -> Choice:
         """The first row whose ratio reaches 1, or the one `before` it."""
         best, reasons = zip(
             *(self._first(own, j, before) for j, own in enumerate(ratios.T)), strict=True
         )
-        return self._choice(np.array(best), list(reasons), ratios)
+        return self._choice(np.array(best), list(reasons), ratios, np.array(best))
 
-    def _choice(self, best: Indices, reasons: list[str | None], criterion: Floats) -> Choice:
+    def _choice(
+        self, best: Indices, reasons: list[str | None], criterion: Floats, reached: Indices
+    ) -> Choice:
         path, rows = self.path, np.resize(best, (1, len(self.path.facts.scale)))
         shown = (self.visible if self.accuracy.tol is None else self.choosable).any(axis=1)
-        shown &= path.time <= SHOWN_SPAN * path.time[rows].max()
+        shown &= path.time <= SHOWN_SPAN * path.time[np.append(best, reached)].max()
         excess = self._excess(rows, self._statistical)
         return Choice(path, rows, reasons, excess, self.visible, shown, criterion)
 
@@ -232,11 +243,20 @@ class Judge:
         ended = any(complete[j] for complete in self._complete.values()) and choosable.all()
         return row, "precision" if ended else None
 
-    def _earliest_lowest(self, errors: Floats) -> Indices:
+    def _repays_its_size(self, errors: Floats) -> Mask:
+        rows = self.path.facts.judged_rows
+        power = GROWTH_COST[self.path.facts.is_joint] / rows
+        charged = np.log(np.maximum(errors, 1e-300)) + power * np.log(self.path.model_sizes())
+        least = np.where(self.choosable, charged, np.inf).min(axis=0)
+        return np.asarray(
+            charged <= least + power * (np.log(FREE_GROWTH) + FREE_GROWTH_ROWS / rows)
+        )
+
+    def _earliest_lowest(self, errors: Floats, among: Mask) -> Indices:
         """Of candidates that differ only by rounding, which grows with time, the earliest."""
         path = self.path
         rounding = np.finfo(float).eps * path.top * path.time[:, None]
-        eligible = np.where(self.choosable, errors * (1 + np.sign(errors) * rounding), np.inf)
+        eligible = np.where(among, errors * (1 + np.sign(errors) * rounding), np.inf)
         lowest = eligible.min(axis=0)
         tied = eligible <= lowest + TIE * np.where(np.isfinite(lowest), abs(lowest), 0)
         if path.facts.is_least_squares:

@@ -18,14 +18,17 @@ class Facts(NamedTuple):
     scale: Floats  # (k,)
     spread: Floats  # (k,)
     samples: int
+    judged_rows: float  # those whose errors choose
     effective_rows: float
     is_joint: bool  # whether the targets share one score
     is_least_squares: bool
 
     @classmethod
     def of(cls, problem: Problem) -> "Facts":
-        samples = int(np.count_nonzero(problem.folds[-1].row_weights)) - problem.copies
-        sizes = problem.scale, problem.spread, samples, problem.effective_rows
+        rows = int(np.count_nonzero(problem.folds[-1].row_weights))
+        held_out, samples = sum(len(fold.held_out) for fold in problem.folds), rows - problem.copies
+        judged = samples * min(held_out / rows or 1, 1)
+        sizes = problem.scale, problem.spread, samples, judged, problem.effective_rows
         return cls(*sizes, problem.score.joint, problem.is_least_squares)
 
 
@@ -110,6 +113,22 @@ class Path:
     def samples(self) -> int:
         """The distinct training rows of positive weight."""
         return self.facts.samples
+
+    def model_sizes(self) -> Floats:
+        """For each row and score, 1 + top |f|^2 / the first training error.
+
+        Along ridge's path, the squared norm |f|^2 is the integral of time over the fall in that
+        error. Along the other methods' it is within a small factor of that. Where the error has not
+        been measured, the time bounds the size.
+        """
+        if not self.training_error.any():
+            return 1 + self.top * self.time[:, None]
+        errors = self.pooled(self.training_error)
+        first, sizes = errors.max(axis=0) + 1e-300, np.ones(errors.shape)
+        for rows in self.curves.values():
+            falls = -np.diff(np.minimum.accumulate(errors[rows] / first), axis=0, prepend=1)
+            sizes[rows] += np.cumsum(self.top * self.time[rows, None] * falls, axis=0)
+        return sizes
 
     def pooled(self, squares: Floats) -> Floats:
         """Squared quantities for each target, as one for each score."""

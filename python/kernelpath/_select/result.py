@@ -48,7 +48,7 @@ class Result:
         choice, path = self.choice, self.choice.path
         assert choice.criterion is not None
         for j in np.flatnonzero(np.array(self.reasons) == reason):
-            row, errors = choice.best[j], choice.criterion[:, j]
+            row = (errors := choice.criterion[:, j]).argmin()
             own = path.curve == path.curve[row]
             before = errors[own & (path.time * FALLING_SPAN <= path.time[row])]
             if len(before) and share * before[0] < errors[row] < (1 - gain) * before[-1]:
