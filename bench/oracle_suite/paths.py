@@ -100,8 +100,8 @@ def _predictions(
 def validation_errors(problem: Problem, model: Any, wanted: dict[str, Array]) -> dict[str, Array]:
     """For each method, the folds' mean at its alphas or iterations, as (candidates, scores)."""
     errors: dict[str, list[Array]] = {method: [] for method in wanted}
-    for method, *fold in _predictions(problem, model, wanted, problem.splits):
-        errors[method].append(_errors(*fold, is_classes=problem.is_classes))
+    for method, Y, F, weights in _predictions(problem, model, wanted, problem.splits):
+        errors[method].append(_errors(Y, F, weights, problem.is_classes))
     return {method: np.mean(own, axis=0) for method, own in errors.items()}
 
 
@@ -110,8 +110,8 @@ def _repay_their_sizes(
 ) -> Array:
     """Which of the stacked candidates the manual allows. Each method's are in order of time."""
     every, training = np.arange(len(problem.X)), []
-    for _, *rows in _predictions(problem, model, wanted, [(every, every)]):
-        squares = _errors(*rows, is_classes=False)
+    for _, Y, F, weights in _predictions(problem, model, wanted, [(every, every)]):
+        squares = _errors(Y, F, weights, is_classes=False)
         training.append(squares.mean(axis=1, keepdims=True) if problem.is_classes else squares)
     first, sizes = np.vstack(training).max(axis=0), []
     for (method, values), own in zip(wanted.items(), training, strict=True):

@@ -100,7 +100,7 @@ class Trials:
             Judged(self.training, folds[f], problem.folds[f].training_counts)
             for f in problem.judged
         ]
-        judged_rows = sum(len(own.held_out) for own in folds) or distinct
+        judged_rows = sum(len(own.held_out) for own in folds) or int(distinct)
         self.grid = replace(self.grid, facts=self.grid.facts._replace(judged_rows=judged_rows))
         self.made: dict[tuple[int, int], Floats] = {}  # for each size, the folds' lowest errors
 
