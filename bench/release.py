@@ -5,6 +5,7 @@ Every model has gamma = 1 / d. Prints Markdown.
 """
 
 from argparse import Namespace
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -13,6 +14,7 @@ from common.command import Section, make_parser, run_sections
 from common.meters import best_seconds
 from common.runner import Job, Result, Runner
 from common.table import Table, cell, ratio
+from solvers import fit_targets
 
 CLASSES = ("letter", "mnist10k")
 REGRESSIONS = ("pumadyn8nh", "kin8nm", "california", "protein", "kin40k")
@@ -42,20 +44,29 @@ def fit(folder: str, dataset: str, n: int, arguments: dict[str, Any]) -> Result:
     }
 
 
+def _beside_release(
+    runner: Runner, options: Namespace, job: Callable[..., Job]
+) -> dict[str, Result]:
+    theirs = {"other": job(python=options.python)} if options.python else {}
+    return runner.alternate({**theirs, "this": job()})
+
+
+def _caption(options: Namespace) -> str:
+    pairs = "Pairs are the other release, and then this checkout."
+    return pairs if options.python else "One release."
+
+
 def compare(runner: Runner, options: Namespace, title: str, cases: list[Case]) -> None:
     with Table(
         title,
-        "Pairs are the other release, and then this checkout."
-        if options.python
-        else "One release.",
+        _caption(options),
         *("data", "n", "arguments", "choice", "products", "time (s)", "times faster", "peak (MB)"),
         *("validation error ratio", "test error ratio"),
     ) as table:
         for dataset, rows, arguments in cases:
             n = options.n or rows or data.TRAINING_ROWS[dataset]
             job = partial(Job, fit, folder=options.data, dataset=dataset, n=n, arguments=arguments)
-            theirs = {"other": job(python=options.python)} if options.python else {}
-            results = runner.alternate({**theirs, "this": job()})
+            results = _beside_release(runner, options, job)
             other, this, both = results.get("other", {}), results["this"], results.values()
             table.row(
                 *(dataset, f"{n:,}", ", ".join(f"{k}={v}" for k, v in arguments.items())),
@@ -93,6 +104,27 @@ def solvers(runner: Runner, options: Namespace) -> None:
                 )
 
 
+def targets(runner: Runner, options: Namespace) -> None:
+    n, count = options.n or 1200, 200
+    job = partial(Job, fit_targets, n=n, k=count, solver="auto")
+    results = _beside_release(runner, options, job)
+    with Table(
+        f"{count} generated targets",
+        _caption(options),
+        "n",
+        "time (s)",
+        "times faster",
+        "peak (MB)",
+    ) as table:
+        table.row(
+            f"{n:,}",
+            " / ".join(cell(result, "seconds", ".3g") for result in results.values()),
+            ratio(results.get("other", {}), results["this"]),
+            " / ".join(cell(result, "peak", ",.0f") for result in results.values()),
+            results=results,
+        )
+
+
 def _section(title: str, *cases: Case) -> Section:
     return partial(compare, title=title, cases=list(cases))
 
@@ -122,6 +154,7 @@ SECTIONS: dict[str, Section] = {
         ("california", 3000, {"gamma": "cv"}),
         ("flights", 100_000, {"n_components": 1000}),
     ),
+    "targets": targets,
     "solvers": solvers,
 }
 
