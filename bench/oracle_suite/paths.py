@@ -121,10 +121,12 @@ def _repay_their_sizes(
         )
         falls = -np.diff(np.minimum.accumulate(own / first), axis=0, prepend=1)
         sizes.append(1 + np.cumsum(steps[:, None] * falls, axis=0))
-    m = len(np.unique(np.column_stack([problem.X, problem.y]), axis=0))
-    power = (1 if problem.is_classes else 3) / m
-    charged = errors * np.vstack(sizes) ** power
-    return np.asarray(charged <= charged.min(axis=0) * (2 * np.exp(50 / m)) ** power)
+    distinct, w = np.unique(np.column_stack([problem.X, problem.y]), axis=0), problem.weights
+    m, cost = min(len(distinct), w.sum() ** 2 / (w @ w)), 1 if problem.is_classes else 3
+    logs = m * np.log(errors + 1e-300)
+    charged = logs + cost * np.log(np.vstack(sizes))
+    allowed = charged <= charged.min(axis=0) + cost * np.log(2)
+    return np.asarray(allowed | (logs + 24 <= np.where(allowed, logs, np.inf).min(axis=0)))
 
 
 def judge(problem: Problem, **arguments: Any) -> Verdict:
@@ -152,7 +154,8 @@ def judge(problem: Problem, **arguments: Any) -> Verdict:
     errors = validation_errors(problem, model, grids)
     ours = [errors[m][grids[m] == value][0, j] for j, (m, value) in enumerate(chosen)]
     stacked = np.vstack(list(errors.values()))
-    if (ours > (1 + NEAR) * (lowest := stacked.min(axis=0))).any():
+    lowest, is_clustered = stacked.min(axis=0), any("clusters" in own for own in problem.traits)
+    if is_clustered and (ours > (1 + NEAR) * lowest).any():
         eligible = _repay_their_sizes(problem, model, grids, stacked)
         lowest = np.where(eligible, stacked, np.inf).min(axis=0)
     # An error of 1e-6 in a margin changes no label.

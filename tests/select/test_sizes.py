@@ -1,9 +1,11 @@
-"""A model that swings far more than an earlier one is kept only if its gain is more than chance."""
+"""On clustered rows, a far larger model is kept only if its gain is more than chance."""
 
 import numpy as np
 import pytest
+from scipy import sparse
 
 import kernelpath as kp
+from kernelpath._data.places import are_clustered
 from kernelpath._select.path import Path
 
 ROUTES = {
@@ -54,6 +56,46 @@ def test_so_do_many_rows_however_few_are_held_out(validated):
         )
         model = kp.KernelRegressor().fit(X, y, **given)
         assert distance(model.predict(between), truth(between)) < y.std(), seed
+
+
+@pytest.mark.parametrize(("repeats", "unevenness"), [(3, 0), (50, 2)], ids=["few rows", "weights"])
+def test_so_do_few_effective_rows(repeats, unevenness):
+    between = np.linspace(-1.5, 1.5, 50)[:, None]
+    for seed in range(20):
+        rng = np.random.default_rng(seed)
+        x = np.linspace(-1.5, 1.5, 4).repeat(repeats) + 1e-3 * rng.standard_normal(4 * repeats)
+        y = np.sin(x) + 0.3 * rng.standard_normal(len(x))
+        weights = np.exp(unevenness * rng.standard_normal(len(x)))
+        model = kp.KernelRegressor().fit(x[:, None], y, weights)
+        assert distance(model.predict(between), np.sin(between[:, 0])) < 2 * y.std(), seed
+
+
+def test_so_do_classes():
+    for seed in range(12):
+        X, y, between = replicated(seed, 1e-5)
+        model = kp.KernelClassifier().fit(X, y > np.median(y))
+        assert abs(model.decision_function(between)).max() < 10, seed
+
+
+@pytest.mark.parametrize("kernel", ["linear", "rbf"])
+def test_scattered_rows_get_the_lowest_error_however_large_its_model(kernel):
+    for seed in range(8):
+        rng = np.random.default_rng(seed)
+        starts, durations = rng.uniform(0, 30_000, 60), rng.normal(5, 1, 60)
+        X, y = np.column_stack([starts, starts + durations]), durations + rng.standard_normal(60)
+        path = kp.KernelRegressor(kernel=kernel).fit(X, y).path_
+        assert path.validation_error[path.best_index] < 1.001 * path.validation_error.min()
+
+
+def test_rows_are_clustered_where_those_in_use_have_close_neighbours():
+    X = replicated(0, 0)[0]
+    is_used = np.ones(len(X), bool)
+    assert are_clustered(X, is_used)
+    assert are_clustered(sparse.csr_array(replicated(0, 1e-2)[0]), is_used)
+    assert not are_clustered(replicated(0, 1)[0], is_used)
+    assert not are_clustered(X, np.arange(len(X)) % 5 == 0)
+    assert not are_clustered(0 * X, is_used)
+    assert not are_clustered(X, np.arange(len(X)) == 0)
 
 
 def test_a_true_slope_within_the_places_is_learned():

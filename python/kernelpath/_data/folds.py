@@ -17,6 +17,7 @@ from .._typing import Floats, Indices, Rows
 from .._validation import check_integer
 from .._warnings import warn
 from .copies import count_copies, originals
+from .places import are_clustered
 from .targets import Targets
 
 Splits = Iterable[tuple[Any, Any]]
@@ -42,6 +43,13 @@ class Splitting:
     @property
     def copies(self) -> int:
         return count_copies(self.originals())
+
+    @cached_property
+    def is_clustered(self) -> bool:
+        """Whether held-out rows say nothing of the space between the rows. Copies count once."""
+        is_used, first = self.targets.weights > 0, self.originals()
+        is_original = first is None or first == np.arange(len(first))
+        return are_clustered(self.X, is_used & is_original)
 
     @property
     def leaves_one_out(self) -> bool:

@@ -1,4 +1,4 @@
-"""Which rows of X lie at the same place: far nearer to each other than to any other row.
+"""Which rows of X lie together: at one place, far nearer than to any other row, or in clusters.
 
 No column's origin or unit matters, and nor does the precision at which a row was rounded.
 """
@@ -27,12 +27,38 @@ _SAMPLED = 512
 # a place may do so by chance.
 _MOST_ROUNDINGS, _BY_CHANCE = 4, 0.02
 
+# Rows are clustered where a quarter of the halfway points lie this many times further from them
+# than the median row does. Evenly scattered rows give up to 2. A sample of this size shows it.
+_CLUSTERED, _MOST_SHADOWS = 5, 2**17
+
 
 def places_of(X: Rows, is_used: Mask) -> Indices:
     """A number for the place of each row that is used, from 0 and without gaps."""
     if not is_numeric(X):  # a row's text stands for it
         known: dict[str, int] = {}
         return np.array([known.setdefault(repr(row), len(known)) for row in X[is_used].tolist()])
+    tree, places = _shadows(X, is_used)
+    some = spaced_rows(tree.n, _SAMPLED)
+    if tree.n <= _MOST_ROUNDINGS or (_leaders(tree, some) == some).all():
+        return places
+    return np.unique(_leaders(tree, np.arange(tree.n)), return_inverse=True)[1][places]
+
+
+def are_clustered(X: Rows, is_used: Mask) -> bool:
+    """Whether points halfway between two rows lie much further from the rows than a row does."""
+    if not is_numeric(X):
+        return False
+    rng = np.random.default_rng(0)
+    tree, places = _shadows(X, is_used & (rng.random(len(is_used)) * is_used.sum() < _MOST_SHADOWS))
+    first, second = rng.choice(places, (2, _SAMPLED))
+    nearest = tree.query(tree.data[first], 2)[0][:, 1]
+    nearest[np.bincount(places)[first] > 1] = 0
+    halfway = tree.query((tree.data[first] + tree.data[second]) / 2)[0]
+    return bool(np.quantile(halfway, 0.75) > _CLUSTERED * np.median(nearest))
+
+
+def _shadows(X: Rows, is_used: Mask) -> tuple[KDTree, Indices]:
+    """The distinct rows along a few random directions, and which of them each row is."""
     X = filled_columns(X)[0]
     halves, rng = stacked(_extremes, None, X, is_used) / 2, np.random.default_rng(0)
     ranges = np.ptp(halves, axis=0)
@@ -41,11 +67,7 @@ def places_of(X: Rows, is_used: Mask) -> Indices:
     points = np.rint(stacked(_projected, directions / ranges[:, None], X, is_used) / _GRID)
     keys = sum(own * factor for own, factor in zip(points.T, rng.random(_DIRECTIONS), strict=True))
     _, distinct, places = np.unique(keys, True, True)
-    tree = KDTree(points[distinct], balanced_tree=False, compact_nodes=False)
-    some = spaced_rows(tree.n, _SAMPLED)
-    if tree.n <= _MOST_ROUNDINGS or (_leaders(tree, some) == some).all():
-        return places
-    return np.unique(_leaders(tree, np.arange(tree.n)), return_inverse=True)[1][places]
+    return KDTree(points[distinct], balanced_tree=False, compact_nodes=False), places
 
 
 def _used(X: Rows, is_used: Mask) -> Iterator[Points]:

@@ -52,6 +52,7 @@ class Fitter:
             spec.seed,
             spec.splitting.copies if chooses and data.X_val is None else 0,
             lessons,
+            is_clustered=lambda: spec.splitting.is_clustered,
         )
         run = partial(solve, wanted=spec.solver, tol=spec.tol)
         if rests_on_gcv(spec.rule):

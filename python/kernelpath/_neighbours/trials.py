@@ -100,8 +100,9 @@ class Trials:
             Judged(self.training, folds[f], problem.folds[f].training_counts)
             for f in problem.judged
         ]
-        judged_rows = sum(len(own.held_out) for own in folds) or int(distinct)
-        self.grid = replace(self.grid, facts=self.grid.facts._replace(judged_rows=judged_rows))
+        facts, sampled = self.grid.facts, sum(len(own.held_out) for own in folds) or np.inf
+        facts = facts._replace(judged_rows=min(facts.judged_rows, sampled))
+        self.grid = replace(self.grid, facts=facts)
         self.made: dict[tuple[int, int], Floats] = {}  # for each size, the folds' lowest errors
 
     def with_landmarks(self, landmarks: int, last: Trial | None = None) -> Trial:

@@ -56,13 +56,12 @@ FIRST_WAVES, FIRST_ACCELERATED_WAVES = 64, 1000
 # A width whose leading method is this margin behind an earlier width will not be kept: the best
 # method beats the others by under 4% of the RMSE.
 BEATEN = 0.08
-# On m rows, noise alone often lowers the error by a few m-ths, along a direction that hardly varies
-# on them, such as the slope within a cluster. The model is then wild between them. So each factor
-# of e in its size must gain this many m-ths, by whether it is of classes, where less is at stake.
+# On m rows, noise alone often lowers the error by a few m-ths, by way of slopes within clusters.
+# The model is then wild between them. So each factor of e in its size must gain this many m-ths, by
+# whether it is of classes, where less is at stake.
 GROWTH_COST = {False: 3, True: 1}
-# That would move a true minimum too, by the grid's spacing and by a logarithm that falls as 1 / m.
-# So a factor of the first times exp(the second / m) is free.
-FREE_GROWTH, FREE_GROWTH_ROWS = 2, 50
+# This factor is free, which is a row or two of the grid. A gain of this many m-ths is no chance.
+FREE_GROWTH, SURE_GAIN = 2, 24
 
 
 @dataclass(frozen=True)
@@ -207,7 +206,9 @@ class Judge:
             reasons = self._shapes(errors, lowest)
         else:
             reasons = [self._reason(errors[:, j], j, row) for j, row in enumerate(lowest.tolist())]
-        best = self._earliest_lowest(errors, self.choosable & self._repays_its_size(errors))
+        best = self._earliest_lowest(errors, self._repays_its_size(errors))
+        if (best != lowest).any() and not self.path.facts.is_clustered():
+            best = lowest
         return self._choice(best, reasons, errors, lowest)
 
     def first_past(self, ratios: Floats, *, before: bool) -> Choice:
@@ -244,13 +245,14 @@ class Judge:
         return row, "precision" if ended else None
 
     def _repays_its_size(self, errors: Floats) -> Mask:
-        rows = self.path.facts.judged_rows
-        power = GROWTH_COST[self.path.facts.is_joint] / rows
-        charged = np.log(np.maximum(errors, 1e-300)) + power * np.log(self.path.model_sizes())
-        least = np.where(self.choosable, charged, np.inf).min(axis=0)
-        return np.asarray(
-            charged <= least + power * (np.log(FREE_GROWTH) + FREE_GROWTH_ROWS / rows)
-        )
+        """Of the choosable rows."""
+        facts = self.path.facts
+        logs = facts.judged_rows * np.log(np.where(self.choosable, errors, np.inf).clip(1e-300))
+        cost = GROWTH_COST[facts.is_joint]
+        charged = logs + cost * np.log(self.path.model_sizes())
+        repays = charged <= charged.min(axis=0) + cost * np.log(FREE_GROWTH)
+        repays |= logs + SURE_GAIN <= np.where(repays, logs, np.inf).min(axis=0)
+        return np.asarray(repays & self.choosable)
 
     def _earliest_lowest(self, errors: Floats, among: Mask) -> Indices:
         """Of candidates that differ only by rounding, which grows with time, the earliest."""

@@ -1,6 +1,6 @@
 """The candidates that a solver has passed through, with their errors."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -13,23 +13,24 @@ from .problem import Problem
 
 
 class Facts(NamedTuple):
-    """All that a path knows of its problem, so that it keeps no rows and no K alive."""
+    """All that a path knows of its problem, so that it keeps no K alive."""
 
     scale: Floats  # (k,)
     spread: Floats  # (k,)
     samples: int
-    judged_rows: float  # those whose errors choose
+    judged_rows: float  # the effective number of those whose errors choose
     effective_rows: float
     is_joint: bool  # whether the targets share one score
     is_least_squares: bool
+    is_clustered: Callable[[], bool]
 
     @classmethod
     def of(cls, problem: Problem) -> "Facts":
         rows = int(np.count_nonzero(problem.folds[-1].row_weights))
         held_out, samples = sum(len(fold.held_out) for fold in problem.folds), rows - problem.copies
-        judged = samples * min(held_out / rows or 1, 1)
+        judged = min(samples, problem.effective_rows) * min(held_out / rows or 1, 1)
         sizes = problem.scale, problem.spread, samples, judged, problem.effective_rows
-        return cls(*sizes, problem.score.joint, problem.is_least_squares)
+        return cls(*sizes, problem.score.joint, problem.is_least_squares, problem.is_clustered)
 
 
 @dataclass(frozen=True)

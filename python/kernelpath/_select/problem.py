@@ -144,6 +144,7 @@ class Problem:
     copies: int = 0  # rows that only repeat another, and so are no further observations
     lessons: Lessons = field(default_factory=Lessons)
     unrounded: ExactMatrix | None = None  # what the model will predict with, if K is its rounding
+    is_clustered: Callable[[], bool] = lambda: False  # it reads the rows, so it is seldom asked
 
     def __post_init__(self) -> None:
         # Solvers see Y, the targets scaled by powers of two, so that no square leaves float64.
