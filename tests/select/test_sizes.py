@@ -1,11 +1,14 @@
 """On clustered rows, a far larger model is kept only if its gain is more than chance."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import sparse
 
 import kernelpath as kp
+from kernelpath._data import folds
 from kernelpath._data.places import are_clustered
+from kernelpath._select import judge
 from kernelpath._select.path import Path
 
 ROUTES = {
@@ -116,3 +119,19 @@ def test_the_size_follows_the_norm_of_ridge(monkeypatch):
     ratios = sizes(path)[:, 0] / (1 + path.top * norms)
     assert ratios.min() > 0.99
     assert ratios.max() < 2**0.5  # the grid's spacing
+
+
+def test_a_raw_table_is_judged_clustered_by_its_features(monkeypatch):
+    answers = []
+    monkeypatch.setattr(
+        folds, "are_clustered", lambda *given: answers.append(are_clustered(*given)) or answers[-1]
+    )
+    monkeypatch.setattr(judge, "GROWTH_COST", {False: 100})  # so that the answer always matters
+    monkeypatch.setattr(judge, "SURE_GAIN", np.inf)
+    X, y, _ = replicated(0, 1e-3, repeats=25)
+    table = pd.DataFrame(X[:, :2], columns=["heat", "time"]).assign(
+        oven=np.where(X[:, 2] > 0, "a", "b")
+    )
+    kp.AutoKernelRegressor().fit(table, y)
+    assert answers
+    assert all(answers)

@@ -44,12 +44,11 @@ class Splitting:
     def copies(self) -> int:
         return count_copies(self.originals())
 
-    @cached_property
-    def is_clustered(self) -> bool:
-        """Whether held-out rows say nothing of the space between the rows. Copies count once."""
+    def is_clustered(self, X: Rows) -> bool:
+        """Whether these rows, as a kernel sees them, lie in clusters. Copies count once."""
         is_used, first = self.targets.weights > 0, self.originals()
         is_original = first is None or first == np.arange(len(first))
-        return are_clustered(self.X, is_used & is_original)
+        return are_clustered(X, is_used & is_original)
 
     @property
     def leaves_one_out(self) -> bool:

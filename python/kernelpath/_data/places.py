@@ -28,7 +28,7 @@ _SAMPLED = 512
 _MOST_ROUNDINGS, _BY_CHANCE = 4, 0.02
 
 # Rows are clustered where a quarter of the halfway points lie this many times further from them
-# than the median row does. Evenly scattered rows give up to 2. A sample of this size shows it.
+# than the median row does. Evenly scattered rows give about 2. A sample of this size shows it.
 _CLUSTERED, _MOST_SHADOWS = 5, 2**17
 
 

@@ -2,7 +2,7 @@
 
 import sys
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cache, partial
 
 from sklearn.utils import Bunch
 from tqdm.auto import tqdm
@@ -52,7 +52,7 @@ class Fitter:
             spec.seed,
             spec.splitting.copies if chooses and data.X_val is None else 0,
             lessons,
-            is_clustered=lambda: spec.splitting.is_clustered,
+            is_clustered=cache(partial(spec.splitting.is_clustered, data.X)),
         )
         run = partial(solve, wanted=spec.solver, tol=spec.tol)
         if rests_on_gcv(spec.rule):
